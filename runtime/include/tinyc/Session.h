@@ -1,0 +1,158 @@
+// A header-only C++17 wrapper of tinyc/runtime.h, which documents each call. Failures throw.
+
+#pragma once
+
+#include "tinyc/runtime.h"
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace tinyc {
+
+class SessionError : public std::runtime_error {
+public:
+  SessionError(tinyc_status status, const std::string &message)
+      : std::runtime_error(message), code(status) {}
+
+  tinyc_status status() const { return code; }
+
+private:
+  tinyc_status code;
+};
+
+/// One of the interface's structs, zeroed and with its size set.
+template <typename Struct>
+Struct sized() {
+  Struct value{};
+  value.size = sizeof(Struct);
+  return value;
+}
+
+class Session {
+public:
+  /// Returns false to end the run. What it throws comes out of `realize`.
+  using Observer = std::function<bool(const tinyc_record &)>;
+
+  explicit Session(const tinyc_model *model, const tinyc_options &options = sized<tinyc_options>())
+      : description(tinyc_describe(model)) {
+    std::string message(TINYC_MESSAGE_BYTES, '\0');
+    tinyc_session *created = nullptr;
+    if (tinyc_status status =
+            tinyc_create(model, &options, &created, message.data(), message.size()))
+      throw SessionError(status, message.substr(0, message.find('\0')));
+    session.reset(created);
+  }
+
+  tinyc_session *get() const { return session.get(); }
+  const tinyc_info &info() const { return *description; }
+  const tinyc_progress &progress() const { return *tinyc_get_progress(get()); }
+
+  void bindTraining(const tinyc_data &data) { check(tinyc_bind_training(get(), &data)); }
+  void bindEvaluation(const tinyc_data &data) { check(tinyc_bind_evaluation(get(), &data)); }
+  void setTotalSteps(int64_t steps) { check(tinyc_set_total_steps(get(), steps)); }
+  void setRateScale(double scale) { check(tinyc_set_rate_scale(get(), scale)); }
+
+  /// An `observer` takes the place of `run.on_record`.
+  void realize(tinyc_run run = sized<tinyc_run>(), const Observer &observer = nullptr) {
+    struct Call {
+      const Observer &observer;
+      std::exception_ptr thrown;
+    } call{observer, nullptr};
+    if (observer) {
+      run.user = &call;
+      run.on_record = [](void *user, const tinyc_record *record) {
+        auto &self = *static_cast<Call *>(user);
+        try {
+          return self.observer(*record) ? 0 : 1;
+        } catch (...) { // The library's frames cannot be unwound.
+          self.thrown = std::current_exception();
+          return 1;
+        }
+      };
+    }
+    const tinyc_status status = tinyc_realize(get(), &run);
+    if (call.thrown)
+      std::rethrow_exception(call.thrown);
+    check(status);
+  }
+
+  void initializeFromData(const tinyc_data *data = nullptr) {
+    check(tinyc_initialize_from_data(get(), data));
+  }
+
+  const tinyc_record &step(const void *const *inputs = nullptr) {
+    const tinyc_record *record = nullptr;
+    check(tinyc_step(get(), inputs, &record));
+    return *record;
+  }
+
+  const tinyc_record &evaluate(const tinyc_data *data = nullptr) {
+    const tinyc_record *record = nullptr;
+    check(tinyc_evaluate(get(), data, &record));
+    return *record;
+  }
+
+  void predict(const tinyc_data &data, void *const *outputs) {
+    check(tinyc_predict(get(), &data, outputs));
+  }
+
+  template <typename Element = float>
+  std::vector<Element> read(const std::string &name) const {
+    std::vector<Element> values;
+    for (int64_t i = 0; i < info().state_count; ++i)
+      if (name == info().state[i]->name)
+        values.resize(static_cast<size_t>(info().state[i]->bytes) / sizeof(Element));
+    check(tinyc_read(get(), name.c_str(), values.data(), values.size() * sizeof(Element)));
+    return values;
+  }
+
+  template <typename Element = float>
+  void write(const std::string &name, const std::vector<Element> &values) {
+    check(tinyc_write(get(), name.c_str(), values.data(), values.size() * sizeof(Element)));
+  }
+
+  void load(const std::string &path) { check(tinyc_load(get(), path.c_str())); }
+
+  /// Returns a line about each skipped tensor.
+  std::string loadPartial(const std::string &path) {
+    const char *skipped = "";
+    check(tinyc_load_partial(get(), path.c_str(), &skipped));
+    return skipped;
+  }
+
+  void save(const std::string &path) const { check(tinyc_save(get(), path.c_str())); }
+  void saveGradients(const std::string &path) const {
+    check(tinyc_save_gradients(get(), path.c_str()));
+  }
+  void checkpoint(const std::string &path, const std::string &note = "") const {
+    check(tinyc_checkpoint(get(), path.c_str(), note.c_str()));
+  }
+
+  /// Returns the checkpoint's note.
+  std::string resume(const std::string &path) {
+    const char *note = "";
+    check(tinyc_resume(get(), path.c_str(), &note));
+    return note;
+  }
+
+  void profile(double *seconds) { check(tinyc_profile(get(), seconds)); }
+
+private:
+  struct Destroy {
+    void operator()(tinyc_session *session) const { tinyc_destroy(session); }
+  };
+
+  void check(tinyc_status status) const {
+    if (status != TINYC_OK)
+      throw SessionError(status, tinyc_message(get()));
+  }
+
+  const tinyc_info *description;
+  std::unique_ptr<tinyc_session, Destroy> session;
+};
+
+} // namespace tinyc
