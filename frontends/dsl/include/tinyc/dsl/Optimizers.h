@@ -1,0 +1,123 @@
+// Optimizers and learning-rate schedules. Both are functions of tensors, so a user's own compile
+// as the built-in ones do.
+
+#pragma once
+
+#include "tinyc/dsl/Tensor.h"
+
+#include <array>
+#include <functional>
+
+namespace tinyc {
+
+//===-- Schedules -------------------------------------------------------------------------===//
+
+/// Where a run stands, in `I64` scalars. `step` counts the updates done so far.
+struct Progress {
+  Tensor step, total_steps, steps_per_epoch;
+};
+
+/// Gives the rate of the next update as a scalar, from the optimizer's `lr`.
+using Schedule = std::function<Tensor(double lr, const Progress &progress)>;
+
+/// How long the rate takes to rise from 0. At most one of the two is given.
+struct Warmup {
+  double steps = 0, epochs = 0;
+};
+
+Schedule constant_schedule(Warmup warmup = {},
+                           const Place &place = std::source_location::current());
+
+struct CosineOptions {
+  double end_lr = 0;
+  Warmup warmup{};
+};
+Schedule cosine_schedule(CosineOptions options = {},
+                         const Place &place = std::source_location::current());
+
+struct PolynomialOptions {
+  double end_lr = 0, power = 2;
+  Warmup warmup{};
+};
+Schedule polynomial_schedule(PolynomialOptions options = {},
+                             const Place &place = std::source_location::current());
+
+struct StepOptions {
+  int64_t step_size = 0;
+  double gamma = 0.1;
+  Warmup warmup{};
+};
+Schedule step_schedule(StepOptions options, const Place &place = std::source_location::current());
+
+struct OneCycleOptions {
+  double pct_start = 0.3, start_factor = 0, end_factor = 0;
+};
+Schedule one_cycle_schedule(OneCycleOptions options,
+                            const Place &place = std::source_location::current());
+
+//===-- Optimizers ------------------------------------------------------------------------===//
+
+/// One parameter's update. A rule assigns the next values to `parameter` and `slots`.
+struct Update {
+  Tensor parameter;
+  /// In the order of the optimizer's `slots`.
+  std::vector<Tensor> slots;
+  /// After accumulation and clipping.
+  Tensor gradient;
+  /// The scheduled rate, a scalar.
+  Tensor rate;
+};
+
+struct Optimizer {
+  double lr = 0;
+  /// The names of the tensors kept for each parameter. They have its shape and start at zero.
+  std::vector<std::string> slots{};
+  std::function<void(Update &)> rule{};
+  /// Left out, the rate is `lr` throughout.
+  Schedule schedule{};
+  /// Globs of the parameters that it trains. Left out, it takes all that remain.
+  std::vector<std::string> params{};
+  Place place = std::source_location::current();
+
+  /// A copy with this schedule.
+  Optimizer with(Schedule rates) const;
+  /// A copy for the parameters that match these globs.
+  Optimizer on(std::vector<std::string> globs) const;
+};
+
+struct SgdOptions {
+  double lr = 1e-3, momentum = 0;
+  bool nesterov = false;
+  double weight_decay = 0;
+  /// Multiplies by the rate before momentum, rather than after.
+  bool classic = false;
+};
+Optimizer sgd(SgdOptions options = {}, const Place &place = std::source_location::current());
+
+struct AdamOptions {
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8, weight_decay = 0;
+};
+Optimizer adam(AdamOptions options = {}, const Place &place = std::source_location::current());
+
+struct AdamWOptions {
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8, weight_decay = 0.01;
+};
+Optimizer adamw(AdamWOptions options = {}, const Place &place = std::source_location::current());
+
+struct LarsOptions {
+  double lr = 1e-3, momentum = 0.9, weight_decay = 0, trust = 0.001;
+};
+Optimizer lars(LarsOptions options, const Place &place = std::source_location::current());
+
+struct LambOptions {
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-6, weight_decay = 0;
+};
+Optimizer lamb(LambOptions options = {}, const Place &place = std::source_location::current());
+
+} // namespace tinyc
