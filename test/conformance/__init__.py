@@ -1,0 +1,1 @@
+"""Compares compiled models with PyTorch. check.py is the command."""

@@ -1,0 +1,292 @@
+"""The ops of model format 1, each as the PyTorch call that defines it.
+
+An op is a function of its node (attributes and parameters) and its operands.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+
+OPS = {}
+SOURCES = {"constant", "arange", "rand", "randn", "step"}
+
+
+def op(*names):
+    def register(function):
+        OPS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def dtype_of(name):
+    return {
+        "f32": torch.get_default_dtype(),
+        "i64": torch.int64,
+        "i32": torch.int32,
+        "u8": torch.uint8,
+        "bool": torch.bool,
+    }[name]
+
+
+@op(
+    "neg",
+    "abs",
+    "square",
+    "sqrt",
+    "rsqrt",
+    "reciprocal",
+    "exp",
+    "log",
+    "log1p",
+    "sin",
+    "cos",
+    "tanh",
+    "sigmoid",
+    "erf",
+    "floor",
+    "sign",
+    "relu",
+    "detach",
+    "logical_not",
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "pow",
+    "maximum",
+    "minimum",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "logical_and",
+    "logical_or",
+    "where",
+    "matmul",
+)
+def _plain(n, *xs):
+    return getattr(torch, n.op)(*map(torch.as_tensor, xs))
+
+
+@op("silu", "softplus", "leaky_relu", "gelu")
+def _activation(n, x):
+    return getattr(F, n.op)(x, **n.pick("negative_slope", "approximate"))
+
+
+@op("sum", "mean", "amax", "amin", "logsumexp", "var")
+def _reduce(n, x):
+    return getattr(torch, n.op)(
+        x, dim=n.get("dim", list(range(x.dim()))), **n.pick("keepdim", "correction")
+    )
+
+
+@op("softmax", "log_softmax", "cumsum")
+def _along(n, x):
+    return getattr(torch, n.op)(x, n.get("dim", -1))
+
+
+OPS.update(
+    identity=lambda n, x: x,
+    clamp=lambda n, x: x.clamp(**n.pick("min", "max")),
+    cast=lambda n, x: x.to(dtype_of(n["dtype"])),
+    argmax=lambda n, x: x.argmax(**n.pick("dim", "keepdim")),
+    reshape=lambda n, x: x.reshape(n["shape"]),
+    flatten=lambda n, x: x.flatten(n.get("start_dim", 1), n.get("end_dim", -1)),
+    unsqueeze=lambda n, x: x.unsqueeze(n["dim"]),
+    squeeze=lambda n, x: x.squeeze(**n.pick("dim")),
+    permute=lambda n, x: x.permute(n["dims"]),
+    flip=lambda n, x: x.flip(n["dims"]),
+    transpose=lambda n, x: x.transpose(*n["dims"]),
+    expand=lambda n, x: x.expand(n["shape"]),
+    cat=lambda n, *xs: torch.cat(xs, n.get("dim", 0)),
+    chunk=lambda n, x: {
+        str(i): part for i, part in enumerate(x.chunk(n["chunks"], n.get("dim", 0)))
+    },
+    pad=lambda n, x: F.pad(x, n["pad"], **n.pick("mode", "value")),
+    index_select=lambda n, x, index: x.index_select(n["dim"], index.long()),
+    gather=lambda n, x, index: x.gather(n["dim"], index.long()),
+    one_hot=lambda n, x: F.one_hot(x.long(), n["num_classes"]).to(dtype_of("f32")),
+    arange=lambda n: torch.arange(n["end"]),
+    rand=lambda n: torch.rand(n["shape"]),
+    randn=lambda n: torch.randn(n["shape"]),
+    step=lambda n: torch.tensor(n.model.step),
+    upsample=lambda n, x: F.interpolate(x, **n.pick("scale_factor", "mode")),
+    if_training=lambda n, a, b: a if n.training else b,
+    dropout=lambda n, x: F.dropout(x, n.get("p", 0.5), n.training),
+)
+
+
+@op("constant")
+def _constant(n):
+    value = torch.tensor(n["value"], dtype=dtype_of(n.get("dtype", "f32")))
+    shape = n.get("shape", value.shape)
+    return value.expand(shape) if value.dim() == 0 else value.reshape(shape)
+
+
+@op("slice")
+def _slice(n, x):
+    index = [slice(None)] * x.dim()
+    index[n["dim"]] = slice(n.get("start"), n.get("end"), n.get("step"))
+    return x[tuple(index)]
+
+
+def _weight_and_bias(n, shape, outputs):
+    bound = 1 / math.sqrt(math.prod(shape[1:]))
+    init = {"type": "uniform", "low": -bound, "high": bound}
+    return n.parameter("weight", shape, init), n.parameter("bias", [outputs], init)
+
+
+@op("linear")
+def _linear(n, x):
+    return F.linear(x, *_weight_and_bias(n, [n["out_features"], x.shape[-1]], n["out_features"]))
+
+
+@op(*(f"{kind}{rank}d" for kind in ("conv", "conv_transpose") for rank in (1, 2, 3)))
+def _conv(n, x):
+    kernel, groups, outputs = n["kernel_size"], n.get("groups", 1), n["out_channels"]
+    kernel = kernel if isinstance(kernel, list) else [kernel] * int(n.op[-2])
+    channels = (
+        [x.shape[1], outputs // groups] if "transpose" in n.op else [outputs, x.shape[1] // groups]
+    )
+    options = n.pick("stride", "padding", "dilation", "groups", "output_padding")
+    return getattr(F, n.op)(x, *_weight_and_bias(n, channels + kernel, outputs), **options)
+
+
+@op(*(f"{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)))
+def _pool(n, x):
+    return getattr(F, n.op)(
+        x,
+        **n.pick("kernel_size", "stride", "padding", "dilation", "ceil_mode", "count_include_pad"),
+    )
+
+
+@op("attention")
+def _attention(n, q, k, v, mask=None):
+    dropout = n.get("dropout_p", 0.0) if n.training else 0.0
+    if n.get("is_causal"):
+        past = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).tril()
+        mask = (
+            past
+            if mask is None
+            else mask & past
+            if mask.dtype == torch.bool
+            else mask.where(past, -math.inf)
+        )
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout, **n.pick("scale"))
+
+
+def _affine(n, size):
+    return n.parameter("weight", [size], 1), n.parameter("bias", [size], 0)
+
+
+@op("batch_norm")
+def _batch_norm(n, x):
+    mean = var = None
+    if n.get("track_running_stats", True):
+        mean, var = (
+            n.buffer("running_mean", torch.zeros(x.shape[1])),
+            n.buffer("running_var", torch.ones(x.shape[1])),
+        )
+        n.buffer("num_batches_tracked", torch.tensor(0)).add_(int(n.training))
+    weight, bias = _affine(n, x.shape[1])
+    return torch.batch_norm(
+        x.contiguous(),
+        weight,
+        bias,
+        mean,
+        var,
+        n.training or mean is None,
+        n.get("momentum", 0.1),
+        n.get("eps", 1e-5),
+        False,
+    )
+
+
+OPS.update(
+    layer_norm=lambda n, x: F.layer_norm(
+        x, x.shape[-1:], *_affine(n, x.shape[-1]), n.get("eps", 1e-5)
+    ),
+    rms_norm=lambda n, x: F.rms_norm(
+        x, x.shape[-1:], n.parameter("weight", x.shape[-1:], 1), n.get("eps", 1e-5)
+    ),
+    group_norm=lambda n, x: F.group_norm(
+        x, n["num_groups"], *_affine(n, x.shape[1]), n.get("eps", 1e-5)
+    ),
+    embedding=lambda n, x: F.embedding(
+        x.long(),
+        n.parameter("weight", [n["num_embeddings"], n["embedding_dim"]], {"type": "normal"}),
+    ),
+)
+
+
+@op("cross_entropy", "nll_loss")
+def _classification_loss(n, scores, target):
+    if scores.dim() > 1:
+        scores = scores.movedim(n.get("dim", 1), 1)
+    target = target.movedim(n.get("dim", 1), 1) if target.is_floating_point() else target.long()
+    options = n.pick("label_smoothing", "ignore_index", "reduction")
+    if n.get("reduction", "mean") == "mean" and (target == n.get("ignore_index", -100)).all():
+        options["reduction"] = "sum"
+    return getattr(F, n.op)(scores, target, **options)
+
+
+@op("mse_loss", "l1_loss", "huber_loss", "bce_with_logits")
+def _pointwise_loss(n, x, target):
+    name = "binary_cross_entropy_with_logits" if n.op == "bce_with_logits" else n.op
+    return getattr(F, name)(x, target, **n.pick("delta", "reduction"))
+
+
+@op("accuracy")
+def _accuracy(n, scores, target):
+    counted = target.long() != n.get("ignore_index", -100)
+    return (scores.argmax(n.get("dim", 1)) == target)[counted].to(
+        scores.dtype
+    ).sum() / counted.sum().clamp(min=1)
+
+
+# The augmentations below show the distribution; their draws are not tinyc's.
+
+
+@op("random_flip")
+def _random_flip(n, x):
+    if not n.training:
+        return x
+    return torch.where(
+        torch.rand([len(x)] + [1] * (x.dim() - 1)) < n.get("p", 0.5), x.flip(n["dim"]), x
+    )
+
+
+@op("random_crop")
+def _random_crop(n, x):
+    if not n.training:
+        return x
+    pad, (height, width) = n["padding"], x.shape[-2:]
+    padded, offsets = (
+        F.pad(x, [pad] * 4, n.get("mode", "constant")),
+        torch.randint(2 * pad + 1, (len(x), 2)),
+    )
+    return torch.stack(
+        [
+            row[..., top : top + height, left : left + width]
+            for row, (top, left) in zip(padded, offsets, strict=True)
+        ]
+    )
+
+
+@op("cutmix")
+def _cutmix(n, images, labels):
+    if n.training and n.model.step >= n.get("from_step", 0):
+        size, (height, width), other = n["size"], images.shape[-2:], torch.randperm(len(images))
+        mask = torch.zeros_like(images, dtype=torch.bool)
+        for row in mask:
+            top, left = torch.randint(height - size + 1, ()), torch.randint(width - size + 1, ())
+            row[..., top : top + size, left : left + size] = True
+        images, labels = (
+            torch.where(mask, images[other], images),
+            labels.lerp(labels[other], size * size / (height * width)),
+        )
+    return {"images": images, "labels": labels}
