@@ -1,0 +1,26 @@
+#pragma once
+
+#include "compiler/package/Manifest.h"
+
+#include "llvm/Support/Error.h"
+
+namespace tinyc::compiler {
+
+/// A model compiled for one architecture.
+struct Program {
+  Manifest manifest;
+  /// Relocatable x86-64 ELF objects that define the manifest's kernels as hidden symbols, which
+  /// differ from one architecture to the next. They may call libc, libm and compiler builtins.
+  std::vector<std::string> objects;
+};
+
+enum class PackageKind { SharedLibrary, Object, StaticLibrary, Executable };
+
+/// Links `programs` with the runtime and writes `path`, with the header beside any library.
+/// Each file is written whole or not at all.
+llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, llvm::StringRef path);
+
+/// Replaces `path` by `contents`, whole or not at all.
+llvm::Error writeWholeFile(llvm::StringRef path, llvm::StringRef contents);
+
+} // namespace tinyc::compiler

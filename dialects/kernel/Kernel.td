@@ -1,0 +1,260 @@
+#ifndef TINYC_DIALECTS_KERNEL_TD
+#define TINYC_DIALECTS_KERNEL_TD
+
+include "dialects/Common.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::mlir::kernel";
+  let summary = "Loop nests over tensors, and the kernels that run them";
+  let description = [{
+    A nest says what is computed. How it is computed is added as attributes by later passes: the
+    layout of its results, its schedule, and the places of its results in memory. Tensors stay SSA
+    values throughout, so no pass needs alias analysis.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+  let useDefaultAttributePrinterParser = 1;
+}
+
+//===-- Attributes ------------------------------------------------------------------------===//
+
+def Kernel_Combiner : I32EnumAttr<"Combiner", "a way to combine values", [
+    I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
+    I32EnumAttrCase<"Min", 2, "min">]> {
+  let cppNamespace = "::mlir::kernel";
+}
+
+def Kernel_Space : I32EnumAttr<"Space", "a region of memory", [
+    I32EnumAttrCase<"State", 0, "state">, I32EnumAttrCase<"Workspace", 1, "workspace">,
+    I32EnumAttrCase<"Constants", 2, "constants">, I32EnumAttrCase<"Scratch", 3, "scratch">]> {
+  let cppNamespace = "::mlir::kernel";
+}
+
+class Kernel_Attr<string name, string attrMnemonic> : AttrDef<Kernel_Dialect, name> {
+  let mnemonic = attrMnemonic;
+}
+
+def Kernel_StridesAttr : Kernel_Attr<"Strides", "strides"> {
+  let summary = "A tensor's layout, as its type's encoding";
+  let description = [{
+    In elements, per axis. A tensor without one is row-major.
+
+    ```mlir
+    tensor<8x32x5x5xf32, #kernel.strides<800, 1, 160, 32>>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$strides);
+  let assemblyFormat = "`<` $strides `>`";
+}
+
+def Kernel_PlaceAttr : Kernel_Attr<"Place", "place"> {
+  let summary = "Where a tensor lives: a space and an offset in bytes";
+  let parameters = (ins EnumParameter<Kernel_Space>:$space, "int64_t":$offset);
+  let assemblyFormat = "`<` $space `+` $offset `>`";
+}
+
+def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
+  let summary = "How a nest runs on the CPU";
+  let description = [{
+    Each point of the `tasks` levels is one task, and `levels` are the loops of a task, outermost
+    first. The last level of each loop has step 1, but for the register tile: the `vector` loop
+    goes by a multiple of `lanes`, and the `rows` loop is unrolled into the tile. The reducing
+    levels at the end keep their sums in registers; those further out keep them in scratch.
+
+    ```mlir
+    #kernel.schedule<tasks [0 by 96] levels [0 by 6, 1 by 16, 2 by 1] vector 1 lanes 8 rows 0 unroll 4>
+    ```
+  }];
+  let parameters = (ins
+    ArrayRefParameter<"Level">:$tasks,
+    ArrayRefParameter<"Level">:$levels,
+    "std::optional<unsigned>":$vector,
+    "int64_t":$lanes,
+    "std::optional<unsigned>":$rows,
+    "int64_t":$unroll);
+  let hasCustomAssemblyFormat = 1;
+}
+
+//===-- Structure -------------------------------------------------------------------------===//
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits>;
+
+def Kernel_NestOp : Kernel_Op<"nest", [NoTerminator, SingleBlock, NoRegionArguments]> {
+  let summary = "Computes tensors, element by element";
+  let description = [{
+    The body is scalar code, run at every point of the `parallel` loops. What feeds a
+    `kernel.reduce`, `kernel.dot` or `kernel.scatter` is also run at every point of the `reducing`
+    loops; the rest, the epilogue, does not depend on those. Maps number the parallel loops first.
+
+    ```mlir
+    %y = kernel.nest parallel [8, 4] reducing [16] -> tensor<8x4xf32> {
+      %a = kernel.load %x affine_map<(i, j, k) -> (i, k)> : tensor<8x16xf32>
+      %b = kernel.load %w affine_map<(i, j, k) -> (j, k)> : tensor<4x16xf32>
+      %sum = kernel.dot %a, %b
+      kernel.store %sum to 0 affine_map<(i, j, k) -> (i, j)> : f32
+    }
+    ```
+
+    `order` lists the loops from the one that strides furthest through memory to the one to
+    vectorise. `places` has one entry per result.
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$parallel, DenseI64ArrayAttr:$reducing,
+    OptionalAttr<DenseI64ArrayAttr>:$order, OptionalAttr<Kernel_ScheduleAttr>:$schedule,
+    OptionalAttr<TypedArrayAttrBase<Kernel_PlaceAttr, "places">>:$places);
+  let results = (outs Variadic<AnyStaticShapeTensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `parallel` $parallel `reducing` $reducing (`order` $order^)? (`schedule` $schedule^)?
+    (`places` $places^)? `->` type($results) attr-dict-with-keyword $region
+  }];
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins "TypeRange":$results, "ArrayRef<int64_t>":$parallel,
+                                 "ArrayRef<int64_t>":$reducing)>];
+  let extraClassDeclaration = [{
+    /// The parallel loops' extents, then the reducing loops'.
+    SmallVector<int64_t> getExtents();
+    unsigned getNumLoops() { return getParallel().size() + getReducing().size(); }
+    bool isReducing(unsigned loop) { return loop >= getParallel().size(); }
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Kernel_LaunchOp : Kernel_Op<"launch", [SingleBlock]> {
+  let summary = "One kernel: nests that run without a barrier between them";
+  let description = [{
+    The body runs `rounds` times, one after another, for each of `tasks` independent tasks. Its
+    arguments are the task and the slice, `task · rounds + round`. Each run computes a part of the
+    results; tensors that are not yielded belong to that run alone. A nest whose schedule has tasks
+    of its own is alone in its launch.
+
+    ```mlir
+    %y = kernel.launch tasks 4 rounds 2 -> tensor<64xf32> {
+    ^bb0(%task: i64, %slice: i64):
+      %part = kernel.nest parallel [8] reducing [] -> tensor<64xf32> {
+        %v = kernel.load %x affine_map<(i)[s] -> (i + s * 8)> [%slice] : tensor<64xf32>
+        kernel.store %v to 0 affine_map<(i)[s] -> (i + s * 8)> [%slice] : f32
+      }
+      kernel.yield %part : tensor<64xf32>
+    }
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<SignedI64Attr, [IntPositive]>:$tasks,
+    ConfinedAttr<SignedI64Attr, [IntPositive]>:$rounds);
+  let results = (outs Variadic<AnyStaticShapeTensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat =
+    "`tasks` $tasks `rounds` $rounds `->` type($results) attr-dict-with-keyword $region";
+  let extraClassDeclaration = [{
+    Value getTask() { return getBody()->getArgument(0); }
+    Value getSlice() { return getBody()->getArgument(1); }
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator, HasParent<"LaunchOp">]> {
+  let summary = "Names the tensors that outlive a launch";
+  let arguments = (ins Variadic<AnyStaticShapeTensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+//===-- The body of a nest ----------------------------------------------------------------===//
+
+def Kernel_Scalar : AnyTypeOf<[F32, I64, I32, I8, I1]>;
+
+def Kernel_MappedOpInterface : OpInterface<"MappedOpInterface"> {
+  let cppNamespace = "::mlir::kernel";
+  let description = [{ An op with an affine map of its nest's loops and of nonnegative symbols. }];
+  let methods = [
+    InterfaceMethod<"The map.", "::mlir::AffineMap", "getMap">,
+    InterfaceMethod<"Sets the map.", "void", "setMap", (ins "::mlir::AffineMap":$map)>,
+    InterfaceMethod<"The symbols.", "::mlir::OperandRange", "getSymbols">,
+    InterfaceMethod<"The symbols.", "::mlir::MutableOperandRange", "getSymbolsMutable">];
+}
+
+class Kernel_BodyOp<string mnemonic, list<Trait> traits = []>
+    : Kernel_Op<mnemonic, traits # [HasParent<"NestOp">]>;
+
+class Kernel_MappedOp<string mnemonic, list<Trait> traits = []>
+    : Kernel_BodyOp<mnemonic, traits # [Kernel_MappedOpInterface]> {
+  let hasVerifier = 1;
+}
+
+def Kernel_LoadOp : Kernel_MappedOp<"load", [Pure, AttrSizedOperandSegments,
+    TypesMatchWith<"result is an element", "tensor", "result",
+                   "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+  let summary = "One element of a tensor";
+  let description = [{ Where `mask` is false the element need not exist, and the result is junk. }];
+  let arguments = (ins AnyRankedTensor:$tensor, AffineMapAttr:$map, Variadic<I64>:$symbols,
+    Optional<I1>:$mask);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat =
+    "$tensor $map (` ` `[` $symbols^ `]`)? (`if` $mask^)? attr-dict `:` type($tensor)";
+}
+
+def Kernel_IndexOp : Kernel_MappedOp<"index", [Pure]> {
+  let summary = "The value of a one-result map";
+  let arguments = (ins AffineMapAttr:$map, Variadic<I64>:$symbols);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$map (` ` `[` $symbols^ `]`)? attr-dict";
+}
+
+def Kernel_WithinOp : Kernel_MappedOp<"within", [Pure]> {
+  let summary = "Whether the value of a one-result map is in [0, limit)";
+  let description = [{
+    In the mask of a reduction, where it can, this becomes the bounds of a loop.
+  }];
+  let arguments = (ins AffineMapAttr:$map, Variadic<I64>:$symbols, SignedI64Attr:$limit);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$map (` ` `[` $symbols^ `]`)? `limit` $limit attr-dict";
+}
+
+def Kernel_ReduceOp : Kernel_BodyOp<"reduce", [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "Combines a value over the points of the reducing loops where `mask` holds";
+  let arguments = (ins Kernel_Combiner:$combiner, Kernel_Scalar:$value, Optional<I1>:$mask);
+  let results = (outs Kernel_Scalar:$result);
+  let assemblyFormat = "$combiner $value (`if` $mask^)? attr-dict `:` type($value)";
+}
+
+def Kernel_DotOp : Kernel_BodyOp<"dot", [Pure]> {
+  let summary = "Sums a product over the points of the reducing loops where `mask` holds";
+  let description = [{ By fused multiply-add, where the target has it. }];
+  let arguments = (ins F32:$lhs, F32:$rhs, Optional<I1>:$mask);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$lhs `,` $rhs (`if` $mask^)? attr-dict";
+}
+
+def Kernel_ShuffleOp : Kernel_BodyOp<"shuffle", [Pure]> {
+  let summary = "Where the permutation of [0, size) that `key` picks takes `place`";
+  let arguments = (ins I64:$place, I64:$size, I64:$key);
+  let results = (outs I64:$result);
+  let assemblyFormat = "$place `of` $size `key` $key attr-dict";
+}
+
+def Kernel_StoreOp : Kernel_MappedOp<"store"> {
+  let summary = "Sets one element of a result";
+  let description = [{
+    Between them, a result's stores set each element once. With `onto`, the rounds of a task after
+    the first combine the value with what the round before stored.
+  }];
+  let arguments = (ins Kernel_Scalar:$value, I32Attr:$target, AffineMapAttr:$map,
+    Variadic<I64>:$symbols, OptionalAttr<Kernel_Combiner>:$onto);
+  let assemblyFormat =
+    "$value `to` $target $map (` ` `[` $symbols^ `]`)? (`onto` $onto^)? attr-dict `:` type($value)";
+}
+
+def Kernel_ScatterOp : Kernel_MappedOp<"scatter"> {
+  let summary = "Adds to an element of the nest's only result, which starts as zeros";
+  let description = [{
+    The subscript along `axis` is `index`, and the map gives the others, from the parallel loops.
+  }];
+  let arguments = (ins F32:$value, I64:$index, SignedI64Attr:$axis, AffineMapAttr:$map,
+    Variadic<I64>:$symbols);
+  let assemblyFormat = "$value `at` $index `axis` $axis $map (` ` `[` $symbols^ `]`)? attr-dict";
+}
+
+#endif

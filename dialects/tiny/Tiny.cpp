@@ -1,0 +1,101 @@
+#include "dialects/tiny/Tiny.h"
+
+#include "mlir/IR/Matchers.h"
+
+#include <algorithm>
+
+using namespace mlir;
+using namespace mlir::tiny;
+
+/// One list of types that stands for both the operands' and the results'.
+static ParseResult parseSameTypes(OpAsmParser &parser, SmallVectorImpl<Type> &operands,
+                                  SmallVectorImpl<Type> &results) {
+  if (parser.parseTypeList(operands))
+    return failure();
+  results.assign(operands);
+  return success();
+}
+
+static void printSameTypes(OpAsmPrinter &printer, Operation *, TypeRange operands, TypeRange) {
+  llvm::interleaveComma(operands, printer);
+}
+
+#include "dialects/tiny/TinyDialect.cpp.inc"
+#include "dialects/tiny/TinyEnums.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/tiny/TinyOps.cpp.inc"
+
+void TinyDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/tiny/TinyOps.cpp.inc"
+      >();
+}
+
+Operation *TinyDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                            Location location) {
+  return ConstantOp::create(builder, location, type, cast<ElementsAttr>(value));
+}
+
+Shape tiny::dropAxes(ArrayRef<int64_t> sizes, ArrayRef<int64_t> axes) {
+  Shape kept;
+  for (int64_t axis : otherAxes(std::ssize(sizes), axes))
+    kept.push_back(sizes[axis]);
+  return kept;
+}
+
+Shape tiny::otherAxes(int64_t rank, ArrayRef<int64_t> axes) {
+  Shape others;
+  for (int64_t axis = 0; axis < rank; ++axis)
+    if (!llvm::is_contained(axes, axis))
+      others.push_back(axis);
+  return others;
+}
+
+TypedAttr tiny::elementAttr(Type type, double number) {
+  if (isa<FloatType>(type))
+    return FloatAttr::get(type, number);
+  unsigned width = type.getIntOrFloatBitWidth();
+  if (width == 1)
+    return IntegerAttr::get(type, APInt(1, number != 0 && number != -INFINITY));
+  APSInt integer(width, /*isUnsigned=*/width == 8);
+  bool isExact = false;
+  APFloat(number).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
+  return IntegerAttr::get(type, APInt(integer));
+}
+
+std::optional<double> tiny::splatOf(Value value) {
+  SplatElementsAttr splat;
+  if (!matchPattern(value, m_Constant(&splat)))
+    return std::nullopt;
+  if (isa<FloatType>(splat.getElementType()))
+    return splat.getSplatValue<float>();
+  auto integer = splat.getSplatValue<APInt>();
+  return integer.roundToDouble(/*isSigned=*/integer.getBitWidth() > 8);
+}
+
+static bool addTerms(AffineExpr expr, int64_t factor, Subscript &subscript) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
+    subscript.start += factor * constant.getValue();
+    return true;
+  }
+  if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
+    subscript.terms.push_back({loop.getPosition(), factor});
+    return true;
+  }
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (expr.getKind() == AffineExprKind::Add)
+    return addTerms(binary.getLHS(), factor, subscript) &&
+           addTerms(binary.getRHS(), factor, subscript);
+  if (expr.getKind() != AffineExprKind::Mul)
+    return false;
+  auto constant = dyn_cast<AffineConstantExpr>(binary.getRHS());
+  return constant && addTerms(binary.getLHS(), factor * constant.getValue(), subscript);
+}
+
+std::optional<Subscript> Subscript::parse(AffineExpr expr) {
+  Subscript subscript;
+  if (!addTerms(expr, 1, subscript))
+    return std::nullopt;
+  return subscript;
+}

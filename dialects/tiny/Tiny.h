@@ -1,0 +1,54 @@
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialects/tiny/TinyDialect.h.inc"
+#include "dialects/tiny/TinyEnums.h.inc"
+#define GET_OP_CLASSES
+#include "dialects/tiny/TinyOps.h.inc"
+
+namespace mlir::tiny {
+
+using Shape = SmallVector<int64_t, 6>;
+
+inline RankedTensorType tensorType(Value value) { return cast<RankedTensorType>(value.getType()); }
+inline ArrayRef<int64_t> shapeOf(Value value) { return tensorType(value).getShape(); }
+inline Type elementOf(Value value) { return tensorType(value).getElementType(); }
+inline int64_t rankOf(Value value) { return tensorType(value).getRank(); }
+inline int64_t sizeOf(Value value) { return tensorType(value).getNumElements(); }
+
+/// `sizes` without the entries at `axes`.
+Shape dropAxes(ArrayRef<int64_t> sizes, ArrayRef<int64_t> axes);
+
+/// The axes below `rank` that are not among `axes`, ascending.
+Shape otherAxes(int64_t rank, ArrayRef<int64_t> axes);
+
+/// `number` as an element of `type`: infinities saturate an integer type.
+TypedAttr elementAttr(Type type, double number);
+
+/// The number that fills `value`, if it is a constant with one value throughout.
+std::optional<double> splatOf(Value value);
+
+/// A subscript of `tiny.contract`: the sum of `start` and each term's factor times its loop.
+struct Subscript {
+  struct Term {
+    unsigned loop;
+    int64_t factor;
+  };
+  SmallVector<Term, 2> terms;
+  int64_t start = 0;
+
+  /// Fails if `expr` is not linear in the loops.
+  static std::optional<Subscript> parse(AffineExpr expr);
+  bool isLoop() const { return terms.size() == 1 && terms[0].factor == 1 && start == 0; }
+};
+
+} // namespace mlir::tiny

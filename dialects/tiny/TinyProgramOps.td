@@ -1,0 +1,246 @@
+// The ops that give a model its structure: declarations, functions, state and training.
+
+#ifndef TINYC_DIALECTS_TINY_PROGRAM_OPS_TD
+#define TINYC_DIALECTS_TINY_PROGRAM_OPS_TD
+
+include "dialects/tiny/TinyBase.td"
+
+def Tiny_ModelOp : Tiny_Op<"model", [HasParent<"ModuleOp">]> {
+  let summary = "Names the model and says how long it trains";
+  let description = [{
+    A module holds exactly one. Zero stands for "not given". `eval_every` counts steps, and
+    `accumulate` batches per step.
+
+    ```mlir
+    tiny.model "mlp" sampler shuffle {steps = 5000}
+    ```
+  }];
+  let arguments = (ins StrAttr:$model_name, Tiny_Sampler:$sampler,
+    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$steps,
+    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$epochs,
+    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$eval_every,
+    UnitAttr:$eval_every_epoch,
+    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntPositive]>, "1">:$accumulate,
+    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$ranks);
+  let assemblyFormat = "$model_name `sampler` $sampler attr-dict";
+  let hasVerifier = 1;
+}
+
+def Tiny_SourceOp : Tiny_Op<"source", [HasParent<"ModuleOp">]> {
+  let summary = "Declares an input, by the type of one of its rows";
+  let description = [{
+    ```mlir
+    tiny.source "image" : tensor<1x28x28xi8>
+    ```
+  }];
+  let arguments = (ins StrAttr:$input_name, TypeAttrOf<Tiny_Tensor>:$row_type);
+  let assemblyFormat = "$input_name attr-dict `:` $row_type";
+}
+
+def Tiny_StateOp : Tiny_Op<"state", [HasParent<"ModuleOp">, Symbol]> {
+  let summary = "Declares a tensor that outlives a step";
+  let description = [{
+    State is zero until the `init` function writes it. A parameter with `whitening_eps` is then
+    set from the `moments` result of its name.
+
+    ```mlir
+    tiny.state parameter @l1.weight : tensor<128x784xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_StateKind:$kind, SymbolNameAttr:$sym_name,
+    TypeAttrOf<Tiny_Tensor>:$type, OptionalAttr<F64Attr>:$whitening_eps);
+  let assemblyFormat = "$kind $sym_name attr-dict `:` $type";
+}
+
+def Tiny_FunctionOp : Tiny_Op<"function",
+    [HasParent<"ModuleOp">, IsolatedFromAbove, NoTerminator, SingleBlock, NoRegionArguments]> {
+  let summary = "A computation that the runtime calls";
+  let description = [{
+    A front end writes `init`, `evaluate` (the model outside training, with every result that it
+    has there) and, for a model that trains, `step`. Passes derive the other kinds. `batch` is the
+    number of rows per call, 1 without inputs. `whole_batches`, where present, is the reason why
+    the function cannot run on a short batch.
+
+    ```mlir
+    tiny.function evaluate batch 32 {
+      %x = tiny.input "x" : tensor<32x4xf32>
+      tiny.result output "y" %x : tensor<32x4xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Tiny_FunctionKind:$kind, ConfinedAttr<SignedI64Attr, [IntPositive]>:$batch,
+    OptionalAttr<StrAttr>:$whole_batches);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$kind `batch` $batch attr-dict-with-keyword $region";
+}
+
+def Tiny_InputOp : Tiny_Op<"input", [Pure]> {
+  let summary = "This call's batch of an input";
+  let arguments = (ins StrAttr:$input_name);
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat = "$input_name attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tiny_RowsOp : Tiny_Op<"rows", [Pure]> {
+  let summary = "All the rows that are bound to an input";
+  let description = [{
+    ```mlir
+    %rows = tiny.rows "image" : tensor<?x1x28x28xi8>
+    ```
+  }];
+  let arguments = (ins StrAttr:$input_name);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$input_name attr-dict `:` type($result)";
+}
+
+def Tiny_FetchOp : Tiny_Op<"fetch", [Pure]> {
+  let summary = "Picks rows by number";
+  let arguments = (ins AnyRankedTensor:$rows, Tiny_Indices:$numbers);
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Tiny_ControlOp : Tiny_Op<"control", [Pure]> {
+  let summary = "A scalar that the runtime sets before each call";
+  let description = [{
+    `rate_scale` is `f32` and the others are `i64`. `runtime/Abi.h` gives their meanings.
+
+    ```mlir
+    %t = tiny.control step : tensor<i64>
+    ```
+  }];
+  let arguments = (ins Tiny_ControlValue:$value);
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat = "$value attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tiny_ResultOp : Tiny_Op<"result", [HasParent<"FunctionOp">]> {
+  let summary = "Hands a value to the runtime";
+  let description = [{
+    A `loss`, `metric` or `rate` is an `f32` scalar. So is a `fault`: nonzero means that the call
+    failed, and the name is the message. `moments` has the shape `[batch, d, d]`: each row's mean
+    outer product of the patches that the parameter of that name is to whiten. `per_row` is how
+    many entries of the first axis belong to each row of the batch, where that axis follows it.
+  }];
+  let arguments = (ins Tiny_ResultRole:$role, StrAttr:$result_name, Tiny_Tensor:$value,
+    OptionalAttr<SignedI64Attr>:$per_row);
+  let assemblyFormat = "$role $result_name $value attr-dict `:` type($value)";
+  let hasVerifier = 1;
+}
+
+class Tiny_StateAccessOp<string mnemonic, list<Trait> traits = []>
+    : Tiny_Op<mnemonic, traits # [DeclareOpInterfaceMethods<SymbolUserOpInterface>]>;
+
+def Tiny_ReadOp : Tiny_StateAccessOp<"read", [Pure]> {
+  let summary = "The value that a piece of state had when the function began";
+  let arguments = (ins FlatSymbolRefAttr:$state);
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat = "$state attr-dict `:` type($result)";
+}
+
+def Tiny_WriteOp : Tiny_StateAccessOp<"write", [HasParent<"FunctionOp">]> {
+  let summary = "The value that a piece of state has once the function has succeeded";
+  let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Tensor:$value);
+  let assemblyFormat = "$state `,` $value attr-dict `:` type($value)";
+}
+
+def Tiny_YieldOp : Tiny_Op<"yield", [Pure, Terminator, ParentOneOf<["TrackOp", "OptimizeOp"]>]> {
+  let summary = "Ends an update rule with the new values";
+  let arguments = (ins Variadic<Tiny_Tensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+def Tiny_TrackOp : Tiny_StateAccessOp<"track",
+    [Pure, SingleBlock, AllTypesMatch<["value", "result"]>]> {
+  let summary = "Passes a value through, and updates a buffer if that value is used";
+  let description = [{
+    The region maps the buffer's value to its next one. Several ops on one buffer apply in order.
+    Tying the update to a value means that a layer which nothing uses changes no state.
+
+    ```mlir
+    %y = tiny.track @bn.running_mean, %normalized : tensor<8x4xf32> {
+    ^bb0(%old: tensor<4xf32>):
+      %new = tiny.binary add %old, %change : tensor<4xf32>
+      tiny.yield %new : tensor<4xf32>
+    }
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Tensor:$value);
+  let results = (outs Tiny_Tensor:$result);
+  let regions = (region SizedRegion<1>:$rule);
+  let assemblyFormat = "$state `,` $value attr-dict `:` type($value) $rule";
+  let hasRegionVerifier = 1;
+}
+
+def Tiny_CheckOp : Tiny_Op<"check",
+    [Pure, AllTypesMatch<["value", "result"]>, AllShapesMatch<["value", "valid"]>]> {
+  let summary = "Passes a value through, and fails the call if it is used while not all valid";
+  let description = [{
+    The runtime's message adds the inputs that `valid` depends on, and the step.
+
+    ```mlir
+    %label = tiny.check %raw, %in_range, "a class of 'loss' is outside [0, 10)"
+        : tensor<8xi64>, tensor<8xi1>
+    ```
+  }];
+  let arguments = (ins Tiny_Tensor:$value, Tiny_Mask:$valid, StrAttr:$message);
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat =
+    "$value `,` $valid `,` $message attr-dict `:` type($value) `,` type($valid)";
+}
+
+def Tiny_GradOp : Tiny_Op<"grad", [Pure]> {
+  let summary = "The gradients of a scalar";
+  let description = [{
+    One result per `wrt` value, zero where `of` does not depend on it. Two `tiny.read`s of one
+    parameter count as one value. Gradients may themselves be differentiated.
+
+    ```mlir
+    %dw, %db = tiny.grad %loss : tensor<f32> wrt %w, %b : tensor<4x2xf32>, tensor<4xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Floats:$of, Variadic<Tiny_Floats>:$wrt);
+  let results = (outs Variadic<Tiny_Floats>:$gradients);
+  let assemblyFormat =
+    "$of `:` type($of) `wrt` $wrt attr-dict `:` custom<SameTypes>(type($wrt), type($gradients))";
+  let hasVerifier = 1;
+}
+
+def Tiny_StepGradientOp : Tiny_StateAccessOp<"step_gradient",
+    [HasParent<"FunctionOp">, AllTypesMatch<["gradient", "result"]>]> {
+  let summary = "A parameter's gradient for the whole step, given that of one batch";
+  let description = [{
+    The mean over the step's accumulated batches, and what `--keep-grads` keeps. Clipping and
+    optimizers use this result. Autodiff sets `unreached` if the loss does not depend on the
+    parameter, which is then left untouched.
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Floats:$gradient, UnitAttr:$unreached);
+  let results = (outs Tiny_Floats:$result);
+  let assemblyFormat = "$state `,` $gradient attr-dict `:` type($gradient)";
+}
+
+def Tiny_OptimizeOp : Tiny_StateAccessOp<"optimize", [HasParent<"FunctionOp">, SingleBlock]> {
+  let summary = "An optimizer's rule for one parameter";
+  let description = [{
+    The region maps the parameter and its slots, which have its shape and start at zero, to their
+    next values. It takes the gradient and the rate from outside.
+
+    ```mlir
+    tiny.optimize @w slots ["momentum"] {
+    ^bb0(%w: tensor<4xf32>, %momentum: tensor<4xf32>):
+      %next = tiny.binary add %momentum, %scaled_gradient : tensor<4xf32>
+      %moved = tiny.binary sub %w, %next : tensor<4xf32>
+      tiny.yield %moved, %next : tensor<4xf32>, tensor<4xf32>
+    }
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$state, StrArrayAttr:$slots);
+  let regions = (region SizedRegion<1>:$rule);
+  let assemblyFormat = "$state `slots` $slots attr-dict-with-keyword $rule";
+  let hasRegionVerifier = 1;
+}
+
+#endif

@@ -1,0 +1,269 @@
+// The primitives that every op of a model is composed of.
+
+#ifndef TINYC_DIALECTS_TINY_TENSOR_OPS_TD
+#define TINYC_DIALECTS_TINY_TENSOR_OPS_TD
+
+include "dialects/tiny/TinyBase.td"
+
+// A pure op with one tensor result. `format` is what stands between the mnemonic and the types.
+class Tiny_TensorOp<string mnemonic, string format, list<Trait> traits = []>
+    : Tiny_Op<mnemonic, [Pure] # traits> {
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat = format # " attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+// The same, where the result's type says it all.
+class Tiny_SameTypeOp<string mnemonic, string format, list<Trait> traits = []>
+    : Tiny_TensorOp<mnemonic, format, traits> {
+  let assemblyFormat = format # " attr-dict `:` type($result)";
+}
+
+//===-- Sources ---------------------------------------------------------------------------===//
+
+def Tiny_ConstantOp : Tiny_Op<"constant",
+    [Pure, ConstantLike, AllTypesMatch<["value", "result"]>]> {
+  let summary = "A tensor known at compile time";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Tiny_Tensor:$result);
+  let assemblyFormat = "attr-dict $value";
+  let hasFolder = 1;
+}
+
+def Tiny_IotaOp : Tiny_SameTypeOp<"iota", "`axis` $axis"> {
+  let summary = "Each element's coordinate along one axis, as an integer";
+  let arguments = (ins SignedI64Attr:$axis);
+}
+
+def Tiny_RandomOp : Tiny_TensorOp<"random", "$offset `stream` $stream"> {
+  let summary = "Counter-based random numbers";
+  let description = [{
+    `f32` elements are uniform multiples of 2^-24 in [0, 1), and `i64` ones uniform in [0, 2^63).
+    Each depends only on the seed, `stream`, the step, and the scalar `offset` plus the element's
+    place in row-major order.
+  }];
+  let arguments = (ins Tiny_Indices:$offset, SignedI64Attr:$stream);
+}
+
+def Tiny_ShuffleOp : Tiny_TensorOp<"shuffle", "$places `of` $size `epoch` $epoch"> {
+  let summary = "Where a random permutation of [0, size) takes each of `places`";
+  let description = [{ The permutation depends only on the seed and the two scalars. }];
+  let arguments = (ins Tiny_Indices:$places, Tiny_Indices:$size, Tiny_Indices:$epoch);
+}
+
+//===-- Elementwise -----------------------------------------------------------------------===//
+
+def Tiny_UnaryOp : Tiny_SameTypeOp<"unary", "$kind $input", [SameOperandsAndResultType]> {
+  let summary = "A function of each element";
+  let description = [{ Only `neg`, `abs`, `sign` and `relu` take integers, and none takes `i1`. }];
+  let arguments = (ins Tiny_UnaryKind:$kind, Tiny_Tensor:$input);
+}
+
+def Tiny_BinaryOp : Tiny_SameTypeOp<"binary", "$kind $lhs `,` $rhs", [SameOperandsAndResultType]> {
+  let summary = "A function of each pair of elements";
+  let description = [{
+    `max` and `min` propagate NaN and split the gradient at a tie. They alone take `i1`, where they
+    are "or" and "and". `pow` takes only `f32`. Integer `div` rounds toward zero, and takes a
+    divisor of zero as one.
+  }];
+  let arguments = (ins Tiny_BinaryKind:$kind, Tiny_Tensor:$lhs, Tiny_Tensor:$rhs);
+  let hasFolder = 1;
+}
+
+def Tiny_CompareOp : Tiny_TensorOp<"compare", "$predicate $lhs `,` $rhs", [SameTypeOperands]> {
+  let summary = "Compares each pair of elements; with NaN, only `ne` holds";
+  let arguments = (ins Tiny_Predicate:$predicate, Tiny_Tensor:$lhs, Tiny_Tensor:$rhs);
+}
+
+def Tiny_SelectOp : Tiny_TensorOp<"select", "operands",
+    [AllTypesMatch<["on_true", "on_false", "result"]>, AllShapesMatch<["condition", "result"]>]> {
+  let summary = "Picks each element from one of two tensors";
+  let arguments = (ins Tiny_Mask:$condition, Tiny_Tensor:$on_true, Tiny_Tensor:$on_false);
+  let hasVerifier = 0;
+  let hasFolder = 1;
+}
+
+def Tiny_CastOp : Tiny_TensorOp<"cast", "$input", [AllShapesMatch<["input", "result"]>]> {
+  let summary = "Converts each element, as PyTorch's `to` does";
+  let arguments = (ins Tiny_Tensor:$input);
+  let hasVerifier = 0;
+  let hasFolder = 1;
+}
+
+def Tiny_DetachOp : Tiny_SameTypeOp<"detach", "$input", [SameOperandsAndResultType]> {
+  let summary = "Its operand, with no gradient flowing back";
+  let arguments = (ins Tiny_Tensor:$input);
+  let hasVerifier = 0;
+}
+
+//===-- The batch -------------------------------------------------------------------------===//
+
+def Tiny_BatchAxisOp : Tiny_SameTypeOp<"batch_axis", "$input `axis` $axis",
+    [SameOperandsAndResultType]> {
+  let summary = "Its operand, with one axis declared to shrink with a short batch";
+  let description = [{
+    For a tensor that is sized by the batch without coming from an input. The axis is a multiple
+    of the function's batch long.
+  }];
+  let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis);
+}
+
+def Tiny_CountOp : Tiny_TensorOp<"count", "$input `axes` $axes"> {
+  let summary = "How many elements a reduction over `axes` combines, as an `f32` scalar";
+  let description = [{ A constant, unless one of the axes follows a batch that may be short. }];
+  let arguments = (ins Tiny_Tensor:$input, DenseI64ArrayAttr:$axes);
+}
+
+//===-- Views -----------------------------------------------------------------------------===//
+
+class Tiny_ViewOp<string mnemonic, string format>
+    : Tiny_TensorOp<mnemonic, format, [SameOperandsAndResultElementType]> {
+  let hasFolder = 1;
+}
+
+def Tiny_ReshapeOp : Tiny_ViewOp<"reshape", "$input"> {
+  let summary = "The same elements, in row-major order, in another shape";
+  let arguments = (ins Tiny_Tensor:$input);
+}
+
+def Tiny_BroadcastOp : Tiny_ViewOp<"broadcast", "$input `axes` $axes"> {
+  let summary = "Moves axis i to `axes[i]`, and repeats the input along the result's other axes";
+  let description = [{
+    With no other axes it is a transposition. Sizes do not change: an axis of size 1 is first
+    reshaped away.
+
+    ```mlir
+    %y = tiny.broadcast %bias axes [1] : (tensor<4xf32>) -> tensor<8x4x5xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Tensor:$input, DenseI64ArrayAttr:$axes);
+}
+
+def Tiny_SliceOp : Tiny_ViewOp<"slice", "$input `axis` $axis `start` $start `step` $step"> {
+  let summary = "result[i] = input[start + i·step] along one axis";
+  let description = [{ Every element exists. A negative step flips. }];
+  let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis, SignedI64Attr:$start, SignedI64Attr:$step);
+}
+
+def Tiny_PadOp
+    : Tiny_ViewOp<"pad", "$input `axis` $axis `start` $start `step` $step `fill` $fill"> {
+  let summary = "result[start + i·step] = input[i] along one axis, and `fill` elsewhere";
+  let description = [{ The transpose of `tiny.slice`. Every element of the input has a place. }];
+  let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis, SignedI64Attr:$start, SignedI64Attr:$step,
+    F64Attr:$fill);
+}
+
+def Tiny_ConcatOp : Tiny_ViewOp<"concat", "$inputs `axis` $axis"> {
+  let summary = "Joins tensors along an axis";
+  let arguments = (ins Variadic<Tiny_Tensor>:$inputs, SignedI64Attr:$axis);
+}
+
+def Tiny_UnfoldOp : Tiny_ViewOp<"unfold",
+    "$input `axis` $axis `start` $start `stride` $stride `dilation` $dilation `fill` $fill"> {
+  let summary = "Sliding windows along one axis";
+  let description = [{
+    `result[…, o, …, k] = input[…, start + o·stride + k·dilation, …]`, or `fill` where that does
+    not exist. The window's axis comes last. Pooling is a reduction over such axes.
+
+    ```mlir
+    %w = tiny.unfold %x axis 1 start -1 stride 2 dilation 1 fill 0.0
+        : (tensor<8x6xf32>) -> tensor<8x3x3xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis, SignedI64Attr:$start,
+    ConfinedAttr<SignedI64Attr, [IntPositive]>:$stride, ConfinedAttr<SignedI64Attr, [IntPositive]>:$dilation,
+    F64Attr:$fill);
+  let hasFolder = 0;
+}
+
+def Tiny_FoldOp : Tiny_ViewOp<"fold",
+    "$input `axis` $axis `start` $start `stride` $stride `dilation` $dilation"> {
+  let summary = "The transpose of `tiny.unfold`: adds overlapping windows back together";
+  let arguments = (ins Tiny_Floats:$input, SignedI64Attr:$axis, SignedI64Attr:$start,
+    ConfinedAttr<SignedI64Attr, [IntPositive]>:$stride, ConfinedAttr<SignedI64Attr, [IntPositive]>:$dilation);
+  let hasFolder = 0;
+}
+
+//===-- Indexing --------------------------------------------------------------------------===//
+
+def Tiny_GatherOp : Tiny_TensorOp<"gather", "$input `,` $index `axis` $axis"> {
+  let summary = "result[i, j, k] = input[i, index[i, j, k], k], for axis 1";
+  let description = [{
+    `index` has the result's shape, which differs from the input's only along `axis`. An index out
+    of range is clamped; `tiny.check` is what reports it.
+  }];
+  let arguments = (ins Tiny_Tensor:$input, Tiny_Indices:$index, SignedI64Attr:$axis);
+}
+
+def Tiny_ScatterAddOp : Tiny_TensorOp<"scatter_add", "$input `,` $index `axis` $axis"> {
+  let summary = "The transpose of `tiny.gather`: adds each element, in order, into zeros";
+  let arguments = (ins Tiny_Floats:$input, Tiny_Indices:$index, SignedI64Attr:$axis);
+}
+
+//===-- Reductions ------------------------------------------------------------------------===//
+
+def Tiny_ReduceOp : Tiny_TensorOp<"reduce", "$kind $input `axes` $axes"> {
+  let summary = "Combines the elements along `axes`, which are ascending and are dropped";
+  let description = [{
+    `max` and `min` split the gradient among ties. `first_max` is `max` with the whole gradient
+    going to the first, as in pooling. `argmax` is that element's row-major place among the reduced
+    axes, in any integer type that holds it. NaN beats every number. `sum` does not take `i1`.
+  }];
+  let arguments = (ins Tiny_ReduceKind:$kind, Tiny_Tensor:$input, DenseI64ArrayAttr:$axes);
+}
+
+def Tiny_ContractOp : Tiny_TensorOp<"contract", "$lhs `,` $rhs `loops` $extents `maps` $maps"> {
+  let summary = "Matrix products and convolutions";
+  let description = [{
+    At every point of the loops, `result[maps[2]] += lhs[maps[0]] · rhs[maps[1]]`. Points where
+    one of the three does not exist are skipped, which is how padding is written. The three play
+    equal parts, so a gradient is the same op with its maps exchanged.
+
+    Each subscript is a loop, or a window `o·stride + k·dilation + start` of one or two loops with
+    positive factors. No loop occurs twice in one map, and each occurs in at least two. Groups are
+    an axis of their own, made by reshaping.
+
+    ```mlir
+    %y = tiny.contract %x, %w loops [8, 16, 30, 4, 3] maps [
+        affine_map<(n, k, o, c, t) -> (n, c, o + t - 1)>,
+        affine_map<(n, k, o, c, t) -> (k, c, t)>,
+        affine_map<(n, k, o, c, t) -> (n, k, o)>]
+        : (tensor<8x4x30xf32>, tensor<16x4x3xf32>) -> tensor<8x16x30xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Floats:$lhs, Tiny_Floats:$rhs, DenseI64ArrayAttr:$extents,
+    AffineMapArrayAttr:$maps);
+  let extraClassDeclaration = [{
+    AffineMap getMap(unsigned i) { return cast<AffineMapAttr>(getMaps()[i]).getValue(); }
+  }];
+}
+
+def Tiny_TransformOp : Tiny_TensorOp<"transform", "$input `matrices` $matrices"> {
+  let summary = "Multiplies each of the last few axes by a small constant matrix";
+  let description = [{
+    With matrices P and Q, `result[…, i, j] = Σ P[i, a] · Q[j, b] · input[…, a, b]`. It is
+    unrolled, and skips the matrices' zeros. Winograd convolutions are made of these.
+  }];
+  let arguments = (ins Tiny_Floats:$input, TypedArrayAttrBase<F64ElementsAttr, "matrices">:$matrices);
+}
+
+//===-- Composites: whole until after autodiff, for gradients that are cheap and stable ---===//
+
+def Tiny_SoftmaxOp : Tiny_SameTypeOp<"softmax", "(`log` $log^)? $input `axis` $axis",
+    [SameOperandsAndResultType]> {
+  let summary = "Softmax along an axis, or its logarithm";
+  let arguments = (ins Tiny_Floats:$input, SignedI64Attr:$axis, UnitAttr:$log);
+}
+
+def Tiny_NormalizeOp : Tiny_Op<"normalize", [Pure, AllTypesMatch<["input", "result"]>,
+                                             AllTypesMatch<["mean", "variance"]>]> {
+  let summary = "(input − mean) / √(variance + eps), with the statistics taken over `axes`";
+  let description = [{ The variance is the biased one. `mean` and `variance` drop the axes. }];
+  let arguments = (ins Tiny_Floats:$input, DenseI64ArrayAttr:$axes, F64Attr:$eps);
+  let results = (outs Tiny_Floats:$result, Tiny_Floats:$mean, Tiny_Floats:$variance);
+  let assemblyFormat =
+    "$input `axes` $axes `eps` $eps attr-dict `:` type($input) `,` type($mean)";
+  let hasVerifier = 1;
+}
+
+#endif

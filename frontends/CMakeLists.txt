@@ -1,0 +1,2 @@
+add_subdirectory(dsl)
+add_subdirectory(json)

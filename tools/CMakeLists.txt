@@ -1,0 +1,3 @@
+add_subdirectory(tinyc)
+add_subdirectory(tinyc-opt)
+add_subdirectory(tinyc-run)
