@@ -2,3 +2,35 @@
 add_library(tinyc_runtime_headers INTERFACE)
 target_include_directories(tinyc_runtime_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+
+# What the compiler links into every library. It needs only libc and libm and must start on any
+# x86-64, whatever flags the rest of the project is built with.
+add_library(tinyc_runtime STATIC
+  Api.cpp
+  cpu/Arena.cpp
+  cpu/CpuDevice.cpp
+  cpu/Processor.cpp
+  cpu/ThreadPool.cpp
+  safetensors/Convert.cpp
+  safetensors/Json.cpp
+  safetensors/Reader.cpp
+  safetensors/Writer.cpp
+  session/Data.cpp
+  session/Inference.cpp
+  session/Loading.cpp
+  session/Realize.cpp
+  session/Saving.cpp
+  session/Session.cpp
+  session/State.cpp
+  session/Step.cpp
+  session/Whitening.cpp
+  support/Eigen.cpp
+  support/Error.cpp
+  support/File.cpp
+  support/Text.cpp)
+target_include_directories(tinyc_runtime PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(tinyc_runtime PUBLIC tinyc_runtime_headers)
+target_compile_options(tinyc_runtime PRIVATE
+  -O2 -g0 -march=x86-64 -ffp-contract=off -ffunction-sections -fdata-sections
+  -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
+  -fno-lto -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)

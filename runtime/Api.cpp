@@ -1,0 +1,153 @@
+// The table behind `tinyc/runtime.h`: the border between the host and a session.
+
+#include "runtime/session/Session.h"
+
+#include <algorithm>
+#include <float.h>
+#include <stdio.h>
+
+extern "C" const tinyc_api tinyc_runtime_api;
+
+/// The C++ library would supply this.
+extern "C" [[gnu::weak]] void __cxa_pure_virtual() { __builtin_trap(); }
+
+namespace tinyc::runtime {
+namespace {
+
+/// Copies one of the host's structs, which may be newer and longer than ours.
+template <typename Struct>
+tinyc_status adopt(const Struct *given, const char *name, Struct &copy, Error &error) {
+  copy = {};
+  if (!given)
+    return TINYC_OK;
+  if (given->size < sizeof copy || given->size > 4096)
+    return error.fail(TINYC_ERROR_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", name,
+                      given->size, name);
+  const auto *bytes = reinterpret_cast<const char *>(given);
+  if (std::any_of(bytes + sizeof copy, bytes + given->size, [](char byte) { return byte != 0; }))
+    return error.fail(TINYC_ERROR_UNSUPPORTED, "%s sets a field that is newer than this library",
+                      name);
+  copy = *given;
+  return TINYC_OK;
+}
+
+/// Runs a call of the host's in our floating-point mode.
+template <auto call, typename... Arguments>
+tinyc_status enter(tinyc_session *handle, Arguments... arguments) {
+  Session &session = *static_cast<Session *>(handle);
+  if (session.pulling)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "a data callback cannot call its own session");
+  FloatMode mode;
+  FloatMode *const outer = std::exchange(session.floatMode, &mode);
+  const tinyc_status status = call(session, arguments...);
+  session.floatMode = outer;
+  return status;
+}
+
+template <auto call, typename... Arguments>
+tinyc_status enterWithData(tinyc_session *handle, const tinyc_data *given, Arguments... arguments) {
+  tinyc_data data;
+  TINYC_TRY(adopt(given, "tinyc_data", data, static_cast<Session *>(handle)->error));
+  return enter<call>(handle, given ? &data : nullptr, arguments...);
+}
+
+const abi::Program &programOf(const tinyc_model *model) {
+  return chooseProgram(*static_cast<const abi::Library *>(model));
+}
+
+tinyc_status open(Session &session, int64_t abiVersion, const tinyc_options *given) {
+  if (abiVersion != TINYC_ABI_VERSION)
+    return session.error.fail(TINYC_ERROR_UNSUPPORTED,
+                              "the host was built for version %ld of tinyc's interface, and this "
+                              "library has version %d",
+                              abiVersion, TINYC_ABI_VERSION);
+  tinyc_options options;
+  TINYC_TRY(adopt(given, "tinyc_options", options, session.error));
+  return session.open(options);
+}
+
+tinyc_status createSession(const tinyc_model *model, int64_t abiVersion,
+                           const tinyc_options *options, tinyc_session **result, char *message,
+                           size_t messageBytes) {
+  const auto report = [&](tinyc_status status, const char *text) {
+    if (message)
+      snprintf(message, messageBytes, "%s", text);
+    return status;
+  };
+  if (!result)
+    return report(TINYC_ERROR_ARGUMENT, "the place for the session is NULL");
+  *result = nullptr;
+  auto *session = create<Session>(&tinyc_runtime_api, programOf(model));
+  if (!session)
+    return report(TINYC_ERROR_RESOURCES, "out of memory");
+  const tinyc_status status = enter<open>(session, abiVersion, options);
+  report(status, session->error.message());
+  if (status == TINYC_OK)
+    *result = session;
+  else
+    destroy(session);
+  return status;
+}
+
+tinyc_status setTotalSteps(Session &session, int64_t steps) {
+  if (steps < 1)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "a run needs at least 1 step, not %ld", steps);
+  session.progress.total_steps = steps;
+  return TINYC_OK;
+}
+
+tinyc_status setRateScale(Session &session, double scale) {
+  if (!(scale >= 0 && scale <= FLT_MAX))
+    return session.error.fail(TINYC_ERROR_ARGUMENT,
+                              "the rate scale must be finite and not negative, and is %g", scale);
+  session.progress.rate_scale = scale;
+  return TINYC_OK;
+}
+
+tinyc_status realizeRun(Session &session, const tinyc_run *given) {
+  tinyc_run run;
+  TINYC_TRY(adopt(given, "tinyc_run", run, session.error));
+  return realize(session, run);
+}
+
+tinyc_status profile(Session &session, double *seconds) {
+  session.kernelSeconds = seconds;
+  return TINYC_OK;
+}
+
+} // namespace
+} // namespace tinyc::runtime
+
+using namespace tinyc::runtime;
+
+constinit const tinyc_api tinyc_runtime_api = {
+    .size = sizeof(tinyc_api),
+    .describe = [](const tinyc_model *model) { return programOf(model).info; },
+    .create = createSession,
+    .destroy = [](tinyc_session *session) { destroy(static_cast<Session *>(session)); },
+    .message =
+        [](const tinyc_session *session) {
+          return static_cast<const Session *>(session)->error.message();
+        },
+    .progress =
+        [](const tinyc_session *session) {
+          return &static_cast<const Session *>(session)->progress;
+        },
+    .bind_training = enterWithData<bindTraining>,
+    .bind_evaluation = enterWithData<bindEvaluation>,
+    .set_total_steps = enter<setTotalSteps>,
+    .set_rate_scale = enter<setRateScale>,
+    .realize = enter<realizeRun>,
+    .initialize_from_data = enterWithData<initializeFromData>,
+    .step = enter<step>,
+    .evaluate = enterWithData<evaluate>,
+    .predict = enterWithData<predict>,
+    .read = enter<readByName>,
+    .write = enter<writeByName>,
+    .load = enter<loadWeights>,
+    .load_partial = enter<loadSomeWeights>,
+    .save = enter<saveWeights>,
+    .save_gradients = enter<saveGradients>,
+    .checkpoint = enter<saveCheckpoint>,
+    .resume = enter<resume>,
+    .profile = enter<profile>};

@@ -1,0 +1,93 @@
+// How a library describes its model to the runtime inside it. The compiler writes these structs as
+// constant data, so the two always come from one version of this file.
+
+#pragma once
+
+#include "runtime/Abi.h"
+#include "tinyc/runtime.h"
+
+namespace tinyc::abi {
+
+template <typename Element>
+struct List {
+  const Element *items;
+  int64_t count;
+
+  const Element *begin() const { return items; }
+  const Element *end() const { return items + count; }
+  const Element &operator[](int64_t index) const { return items[index]; }
+};
+
+/// A run of bytes in one of a device's spaces.
+struct Extent {
+  int64_t offset, bytes;
+};
+
+struct Kernel {
+  KernelFunction entry;
+  int64_t tasks;
+};
+
+/// An `f32` in the workspace that is nonzero if the call failed.
+struct Fault {
+  const char *message;
+  int64_t offset;
+};
+
+struct Function {
+  int64_t batch;
+  List<Kernel> kernels;
+  /// The kernels before this one write no state, and settle the loss and every fault.
+  int64_t commitPoint;
+  /// The place of its first kernel in `tinyc_info.kernels`.
+  int64_t firstKernel;
+  /// The inputs that it reads.
+  List<int64_t> inputs;
+  /// Why it cannot run on a short batch, or null if it can.
+  const char *wholeBatches;
+
+  List<Fault> faults;
+  /// Where its results lie in the workspace, in the order of `tinyc_info`. There is at most one
+  /// loss, and the one output of a `moments` function is its matrices.
+  List<int64_t> loss, metrics, rates, outputs;
+};
+
+/// Where one of `tinyc_info.state` lies in the state space.
+struct Placement {
+  Extent extent;
+  /// In elements, per axis.
+  const int64_t *strides;
+  /// Where a buffer's old value waits during a step of several parts.
+  int64_t backupOffset;
+};
+
+struct Whitening {
+  const Function *moments;
+  /// The weight's place in `tinyc_info.state`.
+  int64_t weight;
+  double eps;
+};
+
+/// The model, compiled for one architecture.
+struct Program {
+  const tinyc_info *info;
+  /// The x86-64 level that the kernels need: 1 to 4.
+  int64_t archLevel;
+  /// Null where the model has none. `update` follows the parts of a step that accumulates.
+  const Function *init, *step, *update, *evaluate, *predict;
+  List<Whitening> whitenings;
+  List<Placement> placements;
+  const void *constants;
+  /// Multiples of `alignment`. The state space includes the backups.
+  int64_t stateBytes, workspaceBytes, scratchBytesPerThread;
+};
+
+struct Library : tinyc_model {
+  /// The most demanding first.
+  List<Program> programs;
+};
+
+/// The runtime's `tinyc_api`: the only symbol that a descriptor needs from it.
+constexpr char apiSymbol[] = "tinyc_runtime_api";
+
+} // namespace tinyc::abi

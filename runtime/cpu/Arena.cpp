@@ -1,0 +1,53 @@
+#include "runtime/cpu/Arena.h"
+
+#include "runtime/Abi.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+namespace tinyc::runtime {
+namespace {
+
+constexpr size_t hugePage = 2 << 20;
+
+/// Beyond the reach of the first-level TLB, a huge page saves misses. Being contiguous, it also
+/// spreads evenly over the sets of the second-level cache.
+constexpr int64_t smallestHugeArena = 256 << 10;
+
+size_t roundUp(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+char *align(void *pointer, size_t unit) {
+  const auto address = reinterpret_cast<uintptr_t>(pointer);
+  return static_cast<char *>(pointer) + (roundUp(address, unit) - address);
+}
+
+} // namespace
+
+Arena::~Arena() {
+  if (mapping)
+    munmap(mapping, mappingBytes);
+}
+
+tinyc_status Arena::map(int64_t bytes, Error &error) {
+  const size_t unit = bytes >= smallestHugeArena ? hugePage : abi::alignment;
+  const size_t usable = roundUp(bytes, unit);
+  void *memory =
+      mmap(nullptr, usable + unit, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED)
+    return error.fail(TINYC_ERROR_RESOURCES,
+                      "the model needs %ld MiB of memory, which the system cannot provide",
+                      (bytes >> 20) + 1);
+  mapping = memory;
+  mappingBytes = usable + unit;
+  start = align(memory, unit);
+  if (unit == hugePage)
+    madvise(start, usable, MADV_HUGEPAGE);
+  return TINYC_OK;
+}
+
+void Arena::borrow(void *memory, int64_t bytes) {
+  start = align(memory, abi::alignment);
+  memset(start, 0, bytes);
+}
+
+} // namespace tinyc::runtime

@@ -1,0 +1,92 @@
+#include "runtime/cpu/Processor.h"
+
+#include "runtime/support/File.h"
+
+#include <algorithm>
+#include <cpuid.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+
+namespace tinyc::runtime {
+namespace {
+
+/// The feature bits that the x86-64 psABI's levels are defined by.
+struct Features {
+  uint32_t basic = 0;      // CPUID 1, ECX
+  uint32_t structured = 0; // CPUID 7, EBX
+  uint32_t extended = 0;   // CPUID 0x80000001, ECX
+  uint32_t savedState = 0; // XCR0: the registers that the operating system preserves
+
+  bool includes(const Features &other) const {
+    return !(other.basic & ~basic) && !(other.structured & ~structured) &&
+           !(other.extended & ~extended) && !(other.savedState & ~savedState);
+  }
+};
+
+/// What levels 2, 3 and 4 each add.
+constexpr Features levels[] = {
+    {.basic = bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_CMPXCHG16B,
+     .extended = bit_LAHF_LM},
+    {.basic = bit_AVX | bit_FMA | bit_F16C | bit_MOVBE | bit_OSXSAVE,
+     .structured = bit_AVX2 | bit_BMI | bit_BMI2,
+     .extended = bit_LZCNT,
+     .savedState = 0x06},
+    {.structured = bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL,
+     .savedState = 0xe0}};
+
+Features processorFeatures() {
+  Features features;
+  uint32_t unused[3];
+  __get_cpuid(1, &unused[0], &unused[1], &features.basic, &unused[2]);
+  __get_cpuid_count(7, 0, &unused[0], &features.structured, &unused[1], &unused[2]);
+  __get_cpuid(0x80000001, &unused[0], &unused[1], &features.extended, &unused[2]);
+  if (features.basic & bit_OSXSAVE)
+    asm volatile("xgetbv" : "=a"(features.savedState), "=d"(unused[0]) : "c"(0));
+  return features;
+}
+
+/// The number in place `index` of a short file, or 0.
+int64_t readNumber(const char *path, int index) {
+  char text[64] = "";
+  if (const File file(path, O_RDONLY); file.isOpen())
+    file.read(text, sizeof text - 1);
+  char *next = text;
+  int64_t number = 0;
+  for (int i = 0; i <= index; ++i)
+    number = strtol(next, &next, 10);
+  return number;
+}
+
+/// The cores' worth of time that the container's control group allows.
+int64_t quotaInCores() {
+  int64_t quota = readNumber("/sys/fs/cgroup/cpu.max", 0);
+  int64_t period = readNumber("/sys/fs/cgroup/cpu.max", 1);
+  if (quota <= 0) {
+    quota = readNumber("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
+    period = readNumber("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 0);
+  }
+  return quota > 0 && period > 0 ? (quota + period - 1) / period : INT64_MAX;
+}
+
+} // namespace
+
+int64_t processorLevel() {
+  const Features features = processorFeatures();
+  int64_t level = 1;
+  for (const Features &added : levels) {
+    if (!features.includes(added))
+      break;
+    ++level;
+  }
+  return level;
+}
+
+int64_t availableCores() {
+  cpu_set_t allowed[8]; // One set holds only 1024 cores.
+  if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
+    return 1;
+  return std::min<int64_t>(CPU_COUNT_S(sizeof allowed, allowed), quotaInCores());
+}
+
+} // namespace tinyc::runtime

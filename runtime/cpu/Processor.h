@@ -1,0 +1,15 @@
+// What this machine offers.
+
+#pragma once
+
+#include <stdint.h>
+
+namespace tinyc::runtime {
+
+/// The highest x86-64 level, 1 to 4, that both the processor and the operating system support.
+int64_t processorLevel();
+
+/// The cores that this process may use, by its affinity and its container's quota.
+int64_t availableCores();
+
+} // namespace tinyc::runtime

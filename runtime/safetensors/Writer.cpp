@@ -1,0 +1,59 @@
+#include "runtime/safetensors/Writer.h"
+
+#include "runtime/support/File.h"
+
+#include <stdio.h>
+
+namespace tinyc::runtime {
+
+void TensorWriter::addMetadata(const char *key, const char *value) {
+  metadata.print("%s\"%s\":", metadata.size() ? "," : "", key);
+  metadata.printQuoted(value);
+  checksum.add(key, value, strlen(value));
+}
+
+char *TensorWriter::addTensor(const char *name, const tinyc_tensor &tensor) {
+  finishTensor();
+  openName.print("%s", name);
+  if (!openName.isComplete() || !data.resize(openOffset + tensor.bytes))
+    return nullptr;
+  entries.print(",");
+  entries.printQuoted(name);
+  entries.print(R"(:{"dtype":"%s","shape":)", dtypeName(tensor.dtype));
+  entries.printList(tensor.shape, tensor.rank, ",");
+  entries.print(R"(,"data_offsets":[%ld,%ld]})", openOffset, data.size());
+  return &data[openOffset];
+}
+
+void TensorWriter::finishTensor() {
+  if (openOffset < data.size())
+    checksum.add(openName.data(), &data[openOffset], data.size() - openOffset);
+  openName.clear();
+  openOffset = data.size();
+}
+
+void TensorWriter::seal() {
+  finishTensor();
+  char digits[17];
+  snprintf(digits, sizeof digits, "%016lx", checksum.value());
+  addMetadata(checksumKey, digits);
+}
+
+tinyc_status TensorWriter::write(const char *path, Error &error) {
+  Text header;
+  header.print(R"({"__metadata__":{%s}%s})", metadata.data(), entries.data());
+  header.print("%*s", static_cast<int>(-header.size() & 7), "");
+  if (!metadata.isComplete() || !entries.isComplete() || !header.isComplete())
+    return error.outOfMemory();
+  const int64_t length = header.size();
+  if (length > maxHeaderBytes)
+    return error.fail(TINYC_ERROR_FILE, "%.800s: a header of %ld bytes is too long for safetensors",
+                      path, length);
+  return replaceFile(path,
+                     {{reinterpret_cast<const char *>(&length), sizeof length},
+                      {header.data(), header.data() + length},
+                      {data.begin(), data.end()}},
+                     error);
+}
+
+} // namespace tinyc::runtime

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "runtime/safetensors/Format.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Text.h"
+
+namespace tinyc::runtime {
+
+/// Gathers a safetensors file in memory, and then writes it whole.
+class TensorWriter {
+public:
+  void addMetadata(const char *key, const char *value);
+  /// Returns where the caller puts the tensor's values before adding another, or null if memory
+  /// ran out. Tensors are aligned if those with the widest elements come first.
+  char *addTensor(const char *name, const tinyc_tensor &tensor);
+  /// Adds the checksum of all that is there.
+  void seal();
+
+  tinyc_status write(const char *path, Error &error);
+
+private:
+  void finishTensor();
+
+  Text metadata, entries;
+  Buffer<char> data;
+  Checksum checksum;
+  /// The tensor that the caller is filling.
+  Text openName;
+  int64_t openOffset = 0;
+};
+
+} // namespace tinyc::runtime

@@ -1,0 +1,148 @@
+// The host's rows: binding them, pulling them, and going through them in batches.
+
+#include "runtime/session/Session.h"
+#include "runtime/support/Clock.h"
+#include "runtime/support/Element.h"
+
+#include <algorithm>
+
+namespace tinyc::runtime {
+namespace {
+
+tinyc_status bind(Session &session, const abi::Function &function, const tinyc_data &data,
+                  Binding &binding) {
+  if (!data.pull)
+    TINYC_TRY(checkInputs(session, function, data.inputs));
+  for (int64_t i = 0; i < binding.pointers.size(); ++i)
+    binding.pointers[i] = data.inputs && !data.pull ? data.inputs[i] : nullptr;
+  binding.data = data;
+  binding.data.inputs = binding.pointers.data();
+  binding.isBound = true;
+  return TINYC_OK;
+}
+
+tinyc_status checkRows(Session &session, const abi::Function &function, int64_t rows,
+                       const char *purpose) {
+  if (rows < 1)
+    return session.error.fail(TINYC_ERROR_DATA, "%s needs at least one row, and the data has %ld",
+                              purpose, rows);
+  if (!function.wholeBatches || rows % function.batch == 0)
+    return TINYC_OK;
+  int64_t divisor = std::min(rows, function.batch);
+  while (rows % divisor)
+    --divisor;
+  return session.error.fail(
+      TINYC_ERROR_DATA,
+      "%s on %ld rows leaves a short batch of %ld, and the model needs whole batches of %ld: "
+      "%.600s; compile it with an eval_batch that divides the rows, such as %ld",
+      purpose, rows, rows % function.batch, function.batch, function.wholeBatches, divisor);
+}
+
+} // namespace
+
+tinyc_status checkInputs(Session &session, const abi::Function &function,
+                         const void *const *inputs) {
+  for (const int64_t index : function.inputs) {
+    const tinyc_tensor &input = *session.info.inputs[index];
+    if (!inputs || !inputs[index])
+      return session.error.fail(TINYC_ERROR_ARGUMENT, "there is no data for the input '%s'",
+                                input.name);
+    if (reinterpret_cast<uintptr_t>(inputs[index]) & (elementBytes(input.dtype) - 1))
+      return session.error.fail(TINYC_ERROR_ARGUMENT,
+                                "the rows of the input '%s' must be aligned to %ld bytes",
+                                input.name, elementBytes(input.dtype));
+  }
+  return TINYC_OK;
+}
+
+tinyc_status bindTraining(Session &session, const tinyc_data *data) {
+  if (!data) {
+    session.training.isBound = false;
+    session.progress.steps_per_epoch = 1;
+    return TINYC_OK;
+  }
+  TINYC_TRY(checkTrains(session));
+  const int64_t rowsPerStep = session.info.batch * session.info.accumulate;
+  const bool hasNoEpochs = data->rows == 0 && (data->pull || !session.info.input_count);
+  if (data->rows < rowsPerStep && !hasNoEpochs)
+    return session.error.fail(TINYC_ERROR_DATA,
+                              "the training data has %ld rows, fewer than the %ld of one step",
+                              data->rows, rowsPerStep);
+  TINYC_TRY(bind(session, *session.program.step, *data, session.training));
+  session.progress.steps_per_epoch = std::max<int64_t>(data->rows / rowsPerStep, 1);
+  return TINYC_OK;
+}
+
+tinyc_status bindEvaluation(Session &session, const tinyc_data *data) {
+  if (!data) {
+    session.evaluation.isBound = false;
+    return TINYC_OK;
+  }
+  const abi::Function *function = session.program.evaluate;
+  if (!function)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "the model has no loss to evaluate");
+  if (session.info.input_count) // Better now than after hours of training.
+    TINYC_TRY(checkRows(session, *function, data->rows, "evaluation"));
+  return bind(session, *function, *data, session.evaluation);
+}
+
+tinyc_status pull(Session &session, const abi::Function &function, const tinyc_data &data,
+                  const tinyc_request &request, double &milliseconds) {
+  const int64_t start = nanoseconds();
+  session.pulled.fill(nullptr);
+  session.pulling = true;
+  const int result = session.floatMode->suspendFor(
+      [&] { return data.pull(data.user, &request, session.pulled.data()); });
+  session.pulling = false;
+  milliseconds += millisecondsSince(start);
+  if (result == 0)
+    return checkInputs(session, function, session.pulled.data());
+  if (request.training)
+    return session.error.fail(TINYC_ERROR_DATA, "step %ld: the data callback returned %d",
+                              request.step + 1, result);
+  return session.error.fail(TINYC_ERROR_DATA, "rows %ld to %ld: the data callback returned %d",
+                            request.first_row, request.first_row + request.rows - 1, result);
+}
+
+int64_t Sweep::totalRows() const {
+  return data && session.info.input_count ? data->rows : function.batch;
+}
+
+tinyc_status Sweep::check() {
+  TINYC_TRY(checkRows(session, function, totalRows(), purpose));
+  return data && data->pull ? TINYC_OK
+                            : checkInputs(session, function, data ? data->inputs : nullptr);
+}
+
+tinyc_status Sweep::runBatch() {
+  abi::Control control = session.controlFor(function);
+  control.validRows = rows;
+  control.rowOffset = firstRow;
+  const void *const *inputs = data ? data->inputs : nullptr;
+  if (data && data->pull) {
+    const tinyc_request request{sizeof request, 0, control.step, 0, firstRow, rows};
+    TINYC_TRY(pull(session, function, *data, request, pullMilliseconds));
+    inputs = session.pulled.data();
+    control.boundRows = rows;
+  } else {
+    control.boundRows = totalRows();
+    control.firstRow = firstRow;
+  }
+  if (const char *fault = session.attempt(function, control, inputs))
+    return session.error.fail(TINYC_ERROR_DATA, "%s after step %ld, in rows %ld to %ld: %s",
+                              purpose, control.step, firstRow, firstRow + rows - 1, fault);
+  session.commit(function);
+  return TINYC_OK;
+}
+
+bool Sweep::next(tinyc_status &status) {
+  status = rows == 0 ? check() : TINYC_OK;
+  firstRow += rows;
+  if (status != TINYC_OK || firstRow == totalRows())
+    return false;
+  rows = std::min(function.batch, totalRows() - firstRow);
+  status = runBatch();
+  return status == TINYC_OK;
+}
+
+} // namespace tinyc::runtime

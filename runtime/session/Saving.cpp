@@ -1,0 +1,108 @@
+// Writing weights, gradients and checkpoints.
+
+#include "runtime/safetensors/Writer.h"
+#include "runtime/session/Checkpoint.h"
+#include "runtime/session/Session.h"
+#include "runtime/support/Element.h"
+
+#include <algorithm>
+#include <bit>
+#include <math.h>
+#include <stdio.h>
+
+namespace tinyc::runtime {
+namespace {
+
+enum class Contents { Weights, Gradients, Checkpoint };
+
+bool belongs(const tinyc_tensor &tensor, Contents contents) {
+  if (contents == Contents::Checkpoint)
+    return tensor.role != TINYC_ACCUMULATOR;
+  return contents == Contents::Weights ? isWeight(tensor) : tensor.role == TINYC_GRADIENT;
+}
+
+bool isFinite(const tinyc_tensor &tensor, const char *values) {
+  if (tensor.dtype != TINYC_F32)
+    return true;
+  return std::all_of(reinterpret_cast<const float *>(values),
+                     reinterpret_cast<const float *>(values + tensor.bytes),
+                     [](float value) { return isfinite(value); });
+}
+
+tinyc_status addState(Session &session, int64_t index, Contents contents, TensorWriter &writer,
+                      const char *path) {
+  const tinyc_tensor &tensor = *session.info.state[index];
+  const size_t dropped = contents == Contents::Gradients ? strlen("/grad") : 0;
+  Text name;
+  name.print("%.*s", static_cast<int>(strlen(tensor.name) - dropped), tensor.name);
+  char *values = name.isComplete() ? writer.addTensor(name.data(), tensor) : nullptr;
+  if (!values)
+    return session.error.outOfMemory();
+  readState(session, index, values);
+  if (!isFinite(tensor, values))
+    return session.error.fail(TINYC_ERROR_NOT_FINITE,
+                              "%.600s: not written, since '%.200s' has NaN or infinite values "
+                              "after step %ld",
+                              path, tensor.name, session.progress.step);
+  return TINYC_OK;
+}
+
+tinyc_status save(Session &session, Contents contents, TensorWriter &writer, const char *path) {
+  if (!path)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "the file's path is NULL");
+  writer.addMetadata("format", "pt"); // Readers take this to mean PyTorch's names and layout.
+  for (const int64_t width : {8, 4, 1}) {
+    for (int64_t i = 0; i < session.info.state_count; ++i) {
+      const tinyc_tensor &tensor = *session.info.state[i];
+      if (belongs(tensor, contents) && elementBytes(tensor.dtype) == width)
+        TINYC_TRY(addState(session, i, contents, writer, path));
+    }
+  }
+  if (contents == Contents::Checkpoint)
+    writer.seal();
+  return writer.write(path, session.error);
+}
+
+} // namespace
+
+tinyc_status saveWeights(Session &session, const char *path) {
+  TensorWriter writer;
+  return save(session, Contents::Weights, writer, path);
+}
+
+tinyc_status saveGradients(Session &session, const char *path) {
+  if (!session.info.keeps_gradients)
+    return session.error.fail(TINYC_ERROR_ARGUMENT,
+                              "the model keeps no gradients; compile it with --keep-grads");
+  TensorWriter writer;
+  return save(session, Contents::Gradients, writer, path);
+}
+
+tinyc_status saveCheckpoint(Session &session, const char *path, const char *note) {
+  if (note && !isUtf8(note))
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "a checkpoint's note must be UTF-8");
+  Text whitened;
+  for (const bool isSet : session.whitened)
+    whitened.print("%d", isSet);
+  if (!whitened.isComplete())
+    return session.error.outOfMemory();
+
+  TensorWriter writer;
+  const auto addNumber = [&](const char *key, int64_t number) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%ld", number);
+    writer.addMetadata(key, digits);
+  };
+  const tinyc_progress &progress = session.progress;
+  addNumber(checkpoint::versionKey, checkpoint::version);
+  writer.addMetadata(checkpoint::modelKey, session.info.name);
+  addNumber(checkpoint::stepKey, progress.step);
+  addNumber(checkpoint::totalStepsKey, progress.total_steps);
+  addNumber(checkpoint::seedKey, progress.seed);
+  addNumber(checkpoint::rateScaleKey, std::bit_cast<int64_t>(progress.rate_scale));
+  writer.addMetadata(checkpoint::whitenedKey, whitened.data());
+  writer.addMetadata(checkpoint::noteKey, note ? note : "");
+  return save(session, Contents::Checkpoint, writer, path);
+}
+
+} // namespace tinyc::runtime

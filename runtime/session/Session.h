@@ -1,0 +1,153 @@
+// A session's data, and the calls on it. `tinyc/runtime.h` documents what the calls do.
+
+#pragma once
+
+#include "runtime/Device.h"
+#include "runtime/support/FloatMode.h"
+#include "runtime/support/Text.h"
+
+namespace tinyc::runtime {
+
+/// Rows that stay with the session.
+struct Binding {
+  bool isBound = false;
+  /// Its `inputs` point to `pointers`.
+  tinyc_data data{};
+  Buffer<const void *> pointers;
+};
+
+/// A record, with the sums that it is made from. Failed work never reaches the record.
+struct Report {
+  [[nodiscard]] bool allocate(tinyc_event event, const tinyc_info &info);
+  void begin();
+  /// Turns the sums into means.
+  const tinyc_record *publish(int64_t step, int64_t rows);
+
+  tinyc_record record{};
+  Buffer<double> metrics, rates;
+
+  double weight = 0, lossSum = 0, pullMilliseconds = 0;
+  Buffer<double> metricSums;
+  int64_t start = 0;
+};
+
+struct Session : tinyc_session {
+  Session(const tinyc_api *table, const abi::Program &program)
+      : tinyc_session{table}, program(program), info(*program.info) {}
+  Session(const Session &) = delete;
+  Session &operator=(const Session &) = delete;
+  ~Session();
+
+  /// Opens the device, allocates all that steps will need, and initialises the state.
+  tinyc_status open(const tinyc_options &options);
+
+  /// The control block of a call made now, on one whole batch of bound rows.
+  abi::Control controlFor(const abi::Function &function) const;
+  /// Runs a function up to its commit point. Returns the message of a fault, or null.
+  const char *attempt(const abi::Function &function, const abi::Control &control,
+                      const void *const *inputs);
+  /// Runs the rest of it, which may write state.
+  void commit(const abi::Function &function);
+  /// An `f32` result of the function that ran last.
+  float scalar(int64_t offset);
+  /// Adds the loss and metrics of the function that ran last to a report.
+  void tally(const abi::Function &function, double weight, Report &report);
+
+  const abi::Program &program;
+  const tinyc_info &info;
+  Device *device = nullptr;
+  Error error;
+  tinyc_progress progress{};
+
+  Binding training, evaluation;
+  Report trainReport, evalReport;
+  /// Where a `pull` leaves its pointers.
+  Buffer<const void *> pulled;
+  /// Per whitening: whether its weight has been set.
+  Buffer<bool> whitened;
+  double *kernelSeconds = nullptr;
+  /// What the latest file had to tell the host.
+  Text fileNote;
+
+  /// That of the innermost call from the host.
+  FloatMode *floatMode = nullptr;
+  bool realizing = false, pulling = false;
+};
+
+// Data.cpp
+
+tinyc_status bindTraining(Session &session, const tinyc_data *data);
+tinyc_status bindEvaluation(Session &session, const tinyc_data *data);
+/// Checks that `inputs` has what the function reads.
+tinyc_status checkInputs(Session &session, const abi::Function &function,
+                         const void *const *inputs);
+/// Asks the host for rows, which arrive in `session.pulled`.
+tinyc_status pull(Session &session, const abi::Function &function, const tinyc_data &data,
+                  const tinyc_request &request, double &milliseconds);
+
+/// Runs a function outside training on each batch of some rows:
+///
+///     for (Sweep sweep(session, function, data, "evaluation"); sweep.next(status);)
+class Sweep {
+public:
+  /// `data` may be null if the function reads no input. `purpose` names the pass in messages.
+  Sweep(Session &session, const abi::Function &function, const tinyc_data *data,
+        const char *purpose)
+      : session(session), function(function), data(data), purpose(purpose) {}
+
+  /// Runs the next batch. Returns false at the end, or on failure.
+  bool next(tinyc_status &status);
+
+  /// The rows of the batch that ran last.
+  int64_t firstRow = 0, rows = 0;
+  double pullMilliseconds = 0;
+
+private:
+  int64_t totalRows() const;
+  tinyc_status check();
+  tinyc_status runBatch();
+
+  Session &session;
+  const abi::Function &function;
+  const tinyc_data *data;
+  const char *purpose;
+};
+
+// Step.cpp
+
+tinyc_status checkTrains(Session &session);
+tinyc_status step(Session &session, const void *const *inputs, const tinyc_record **record);
+
+// Realize.cpp
+
+/// Sets T from the run if it gives a length, or else from the recipe if T is not set yet.
+tinyc_status settleLength(Session &session, const tinyc_run &run);
+tinyc_status realize(Session &session, const tinyc_run &run);
+
+// Inference.cpp
+
+tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_record **record);
+tinyc_status predict(Session &session, const tinyc_data *data, void *const *outputs);
+
+// Whitening.cpp
+
+tinyc_status initializeFromData(Session &session, const tinyc_data *data);
+
+// State.cpp
+
+/// Copy `tinyc_info.state[index]` between the device's layout and a dense array of any alignment.
+void readState(Session &session, int64_t index, void *values);
+void writeState(Session &session, int64_t index, const void *values);
+tinyc_status readByName(Session &session, const char *name, void *values, size_t bytes);
+tinyc_status writeByName(Session &session, const char *name, const void *values, size_t bytes);
+
+// Saving.cpp and Loading.cpp
+
+tinyc_status saveWeights(Session &session, const char *path);
+tinyc_status saveGradients(Session &session, const char *path);
+tinyc_status saveCheckpoint(Session &session, const char *path, const char *note);
+tinyc_status loadWeights(Session &session, const char *path);
+tinyc_status loadSomeWeights(Session &session, const char *path, const char **skipped);
+tinyc_status resume(Session &session, const char *path, const char **note);
+
+} // namespace tinyc::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/support/Error.h"
+
+#include <initializer_list>
+#include <span>
+
+namespace tinyc::runtime {
+
+class File {
+public:
+  /// Takes `open`'s arguments. On failure, `errno` says why.
+  File(const char *path, int flags, unsigned mode = 0);
+  File(const File &) = delete;
+  File &operator=(const File &) = delete;
+  ~File();
+
+  bool isOpen() const { return descriptor >= 0; }
+  int get() const { return descriptor; }
+
+  /// The size of a regular file, or -1.
+  int64_t size() const;
+  /// Returns the bytes read, which are fewer only at the end of the file, or -1.
+  int64_t read(void *bytes, int64_t count) const;
+  bool write(std::span<const char> bytes) const;
+
+private:
+  int descriptor;
+};
+
+/// Replaces `path` by the pieces. After a failure or a crash it holds its old contents or all the
+/// new ones.
+tinyc_status replaceFile(const char *path, std::initializer_list<std::span<const char>> pieces,
+                         Error &error);
+
+} // namespace tinyc::runtime
