@@ -1,0 +1,44 @@
+# The runner is also the front of every executable that tinyc emits, so it links nothing from LLVM,
+# and where it can it carries its libraries along: such an executable then needs only libc.
+option(TINYC_STATIC_RUNNER "Link tinyc-run's libraries statically where possible" ON)
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+if(TINYC_STATIC_RUNNER)
+  list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
+find_library(TINYC_JPEG_LIBRARY jpeg REQUIRED)
+find_library(TINYC_PNG_LIBRARY NAMES png16 png REQUIRED)
+find_library(TINYC_ZLIB_LIBRARY z REQUIRED)
+find_path(TINYC_JPEG_INCLUDE_DIR jpeglib.h REQUIRED)
+find_path(TINYC_PNG_INCLUDE_DIR png.h REQUIRED)
+
+add_executable(tinyc-run
+  main.cpp Library.cpp Options.cpp
+  commands/Bench.cpp commands/Criteria.cpp commands/Inference.cpp commands/Info.cpp
+  commands/Paths.cpp commands/Profile.cpp commands/RunNote.cpp commands/Train.cpp
+  data/Array.cpp data/Convert.cpp data/Dataset.cpp data/Feed.cpp data/Inflate.cpp data/Loader.cpp
+  data/Npy.cpp data/Npz.cpp data/Records.cpp data/Safetensors.cpp data/Sampler.cpp data/Stream.cpp
+  images/Image.cpp images/ImageFolder.cpp images/Resize.cpp
+  monitor/EventFile.cpp monitor/Log.cpp monitor/Progress.cpp monitor/Record.cpp
+  support/Bytes.cpp support/Error.cpp support/File.cpp support/Json.cpp support/Machine.cpp
+  support/Signals.cpp support/Text.cpp
+  tables/CsvReader.cpp tables/Number.cpp tables/Table.cpp tables/TableColumns.cpp)
+target_include_directories(tinyc-run PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(tinyc-run SYSTEM PRIVATE
+  ${TINYC_JPEG_INCLUDE_DIR} ${TINYC_PNG_INCLUDE_DIR})
+target_compile_definitions(tinyc-run PRIVATE TINYC_VERSION="${PROJECT_VERSION}")
+target_compile_options(tinyc-run PRIVATE -ffunction-sections $<$<CONFIG:Release>:-O1>
+  $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+target_precompile_headers(tinyc-run PRIVATE Precompiled.h)
+# Only these have loops whose speed matters.
+set_source_files_properties(data/Convert.cpp images/Resize.cpp support/Machine.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
+
+target_link_libraries(tinyc-run PRIVATE
+  tinyc_runtime_headers CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads
+  ${TINYC_JPEG_LIBRARY} ${TINYC_PNG_LIBRARY} ${TINYC_ZLIB_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_options(tinyc-run PRIVATE LINKER:--gc-sections $<$<CONFIG:Release>:-s>
+  $<$<BOOL:${TINYC_STATIC_RUNNER}>:-static-libstdc++ -static-libgcc>)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "tinyc/Session.h"
+#include "tools/tinyc-run/Options.h"
+#include "tools/tinyc-run/data/Array.h"
+
+namespace tinyc::run {
+
+/// The library that `tinyc --emit exe` appended to this executable, if it did.
+std::optional<Bytes> findPayload();
+
+/// A library that tinyc made. It stays loaded until the process ends.
+class Library {
+public:
+  static Library open(const std::string &path);
+  static Library openPayload(const Bytes &payload);
+
+  const std::string &path() const { return file; }
+  const tinyc_info &info() const { return *tinyc_describe(model); }
+  int64_t rowsPerStep() const { return info().batch * info().accumulate; }
+
+  std::span<const tinyc_tensor *const> inputs() const {
+    return list(info().inputs, info().input_count);
+  }
+  std::span<const tinyc_tensor *const> outputs() const {
+    return list(info().outputs, info().output_count);
+  }
+  std::span<const tinyc_tensor *const> state() const {
+    return list(info().state, info().state_count);
+  }
+  std::span<const tinyc_kernel *const> kernels() const {
+    return list(info().kernels, info().kernel_count);
+  }
+  std::vector<std::string> metrics() const {
+    return {info().metrics, info().metrics + info().metric_count};
+  }
+
+  /// Fails unless the model can be put to this use.
+  void require(tinyc_use use) const;
+  /// Every input, marked with whether this use reads it.
+  std::vector<Input> inputsFor(tinyc_use use) const;
+  /// The number of values in the state tensors of one role.
+  int64_t countValues(tinyc_role role) const;
+
+  /// A session with the options' seed, threads and rate scale, and the weights of `--load`.
+  Session createSession(const Options &options) const;
+
+private:
+  Library(std::string file, const Bytes &contents, const std::string &loaderPath);
+
+  template <typename T>
+  static std::span<const T *const> list(const T *const *items, int64_t count) {
+    return {items, static_cast<size_t>(count)};
+  }
+
+  std::string file;
+  const tinyc_model *model = nullptr;
+};
+
+Scalar typeOf(const tinyc_tensor &tensor);
+Shape shapeOf(const tinyc_tensor &tensor);
+
+} // namespace tinyc::run

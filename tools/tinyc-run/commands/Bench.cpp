@@ -1,0 +1,153 @@
+#include "tools/tinyc-run/commands/Commands.h"
+#include "tools/tinyc-run/commands/Profile.h"
+#include "tools/tinyc-run/data/Convert.h"
+#include "tools/tinyc-run/data/Feed.h"
+#include "tools/tinyc-run/data/Loader.h"
+#include "tools/tinyc-run/support/File.h"
+#include "tools/tinyc-run/support/Random.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace tinyc::run {
+namespace {
+
+/// Random bytes and other integers lie below these.
+struct Limits {
+  int64_t bytes, integers;
+};
+
+/// A library does not say which inputs are indices, nor into what, so each of these is tried until
+/// no index is out of range.
+constexpr std::array<Limits, 7> limitsToTry = {
+    {{256, 256}, {256, 10}, {256, 2}, {256, 1}, {10, 10}, {2, 2}, {1, 1}}};
+
+Dataset randomData(const Library &library, Limits limits, int64_t seed) {
+  constexpr int64_t stepsOfRows = 4;
+  Dataset dataset;
+  Random random(Draw::BenchmarkData, {seed});
+  for (const Input &input : library.inputsFor(TINYC_USE_TRAIN)) {
+    Column &column = dataset.columns.emplace_back(Column{input, {}});
+    if (!input.needed)
+      continue;
+    dataset.rows = stepsOfRows * library.rowsPerStep();
+    int64_t size = dataset.rows * input.rowBytes();
+    int64_t limit = input.type == Scalar::Bool ? 2
+                    : input.type == Scalar::U8 ? limits.bytes
+                                               : limits.integers;
+    Bytes bytes = makeBytes(size, [&](char *values) {
+      for (int64_t at = 0; at < size; at += sizeOf(input.type))
+        if (input.type == Scalar::F32)
+          storeNumber(random.uniform(0, 1), input.type, values + at);
+        else
+          storeNumber(random.below(limit), input.type, values + at);
+    });
+    column.parts.emplace_back(
+        Array::dense("random data", input.type, {dataset.rows, input.elements()}, bytes));
+  }
+  return dataset;
+}
+
+struct Timings {
+  std::vector<double> milliseconds;
+  double dataMilliseconds = 0;
+
+  double median() {
+    auto middle = milliseconds.begin() + std::ssize(milliseconds) / 2;
+    std::ranges::nth_element(milliseconds, middle);
+    return *middle;
+  }
+};
+
+Timings runFor(Session &session, double seconds, int64_t leastSteps) {
+  auto run = sized<tinyc_run>();
+  run.steps = INT32_MAX;
+  Timings timings;
+  Stopwatch total;
+  session.realize(run, [&](const tinyc_record &record) {
+    timings.milliseconds.push_back(record.milliseconds);
+    timings.dataMilliseconds += record.pull_milliseconds;
+    return std::ssize(timings.milliseconds) < leastSteps || total.seconds() < seconds;
+  });
+  return timings;
+}
+
+/// 0 if it is counted in epochs and the rows are not known.
+int64_t runLength(const Library &library, const Options &options, int64_t rows) {
+  int64_t steps = options.steps, epochs = options.epochs;
+  if (steps == 0 && epochs == 0) {
+    steps = library.info().steps;
+    epochs = library.info().epochs;
+  }
+  return steps > 0 ? steps : epochs * (rows / library.rowsPerStep());
+}
+
+void measure(const Library &library, const Options &options, Session &session, const Feed &feed) {
+  constexpr int64_t leastSteps = 3;
+  if (feed.dataset().rows > 0)
+    session.bindTraining(feed.data());
+  runFor(session, options.seconds / 10, 1); // Faults the arena in, and warms the caches.
+  Timings timings = runFor(session, options.seconds / (options.profile ? 2 : 1), leastSteps);
+
+  const tinyc_info &info = library.info();
+  int64_t steps = std::ssize(timings.milliseconds), threads = session.progress().threads;
+  double median = timings.median();
+  Json result = {{"step_ms", rounded(median)},
+                 {"gflops", rounded(static_cast<double>(info.step_flops) / median / 1e6)},
+                 {"min_step_ms", rounded(std::ranges::min(timings.milliseconds))},
+                 {"data_ms", rounded(timings.dataMilliseconds / static_cast<double>(steps))},
+                 {"rows_per_s", rounded(static_cast<double>(library.rowsPerStep()) * 1e3 / median)},
+                 {"steps", steps},
+                 {"threads", threads},
+                 {"arch", info.arch},
+                 {"peak_memory_bytes", peakMemoryBytes()}};
+  int64_t rows = options.rows > 0 || options.data.empty() ? options.rows : feed.dataset().rows;
+  if (int64_t length = runLength(library, options, rows); length > 0) {
+    result["run_steps"] = length;
+    result["run_seconds"] = rounded(static_cast<double>(length) * median / 1e3);
+  }
+
+  if (options.profile) {
+    std::vector<double> seconds(info.kernel_count);
+    session.profile(seconds.data());
+    int64_t profiledSteps =
+        std::ssize(runFor(session, options.seconds / 2, leastSteps).milliseconds);
+    session.profile(nullptr);
+    Profile profile(library, seconds, profiledSteps, measurePeaks(threads));
+    profile.addTo(result);
+    std::fputs(profile.table().c_str(), stderr);
+  }
+  print(toText(result) + "\n");
+}
+
+} // namespace
+
+ExitStatus bench(const Library &library, const Options &options) {
+  library.require(TINYC_USE_TRAIN);
+  if (!options.data.empty()) {
+    Session session = library.createSession(options);
+    Feed feed(
+        Loader(options.reading).load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"),
+        session, options.reading.resize);
+    feed.attempt([&] { measure(library, options, session, feed); });
+    return ExitStatus::Done;
+  }
+
+  for (const Limits &limits : limitsToTry) {
+    Session session = library.createSession(options);
+    // A step does the same work at any rate. At the recipe's, the model would soon diverge on so
+    // few rows, or learn them by heart and be timed on vanishing gradients.
+    session.setRateScale(options.rateScale.value_or(1e-3));
+    Feed feed(randomData(library, limits, options.seed.value_or(0)), session, Resize::Stretch);
+    try {
+      measure(library, options, session, feed);
+      break;
+    } catch (const SessionError &error) {
+      if (error.status() != TINYC_ERROR_DATA || &limits == &limitsToTry.back())
+        fail("on random data: ", error.what(), "; give real rows with --data");
+    }
+  }
+  return ExitStatus::Done;
+}
+
+} // namespace tinyc::run

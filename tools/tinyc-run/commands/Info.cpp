@@ -1,0 +1,137 @@
+#include "tools/tinyc-run/commands/Commands.h"
+#include "tools/tinyc-run/support/File.h"
+#include "tools/tinyc-run/support/Json.h"
+
+#include <algorithm>
+
+namespace tinyc::run {
+namespace {
+
+using Tensors = std::vector<const tinyc_tensor *>;
+
+Tensors withRole(const Library &library, tinyc_role role) {
+  auto all = role == TINYC_INPUT    ? library.inputs()
+             : role == TINYC_OUTPUT ? library.outputs()
+                                    : library.state();
+  Tensors tensors;
+  std::ranges::copy_if(all, std::back_inserter(tensors),
+                       [&](const tinyc_tensor *tensor) { return tensor->role == role; });
+  return tensors;
+}
+
+constexpr std::array<std::pair<const char *, tinyc_role>, 4> listedRoles = {
+    {{"inputs", TINYC_INPUT},
+     {"outputs", TINYC_OUTPUT},
+     {"parameters", TINYC_PARAMETER},
+     {"buffers", TINYC_BUFFER}}};
+
+/// With the compiled batch, as the model writes it.
+Shape fullShape(const tinyc_tensor &tensor, const tinyc_info &info) {
+  Shape shape = shapeOf(tensor);
+  if (tensor.role == TINYC_INPUT)
+    shape.insert(shape.begin(), info.batch > 0 ? info.batch : info.eval_batch);
+  else if (tensor.per_row)
+    shape.front() *= info.eval_batch;
+  return shape;
+}
+
+const char *samplerName(const tinyc_info &info) {
+  return std::array{"shuffle", "sequential", "random"}.at(info.sampler);
+}
+
+Json toJson(const Library &library) {
+  const tinyc_info &info = library.info();
+  Json json = {{"name", info.name},
+               {"compiler_version", info.compiler_version},
+               {"target", info.target},
+               {"arch", info.arch},
+               {"archs", split(info.archs, ',')},
+               {"eval_batch", info.eval_batch}};
+  for (auto [key, role] : listedRoles) {
+    Json &list = json[key] = Json::array();
+    for (const tinyc_tensor *tensor : withRole(library, role))
+      list.push_back({{"name", tensor->name},
+                      {"dtype", nameOf(typeOf(*tensor))},
+                      {"shape", fullShape(*tensor, info)}});
+  }
+  json["parameter_count"] = library.countValues(TINYC_PARAMETER);
+  json["train"] = nullptr;
+  if (info.uses & TINYC_USE_TRAIN)
+    json["train"] = {{"batch", info.batch},
+                     {"accumulate", info.accumulate},
+                     {"steps", info.steps},
+                     {"epochs", info.epochs},
+                     {"eval_every",
+                      info.eval_every == TINYC_EVERY_EPOCH ? Json("epoch") : Json(info.eval_every)},
+                     {"sampler", samplerName(info)},
+                     {"metrics", library.metrics()},
+                     {"optimizer_groups", info.optimizer_groups},
+                     {"keeps_gradients", info.keeps_gradients != 0},
+                     {"step_flops", info.step_flops}};
+  json["memory"] = {{"arena_bytes", info.arena_bytes},
+                    {"arena_bytes_per_thread", info.arena_bytes_per_thread},
+                    {"state_bytes", info.state_bytes}};
+  Json &kernels = json["kernels"] = Json::array();
+  for (const tinyc_kernel *kernel : library.kernels())
+    kernels.push_back({{"name", kernel->name},
+                       {"function", kernel->function},
+                       {"nodes", kernel->nodes},
+                       {"tasks", kernel->tasks},
+                       {"flops", kernel->flops},
+                       {"bytes", kernel->bytes}});
+  return json;
+}
+
+std::string describeRecipe(const tinyc_info &info) {
+  if (!(info.uses & TINYC_USE_TRAIN))
+    return "none: the model only predicts";
+  return concat(info.epochs  ? counted(info.epochs, "epoch") + ", "
+                : info.steps ? counted(info.steps, "step") + ", "
+                             : "",
+                counted(info.batch * info.accumulate, "row"), " and ",
+                formatBrief(static_cast<double>(info.step_flops) / 1e9), " GFLOP a step, ",
+                samplerName(info), " sampler", info.keeps_gradients ? ", gradients kept" : "");
+}
+
+std::string countKernels(const Library &library) {
+  std::map<std::string, int64_t> counts;
+  for (const tinyc_kernel *kernel : library.kernels())
+    ++counts[kernel->function];
+  std::string text;
+  for (const auto &[function, count] : counts)
+    text += concat(text.empty() ? "" : ", ", count, " in ", function);
+  return text;
+}
+
+std::string toPlainText(const Library &library) {
+  const tinyc_info &info = library.info();
+  std::string text =
+      concat(printable(info.name), ", compiled by tinyc ", info.compiler_version, "\n");
+  text += formatTable({{"target", concat(info.target, " (", info.archs, ")")},
+                       {"training", describeRecipe(info)},
+                       {"metrics", quoteAll(library.metrics())},
+                       {"parameters", concat(library.countValues(TINYC_PARAMETER))},
+                       {"kernels", countKernels(library)},
+                       {"memory", concat(formatBytes(info.arena_bytes), ", of which ",
+                                         formatBytes(info.state_bytes), " is state, plus ",
+                                         formatBytes(info.arena_bytes_per_thread), " a thread")}},
+                      "<<");
+  for (auto [title, role] : listedRoles) {
+    std::vector<std::vector<std::string>> rows;
+    for (const tinyc_tensor *tensor : withRole(library, role))
+      rows.push_back({tensor->name, std::string(nameOf(typeOf(*tensor))),
+                      formatShape(fullShape(*tensor, info))});
+    if (!rows.empty())
+      text += concat(title, "\n", formatTable(rows, "<<<"));
+  }
+  return text;
+}
+
+} // namespace
+
+ExitStatus describe(const Library &library, const Options &options) {
+  print(options.json ? toText(toJson(library), 2) + "\n" : toPlainText(library));
+  return ExitStatus::Done;
+}
+
+} // namespace tinyc::run

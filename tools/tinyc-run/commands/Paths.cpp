@@ -1,0 +1,52 @@
+#include "tools/tinyc-run/commands/Paths.h"
+
+#include "tools/tinyc-run/data/Loader.h"
+#include "tools/tinyc-run/support/Error.h"
+#include "tools/tinyc-run/support/File.h"
+
+#include <filesystem>
+
+namespace tinyc::run {
+
+static constexpr std::string_view stepField = "{step}";
+
+std::string checkpointPath(std::string pattern, int64_t step) {
+  for (size_t at = 0; (at = pattern.find(stepField, at)) != std::string::npos;)
+    pattern.replace(at, stepField.size(), concat(step));
+  return pattern;
+}
+
+void checkOutputs(const Library &library, const Options &options) {
+  struct Use {
+    std::string_view role;
+    std::string path;
+    /// The role of a file that it is meant to replace.
+    std::string_view successorOf = {};
+  };
+  std::vector<Use> taken = {
+      {"the library", library.path()}, {"--load", options.load}, {"--resume", options.resume}};
+  std::vector<Input> inputs = library.inputsFor(TINYC_USE_TRAIN);
+  for (const auto *sources : {&options.data, &options.evalData})
+    for (const Source &source : *sources)
+      taken.push_back({"the data", bind(source, inputs).path});
+
+  if (std::filesystem::path(options.checkpoint).parent_path().string().find(stepField) !=
+      std::string::npos)
+    failUsage("--checkpoint: {step} belongs in the file's name, not in a folder's");
+  for (const Use &output :
+       {Use{"--save", options.save, "--load"}, Use{"--save-grads", options.saveGradients},
+        Use{"--checkpoint", options.checkpoint, "--resume"}, Use{"--log", options.log},
+        Use{"--out", options.out}}) {
+    if (output.path.empty())
+      continue;
+    for (const Use &other : taken)
+      if (!other.path.empty() && other.role != output.successorOf &&
+          isSameFile(output.path, other.path))
+        failUsage(output.path, ": is both ", output.role, " and ", other.role,
+                  ", and would be overwritten");
+    checkWritable(output.path);
+    taken.push_back(output);
+  }
+}
+
+} // namespace tinyc::run

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "tools/tinyc-run/Library.h"
+#include "tools/tinyc-run/support/Json.h"
+#include "tools/tinyc-run/support/Machine.h"
+
+namespace tinyc::run {
+
+/// Where a training step's time goes, and how near each kernel comes to the machine's peaks.
+class Profile {
+public:
+  /// `seconds` has each kernel's time over all the `steps`.
+  Profile(const Library &library, std::span<const double> seconds, int64_t steps, Peaks peaks);
+
+  /// Adds "peaks" and "kernels".
+  void addTo(Json &result) const;
+  std::string table() const;
+
+private:
+  /// Per step.
+  struct Entry {
+    const tinyc_kernel *kernel;
+    double seconds, flops, bytes;
+  };
+
+  std::vector<std::string> cells(const Entry &entry) const;
+
+  Peaks peaks;
+  /// In the order in which they run.
+  std::vector<Entry> entries;
+  Entry total{};
+};
+
+} // namespace tinyc::run

@@ -1,0 +1,97 @@
+#include "tools/tinyc-run/data/Feed.h"
+
+#include "tools/tinyc-run/data/Convert.h"
+#include "tools/tinyc-run/data/Stream.h"
+#include "tools/tinyc-run/images/Resize.h"
+#include "tools/tinyc-run/support/Error.h"
+
+#include <algorithm>
+
+namespace tinyc::run {
+
+static void readImage(const ImageFolder &folder, int64_t row, const Input &input, Resize resize,
+                      Random *augmentation, char *destination) {
+  ImageShape shape = *imageShapeOf(input);
+  std::vector<uint8_t> pixels = fitImage(folder.decode(row), shape, resize, augmentation);
+  if (input.type == Scalar::U8) {
+    std::ranges::copy(pixels, destination);
+    return;
+  }
+  for (uint8_t value : pixels) {
+    if (!storeNumber(int64_t{value}, input.type, destination))
+      fail(folder.pathOf(row), ": the pixel value ", value, " does not convert to ",
+           nameOf(input.type), ", the type of input ", quote(input.name));
+    destination += sizeOf(input.type);
+  }
+}
+
+static void readRow(const Column &column, int64_t row, Resize resize,
+                    std::optional<Random> augmentation, char *destination) {
+  auto part = column.parts.begin();
+  for (; row >= rowsOf(*part); ++part)
+    row -= rowsOf(*part);
+  if (const auto *array = std::get_if<Array>(&*part))
+    convertRows(*array, row, 1, column.input, destination);
+  else
+    readImage(*std::get<Images>(*part), row, column.input, resize,
+              augmentation ? &*augmentation : nullptr, destination);
+}
+
+Feed::Feed(Dataset dataset, const Session &session, Resize resize)
+    : contents(std::move(dataset)), description(tinyc_rows(contents.rows, nullptr)) {
+  if (std::ranges::none_of(contents.columns, &Column::isStreamed)) {
+    for (Column &column : contents.columns) {
+      joined.push_back(column.parts.empty() ? Bytes() : column.join());
+      pointers.push_back(joined.back().data());
+      for (Part &part : column.parts) // Frees what was only decompressed to be converted.
+        std::get<Array>(part).bytes = {};
+    }
+    description.inputs = pointers.data();
+    return;
+  }
+
+  const tinyc_info &info = session.info();
+  Stream::Plan plan{.sampling = {info.sampler, session.progress().seed, contents.rows, info.batch,
+                                 info.accumulate},
+                    .rowBytes = {},
+                    .threads = session.progress().threads};
+  for (const Column &column : contents.columns)
+    plan.rowBytes.push_back(column.parts.empty() ? 0 : column.input.rowBytes());
+  stream = std::make_unique<Stream>(plan, [this, resize](size_t input, int64_t row,
+                                                         std::optional<Random> augmentation,
+                                                         char *destination) {
+    readRow(contents.columns[input], row, resize, augmentation, destination);
+  });
+
+  description.user = this;
+  description.pull = [](void *user, const tinyc_request *request, const void **inputs) {
+    auto &feed = *static_cast<Feed *>(user);
+    try {
+      feed.stream->pull(*request, inputs);
+      return 0;
+    } catch (...) { // The library's frames cannot be unwound.
+      feed.pullFailure = std::current_exception();
+      return 1;
+    }
+  };
+}
+
+Feed::~Feed() = default;
+
+void Feed::explain(const SessionError &error) const {
+  if (pullFailure)
+    std::rethrow_exception(pullFailure);
+  if (error.status() != TINYC_ERROR_DATA)
+    throw error;
+
+  // The files of the input that the message names, or else those of the first.
+  std::string_view message = error.what();
+  std::string origin;
+  for (const Column &column : contents.columns)
+    if (!column.parts.empty() &&
+        (origin.empty() || message.find(quote(column.input.name)) != std::string_view::npos))
+      origin = column.origin();
+  fail(origin, origin.empty() ? "" : ": ", message);
+}
+
+} // namespace tinyc::run

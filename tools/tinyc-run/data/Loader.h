@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tools/tinyc-run/data/Dataset.h"
+#include "tools/tinyc-run/data/Sources.h"
+
+namespace tinyc::run {
+
+/// A source, split at its `=`.
+struct Binding {
+  /// The index of the input that it names, if it names one.
+  std::optional<size_t> input;
+  std::string path;
+};
+
+Binding bind(const Source &source, std::span<const Input> inputs);
+
+/// Opens files and hands their rows to a model's inputs. A later dataset from the same loader has
+/// the first one's class numbers and column order.
+class Loader {
+public:
+  explicit Loader(ReadOptions options) : options(std::move(options)) {}
+
+  /// Fails unless every needed input gets the same number of rows. `option`, such as `--data`, is
+  /// for messages.
+  Dataset load(std::span<const Source> sources, const std::vector<Input> &inputs,
+               std::string_view option);
+
+private:
+  ReadOptions options;
+  std::vector<std::string> classes;
+  /// By input: the columns that it took because no other input did.
+  std::map<std::string, std::vector<std::string>> leftoverColumns;
+};
+
+} // namespace tinyc::run

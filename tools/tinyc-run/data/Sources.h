@@ -1,0 +1,28 @@
+// What the command line says about data.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tinyc::run {
+
+struct Source {
+  /// `FILE` or `NAME=FILE`. Which one depends on the model's inputs, as a path may hold a `=`.
+  std::string argument;
+  bool isText = false;
+};
+
+enum class Resize : uint8_t { Stretch, ImageNet };
+
+struct ReadOptions {
+  Resize resize = Resize::Stretch;
+  /// A table's columns, by input.
+  std::map<std::string, std::vector<std::string>> columns;
+  /// A table's; 0 to detect them.
+  char delimiter = 0, decimalMark = 0;
+};
+
+} // namespace tinyc::run

@@ -1,0 +1,115 @@
+#include "tools/tinyc-run/support/File.h"
+
+#include "tools/tinyc-run/support/Error.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
+#include <filesystem>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+namespace tinyc::run {
+namespace {
+
+/// With symbolic links followed, as far as the path exists.
+fs::path resolve(const std::string &path) {
+  std::error_code error;
+  fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  return error ? fs::path(path) : resolved;
+}
+
+/// A new file beside its destination, removed unless it is committed.
+class Draft {
+public:
+  explicit Draft(const std::string &path)
+      : path(path), destination(resolve(path)),
+        temporary(destination.parent_path() / concat(".tinyc-run-", getpid(), ".tmp")),
+        file(create(), path) {}
+  Draft(const Draft &) = delete;
+  Draft &operator=(const Draft &) = delete;
+  ~Draft() { unlink(temporary.c_str()); }
+
+  File &contents() { return file; }
+
+  void commit() {
+    file.sync();
+    if (rename(temporary.c_str(), destination.c_str()) != 0)
+      failSystem(path, "write");
+  }
+
+private:
+  int create() const {
+    int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+      failSystem(path, "write");
+    return descriptor;
+  }
+
+  std::string path;
+  fs::path destination, temporary;
+  File file;
+};
+
+} // namespace
+
+File::File(std::string path, int flags)
+    : path(std::move(path)), handle(open(this->path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (handle < 0)
+    failSystem(this->path, "open");
+}
+
+File::~File() { close(handle); }
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    ssize_t count = ::write(handle, bytes.data(), bytes.size());
+    if (count >= 0)
+      bytes.remove_prefix(count);
+    else if (errno != EINTR)
+      failSystem(path, "write");
+  }
+}
+
+void File::sync() {
+  if (fsync(handle) != 0 && errno != EINVAL && errno != EROFS)
+    failSystem(path, "write");
+}
+
+void checkWritable(const std::string &path) {
+  std::error_code ignored;
+  if (path.ends_with('/') || fs::is_directory(path, ignored))
+    fail(path, ": cannot write: this is a folder");
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT)
+    failSystem(path, "write");
+  if (!isStream(path))
+    Draft probe(path);
+}
+
+void writeWholeFile(const std::string &path, const std::function<void(File &)> &fill) {
+  if (isStream(path)) {
+    File stream(path, O_WRONLY);
+    fill(stream);
+    return;
+  }
+  Draft draft(path);
+  fill(draft.contents());
+  draft.commit();
+}
+
+bool isStream(const std::string &path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+bool isSameFile(const std::string &first, const std::string &second) {
+  return !isStream(first) && resolve(first) == resolve(second);
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    failSystem("standard output", "write");
+}
+
+} // namespace tinyc::run

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+namespace tinyc::run {
+
+/// Keeps keys in the order in which they were written.
+using Json = nlohmann::ordered_json;
+
+/// On one line, unless `indent` is given. Bytes that are not UTF-8 become U+FFFD.
+std::string toText(const Json &value, int indent = -1);
+
+/// A discarded value, if the text is not JSON.
+Json parseJson(std::string_view text);
+
+/// A measurement, to the five digits that are worth printing.
+double rounded(double measurement);
+
+} // namespace tinyc::run

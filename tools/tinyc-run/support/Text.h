@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace tinyc::run {
+
+/// Joins strings and numbers. A float gets the fewest digits that give it back.
+template <typename... Parts>
+std::string concat(const Parts &...parts) {
+  std::string text;
+  auto append = [&]<typename Part>(const Part &part) {
+    if constexpr (std::is_arithmetic_v<Part>) {
+      std::array<char, 32> digits{};
+      text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), part).ptr);
+    } else {
+      text += part;
+    }
+  };
+  (append(parts), ...);
+  return text;
+}
+
+/// Replaces control characters by escapes, so that a user's text cannot drive the terminal.
+std::string printable(std::string_view text);
+/// In quotes, and cut short if it is long.
+std::string quote(std::string_view text);
+/// `'a', 'b', 'c'`, or the first few of a long list.
+std::string quoteAll(std::span<const std::string> names);
+/// `1 row`, `2 rows`.
+std::string counted(int64_t count, std::string_view noun);
+
+std::string lowerCase(std::string_view text);
+/// Without the blanks, no-break spaces included, at either end.
+std::string_view trim(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Lines up rows of cells. `alignment` has a `<` or a `>` for each column.
+std::string formatTable(const std::vector<std::vector<std::string>> &rows,
+                        std::string_view alignment);
+
+std::string formatFixed(double value, int decimals);
+/// To four significant digits.
+std::string formatBrief(double value);
+std::string formatShape(std::span<const int64_t> shape);
+std::string formatBytes(int64_t bytes);
+std::string formatDuration(double seconds);
+
+} // namespace tinyc::run

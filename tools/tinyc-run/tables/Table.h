@@ -1,0 +1,57 @@
+#pragma once
+
+#include "tools/tinyc-run/data/Array.h"
+#include "tools/tinyc-run/data/Sources.h"
+#include "tools/tinyc-run/tables/CsvReader.h"
+#include "tools/tinyc-run/tables/Number.h"
+
+namespace tinyc::run {
+
+/// A CSV or TSV file, with its delimiter, its header and its first row of data found.
+class Table {
+public:
+  /// A line that has one of `knownNames` in it is taken for the header.
+  Table(std::string origin, const Bytes &contents, const ReadOptions &options,
+        const std::vector<std::string> &knownNames);
+  Table(const Table &) = delete;
+  Table &operator=(const Table &) = delete;
+
+  const std::string &origin() const { return path; }
+  /// Null if there is none.
+  const CsvRecord *header() const { return heading ? &*heading : nullptr; }
+  /// The places of the columns that have something in them.
+  const std::vector<size_t> &columns() const { return used; }
+
+  struct Selection {
+    const Input *input;
+    /// One for each element of the input's row.
+    std::vector<size_t> columns;
+  };
+
+  /// Gives an array for each selection, in its input's type.
+  std::vector<Array> read(const std::vector<Selection> &selections) const;
+
+private:
+  /// What the numbers that can be read in only one way say about the decimal mark.
+  struct Marks {
+    bool point = false, comma = false;
+  };
+
+  void findHeader(const std::vector<std::string> &knownNames);
+  /// Reads the next row of data, passing over comments and repeated headers.
+  bool nextRow(CsvReader &reader, CsvRecord &record) const;
+  void checkRow(const CsvRecord &record) const;
+  Marks surveyMarks(const std::vector<Selection> &selections) const;
+  Number readNumber(const CsvRecord &record, size_t column, const Marks &marks) const;
+  std::string place(const CsvRecord &record, size_t column) const;
+
+  std::string path;
+  Bytes text;
+  char delimiter = ',', decimalMark = 0;
+  std::optional<CsvRecord> heading;
+  /// At the first row of data.
+  std::optional<CsvReader> body;
+  std::vector<size_t> used;
+};
+
+} // namespace tinyc::run
