@@ -1,0 +1,118 @@
+#include "frontends/json/Builder.h"
+
+#include "frontends/dsl/Frontend.h"
+
+namespace tinyc::json {
+namespace {
+
+class Builder {
+public:
+  explicit Builder(const Source &source) : source(source) {}
+
+  void run(llvm::ArrayRef<Node> nodes) {
+    for (const Node &node : nodes) {
+      dsl::NodeScope scope(node.path, toDsl(node.place));
+      try {
+        node.op ? apply(node) : run(node.body);
+      } catch (const Error &error) {
+        throw toDiagnostic(error, source).about(describePath(node.opName, node.path));
+      } catch (Diagnostic &error) {
+        if (node.op)
+          error.about(describePath(node.opName, node.path));
+        else
+          error.note(node.place, describeCall(node.opName, node.path));
+        throw;
+      }
+    }
+  }
+
+  std::vector<Named> collect(llvm::ArrayRef<Result> results) const {
+    std::vector<Named> named;
+    for (const Result &result : results) {
+      dsl::NodeScope scope(result.name, toDsl(result.value.place));
+      named.push_back({result.name, toTensor(fetch(result.value))});
+    }
+    return named;
+  }
+
+private:
+  void apply(const Node &node) {
+    Application application{{}, node.attributes, node.owner};
+    for (const Reference &operand : node.operands)
+      application.operands.push_back(fetch(operand));
+    if (node.op->isLayer) {
+      application.weight = readWeight(node.attributes["weight"], node.weight);
+      application.bias = readWeight(node.attributes["bias"], node.bias);
+    }
+    for (Tensor result : node.op->apply(application))
+      values.push_back(node.batchAxis && !training() ? batch_axis(result, *node.batchAxis)
+                                                     : result);
+    if (node.op->isLayer && node.namelessAt && !node.owner.is_shared)
+      refuseState(node);
+  }
+
+  Weight readWeight(const Value &written, const std::optional<Reference> &tie) const {
+    if (tie)
+      return toTensor(fetch(*tie));
+    if (written.isObject())
+      return decode<ParameterOptions>(written);
+    return written.isNull() || written.truth();
+  }
+
+  static void refuseState(const Node &node) {
+    for (const char *role : {".weight", ".bias", ".running_mean"}) {
+      if (!dsl::findState(node.owner.text + role))
+        continue;
+      if (node.namelessAt->offset == node.place.offset)
+        fail(node.place, "a node that owns parameters needs a 'name'");
+      fail(*node.namelessAt, "this call needs a 'name', since its block owns parameters");
+    }
+  }
+
+  Operand fetch(const Reference &reference) const {
+    Operand operand = fetchTarget(reference);
+    if (reference.wholeBatches && !training())
+      return whole_batches(operand, *reference.wholeBatches);
+    return operand;
+  }
+
+  Operand fetchTarget(const Reference &reference) const {
+    if (const size_t *position = std::get_if<size_t>(&reference.target))
+      return values[*position];
+    if (const Number *number = std::get_if<Number>(&reference.target))
+      return *number;
+    const auto &name = std::get<std::string>(reference.target);
+    if (std::optional<Tensor> state = dsl::findState(name))
+      return *state;
+    auto [layer, role] = llvm::StringRef(name).rsplit('.');
+    fail(reference.place, "the layer ", quote(layer), " owns no ", quote(role));
+  }
+
+  const Source &source;
+  std::vector<Tensor> values;
+};
+
+} // namespace
+
+Results build(const Graph &graph, const Source &source) {
+  Builder builder(source);
+  builder.run(graph.nodes);
+  Results results;
+  results.place = toDsl({&source, 0});
+  if (graph.loss) {
+    results.loss = builder.collect(*graph.loss)[0].value;
+    results.loss_name = graph.loss->name;
+    results.place = toDsl(graph.loss->value.place);
+  }
+  results.metrics = builder.collect(graph.metrics);
+  results.outputs = builder.collect(graph.outputs);
+  return results;
+}
+
+Diagnostic toDiagnostic(const Error &error, const Source &source) {
+  if (error.place.file != source.name())
+    return {Location(source.name()), error.cause};
+  return {Location(source, {error.place.line, error.place.column}), error.cause};
+}
+
+} // namespace tinyc::json

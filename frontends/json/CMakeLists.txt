@@ -1,0 +1,29 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
+tinyc_add_library(tinyc_json
+  Arithmetic.cpp
+  Attributes.cpp
+  Builder.cpp
+  Config.cpp
+  Diagnostic.cpp
+  Document.cpp
+  Evaluator.cpp
+  Expression.cpp
+  Format.cpp
+  Graph.cpp
+  Names.cpp
+  NetworkOps.cpp
+  OpTable.cpp
+  Parser.cpp
+  Reader.cpp
+  Schema.cpp
+  Source.cpp
+  TensorOps.cpp
+  Training.cpp
+  Type.cpp
+  Value.cpp)
+target_include_directories(tinyc_json PRIVATE ../dsl/include)
+target_link_libraries(tinyc_json PRIVATE nlohmann_json::nlohmann_json)
+if(TARGET tinyc_dsl)
+  target_link_libraries(tinyc_json PRIVATE tinyc_dsl)
+endif()

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "frontends/json/Source.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <exception>
+
+namespace tinyc::json {
+
+/// Where a message points. Unlike a `Place`, it can outlive its source.
+struct Location {
+  explicit Location(std::string file, LineAndColumn position = {})
+      : file(std::move(file)), position(position) {}
+  Location(const Source &source, LineAndColumn position);
+  Location(Place place) : Location(*place.source, place.source->positionOf(place.offset)) {}
+
+  std::string file;
+  /// Zero for the file as a whole.
+  LineAndColumn position;
+  /// The printable text around the position, and the screen column of the position in it.
+  std::string excerpt;
+  unsigned caret = 0;
+};
+
+/// An error in a model, with notes on how the reader came to it.
+class Diagnostic : public std::exception {
+public:
+  Diagnostic(Location location, std::string message)
+      : location(std::move(location)), message(std::move(message)) {}
+
+  /// Puts what the message is about, such as a node, in front of it.
+  Diagnostic &about(llvm::StringRef subject);
+  Diagnostic &note(Location where, std::string text);
+
+  /// Prints a few lines of bounded length, whatever the file holds.
+  void print(llvm::raw_ostream &out, llvm::StringRef severity = "error") const;
+  const char *what() const noexcept override { return message.c_str(); }
+
+private:
+  Location location;
+  std::string message;
+  std::vector<std::pair<Location, std::string>> notes;
+};
+
+template <typename... Parts>
+std::string compose(const Parts &...parts) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  (out << ... << parts);
+  return text;
+}
+
+template <typename... Parts>
+[[noreturn]] void fail(Place place, const Parts &...parts) {
+  throw Diagnostic(place, compose(parts...));
+}
+
+/// `text` without its middle, if it has more than `maxBytes`.
+std::string shorten(llvm::StringRef text, size_t maxBytes);
+
+/// A user's text in a message.
+std::string quote(llvm::StringRef text);
+
+/// "a, b or c".
+std::string listAlternatives(llvm::ArrayRef<std::string> items);
+
+/// The end of a message about an unknown name: the nearest of `known`, or else the first `listed`
+/// of them if they are few, or nothing.
+std::string suggest(llvm::StringRef unknown, llvm::ArrayRef<llvm::StringRef> known,
+                    size_t listed = SIZE_MAX);
+
+} // namespace tinyc::json

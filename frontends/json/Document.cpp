@@ -1,0 +1,150 @@
+#include "frontends/json/Document.h"
+
+#include "frontends/json/Diagnostic.h"
+#include "frontends/json/Format.h"
+#include "frontends/json/Limits.h"
+#include "frontends/json/Parser.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace tinyc::json {
+namespace {
+
+bool isNodeKey(llvm::StringRef name) {
+  return llvm::any_of(nodeKeys(), [&](const Field &key) { return key.name == name; });
+}
+
+} // namespace
+
+Document::Document(const Source &source) : top(parse(source)) {
+  // First, because a newer file may have keys that are unknown here.
+  if (const Value &format = top["format"]; format.isNumber() && format.number() > formatVersion)
+    fail(format.place, "this file is in format ", format.show(),
+         " and needs a newer tinyc; this one reads format ", formatVersion);
+  check(top, modelType(), "a model");
+  for (const auto &[name, op] : OpTable::get().all())
+    callees[name] = {name, &op, std::nullopt, op.attributes, {}};
+  for (const Member &definition : top["blocks"].members())
+    addBlock(definition);
+  for (const Member &defaults : top["defaults"].members())
+    addDefaults(defaults);
+  evaluator.checkSyntax(top["config"]);
+}
+
+void Document::addBlock(const Member &definition) {
+  llvm::StringRef name = definition.key;
+  if (name.empty() || !llvm::isUpper(name[0]))
+    fail(definition.keyPlace, "a block's name starts with a capital letter, unlike ", quote(name));
+  const Value &body = definition.value;
+  Block block{body["inputs"].items(), body["args"], body["graph"]};
+  if (!body.find("inputs"))
+    block.inputs = {Value("x").at(definition.keyPlace)};
+  llvm::StringSet<> seen;
+  for (const Value &input : block.inputs) {
+    checkName(input.text(), input.place);
+    if (!seen.insert(input.text()).second)
+      fail(input.place, "the block ", quote(name), " has two inputs named ", quote(input.text()));
+  }
+
+  Callee &callee = callees[name];
+  callee.name = name;
+  for (const Member &arg : block.args.members()) {
+    if (isNodeKey(arg.key))
+      fail(arg.keyPlace, quote(arg.key), " is a key of every node, so it cannot name an argument");
+    callee.attributes.push_back({arg.key, Type::Kind::Any, arg.value.isNull()});
+  }
+  evaluator.checkSyntax(block.args);
+  callee.block = std::move(block);
+}
+
+void Document::addDefaults(const Member &defaults) {
+  Callee &callee = find(defaults.key, defaults.keyPlace);
+  try {
+    checkGiven(defaults.value, callee.attributes, callee.op ? "attribute" : "argument");
+    evaluator.checkSyntax(defaults.value);
+  } catch (Diagnostic &error) {
+    error.about("the defaults of " + quote(defaults.key));
+    throw;
+  }
+  callee.defaults = defaults.value;
+}
+
+Callee &Document::find(llvm::StringRef name, Place place) {
+  auto found = callees.find(name);
+  if (found == callees.end())
+    fail(place, "unknown ", !name.empty() && llvm::isUpper(name[0]) ? "block " : "op ", quote(name),
+         suggest(name, llvm::to_vector(callees.keys())));
+  return found->second;
+}
+
+const Callee &Document::callee(const Value &op) { return find(op.text(), op.place); }
+
+void Document::checkKeys(const Value &node) {
+  if (!checked.insert({&node, nullptr}).second)
+    return;
+  if (!node.find("op"))
+    fail(node.place, "a node needs 'op'");
+  for (const Field &key : nodeKeys())
+    if (const Member *member = node.find(key.name))
+      check(member->value, key.type, quote(key.name));
+  for (const Member &member : node.members())
+    if (member.key != "doc")
+      evaluator.checkSyntax(member.value);
+}
+
+void Document::checkAttributes(const Value &node, const Callee &callee) {
+  if (!checked.insert({&node, &callee}).second)
+    return;
+  evaluator.spend(std::ssize(callee.attributes), node.place);
+  checkGiven(node, callee.attributes, callee.op ? "attribute" : "argument", nodeKeys());
+  for (const Field &field : callee.attributes)
+    if (field.isRequired && !node.find(field.name) && !callee.defaults.find(field.name))
+      fail(node["op"].place, quote(field.name), " is required");
+
+  bool isSource = callee.op && callee.op->isSource();
+  if (const Member *operands = node.find("in");
+      operands && isSource && !operands->value.items().empty())
+    fail(operands->keyPlace, "a source takes no operands");
+  if (const Member *condition = node.find("if");
+      condition && (isSource || (callee.op && callee.op->countResults)))
+    fail(condition->keyPlace, "'if' is not for ",
+         isSource ? "a source, which has no operand to pass on" : "a node with several results");
+}
+
+void Document::checkBlocks() {
+  for (const Member &block : top["blocks"].members()) {
+    for (const Value &node : block.value["graph"].items()) {
+      auto textOf = [&](llvm::StringRef key) {
+        return node[key].isString() ? node[key].text() : "";
+      };
+      try {
+        checkKeys(node);
+        if (!node["op"].isExpression())
+          checkAttributes(node, callee(node["op"]));
+      } catch (Diagnostic &error) {
+        error
+            .about(describeNode(callees.contains(textOf("op")) ? textOf("op") : "", textOf("name")))
+            .note(block.keyPlace, "in the block " + quote(block.key));
+        throw;
+      }
+    }
+  }
+}
+
+void checkName(llvm::StringRef name, Place place) {
+  if (name.empty() || name == "_" || name.starts_with("=") || name.starts_with("#"))
+    fail(place, quote(name), " cannot be a name: none is empty or '_', or starts with '=' or '#'");
+  if (std::ssize(name) > limits::nameLength)
+    fail(place, "this name is longer than the limit of ", limits::nameLength, " bytes");
+  if (llvm::any_of(name, [](char c) { return llvm::isASCII(c) && !llvm::isPrint(c); }))
+    fail(place, "the name ", quote(name), " has a control character");
+}
+
+std::string describeNode(llvm::StringRef op, llvm::StringRef name) {
+  if (name.empty())
+    return shorten(op, 100);
+  return (op.empty() ? "node" : shorten(op, 100)) + " " + quote(name);
+}
+
+} // namespace tinyc::json

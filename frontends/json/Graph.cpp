@@ -1,0 +1,423 @@
+#include "frontends/json/Graph.h"
+
+#include "frontends/json/Diagnostic.h"
+#include "frontends/json/Format.h"
+#include "frontends/json/Limits.h"
+#include "frontends/json/Names.h"
+
+#include "llvm/ADT/StringSet.h"
+
+namespace tinyc::json {
+namespace {
+
+const Op inputOp = {.apply = [](const Application &to) {
+  auto shape = decode<Shape>(to.attributes["shape"]);
+  DType dtype = decode<std::optional<DType>>(to.attributes["dtype"]).value_or(DType::F32);
+  return std::vector{input(to.name.text, Shape(shape.begin() + 1, shape.end()), dtype)};
+}};
+
+const Op parameterOp = {.apply = [](const Application &to) {
+  return std::vector{parameter(to.name, decode<Shape>(to.attributes["shape"]),
+                               decode<ParameterOptions>(to.attributes))};
+}};
+
+/// The top level, or one call of a block.
+struct Frame {
+  const Bindings &bindings;
+  std::vector<Node> &nodes;
+  /// These two are empty or end in a dot.
+  std::string prefix{};
+  Name owner = "";
+  std::optional<Place> namelessAt{};
+  /// What `_` stands for.
+  std::optional<Reference> previous{};
+};
+
+/// A node of the file, with what all its repetitions have in common.
+struct Statement {
+  const Value &source;
+  const Callee *callee = nullptr;
+  /// Its own, or "#position".
+  std::string name{};
+  Place place{};
+  std::vector<Reference> operands{};
+  /// Merged with the defaults, and not yet evaluated.
+  Value attributes{};
+};
+
+Reference onWholeBatches(Reference value, llvm::StringRef op, llvm::StringRef path) {
+  value.wholeBatches = std::make_shared<const std::string>(
+      compose(describePath(op, path), " uses \"=batch\" as a number"));
+  return value;
+}
+
+/// The one axis of `shape` that is a multiple of the batch, if no other size depends on it.
+std::optional<int64_t> findBatchAxis(const Value &shape) {
+  auto depends = [](const Value &size) { return size.dependsOnBatch(); };
+  const Value *size = llvm::find_if(shape.items(), depends);
+  if (shape.batch.other || llvm::count_if(shape.items(), depends) != 1 || size->batch.perRow <= 0)
+    return std::nullopt;
+  return size - shape.items().begin();
+}
+
+/// Sets `node.batchAxis`, and tells if the attributes need the batch to be whole.
+bool followBatch(Node &node) {
+  if (node.op->isAugmentation)
+    return false;
+  // Only a constant that one number fills can shrink.
+  if (!node.op->shapeAttribute.empty() && !node.attributes["value"].isList())
+    node.batchAxis = findBatchAxis(node.attributes[node.op->shapeAttribute]);
+  return llvm::any_of(node.attributes.members(), [&](const Member &attribute) {
+    bool isSize = node.batchAxis && attribute.key == node.op->shapeAttribute;
+    bool isInit = attribute.value.isObject();
+    return attribute.value.dependsOnBatch() && !isSize && !isInit;
+  });
+}
+
+Value mergeDefaults(const Value &node, const Callee &callee) {
+  std::vector<Member> members;
+  for (const Field &field : callee.attributes) {
+    const Member *own = node.find(field.name), *fallback = callee.defaults.find(field.name);
+    if (own || fallback)
+      members.push_back(own ? *own : *fallback);
+    if (own && fallback && own->value.isObject() && fallback->value.isObject())
+      members.back().value = overlay(fallback->value, own->value);
+  }
+  return Value::object(std::move(members), node.place);
+}
+
+void checkOperandCount(const Statement &statement) {
+  const Callee &callee = *statement.callee;
+  size_t fewest = callee.op ? callee.op->fewestOperands : callee.block->inputs.size();
+  size_t most = callee.op ? callee.op->mostOperands : fewest, given = statement.operands.size();
+  const Member *operands = statement.source.find("in");
+  if ((given >= fewest && given <= most) || (most == 0 && !operands))
+    return;
+  fail(operands ? operands->value.place : statement.place, "expected ",
+       most == Op::unbounded ? "at least " : "", fewest,
+       most == fewest || most == Op::unbounded ? "" : compose(" or ", most),
+       fewest == 1 ? " operand" : " operands", " in 'in', not ", given);
+}
+
+class Expander {
+public:
+  Expander(Document &document, const Mode &mode) : document(document), mode(mode) {}
+
+  Graph run(const Value &train, const Value &outputs) {
+    Graph graph;
+    Frame top{mode.config, graph.nodes};
+    declareInputs(top);
+    declareParameters(top);
+    expandAll(document["graph"], top);
+    if (!train.isNull())
+      graph.loss = findResults(train["loss"], "loss")[0];
+    graph.metrics = findResults(train["metrics"], "metrics");
+    graph.outputs = findResults(outputs, "outputs");
+    return graph;
+  }
+
+private:
+  void declareInputs(Frame &top) {
+    for (const Member &member : mode.inputs.members()) {
+      Reference value = declare(top, inputOp, "input", member, 1);
+      if (!top.previous)
+        top.previous = value;
+    }
+  }
+
+  void declareParameters(Frame &top) {
+    if (!document.root().find("parameters"))
+      return;
+    Value parameters =
+        evaluate(document["parameters"], typeOfKey("parameters"), "parameters", top.bindings);
+    for (const Member &member : parameters.members())
+      declare(top, parameterOp, "parameter", member, 0);
+  }
+
+  /// The sizes from `firstFixedAxis` on do not shrink with a short batch.
+  Reference declare(Frame &top, const Op &op, llvm::StringRef kind, const Member &member,
+                    size_t firstFixedAxis) {
+    checkName(member.key, member.keyPlace);
+    count(1, member.keyPlace);
+    Node &node = top.nodes.emplace_back();
+    node.op = &op;
+    node.opName = kind;
+    node.owner = node.path = member.key;
+    node.place = member.keyPlace;
+    node.attributes = member.value;
+    Reference value{results++, node.place};
+    if (llvm::any_of(member.value["shape"].items().drop_front(firstFixedAxis),
+                     [](const Value &size) { return size.dependsOnBatch(); }))
+      value = onWholeBatches(value, kind, node.path);
+    names.define(node.path, node.place, value);
+    return value;
+  }
+
+  std::vector<Result> findResults(const Value &list, llvm::StringRef key) {
+    std::vector<Result> found;
+    llvm::StringSet<> seen;
+    try {
+      for (const Value &name : list.items()) {
+        if (!seen.insert(name.text()).second)
+          fail(name.place, quote(name.text()), " is listed twice");
+        found.push_back({name.text().str(), names.find("", name)});
+      }
+    } catch (Diagnostic &error) {
+      error.about(quote(key));
+      throw;
+    }
+    return found;
+  }
+
+  void expandAll(const Value &graph, Frame &frame) {
+    for (auto [position, source] : llvm::enumerate(graph.items())) {
+      Statement statement{source};
+      const Value &name = source["name"];
+      statement.name = name.isString() ? name.text().str() : compose('#', position);
+      Progress progress{frame.prefix + statement.name};
+      try {
+        prepare(statement, frame, progress);
+        frame.previous = expand(statement, frame, progress);
+      } catch (Diagnostic &error) {
+        if (progress.isInsideCall)
+          error.note(statement.place, describeCall(statement.callee->name, progress.path));
+        else
+          error.about(describePath(statement.callee ? statement.callee->name : "", progress.path));
+        throw;
+      }
+    }
+  }
+
+  /// How far a statement has come, for an error.
+  struct Progress {
+    std::string path;
+    bool isInsideCall = false;
+  };
+
+  void prepare(Statement &statement, const Frame &frame, Progress &progress) {
+    const Value &source = statement.source;
+    document.checkKeys(source);
+    statement.place = source["op"].place;
+    statement.callee = &document.callee(evaluateKey(source, "op", frame.bindings));
+    if (source.find("name")) {
+      Value name = evaluateKey(source, "name", frame.bindings);
+      checkName(name.text(), name.place);
+      statement.name = name.text();
+      progress.path = frame.prefix + statement.name;
+    }
+    const Callee &callee = *statement.callee;
+    document.checkAttributes(source, callee);
+    document.evaluator.spend(std::ssize(callee.attributes), statement.place);
+    statement.attributes = mergeDefaults(source, callee);
+
+    bool needsOperand = callee.op ? !callee.op->isSource() : !callee.block->inputs.empty();
+    if (source.find("in")) {
+      Value operands = evaluateKey(source, "in", frame.bindings);
+      for (const Value &operand : operands.items()) {
+        statement.operands.push_back(findOperand(operand, frame));
+        if (operand.dependsOnBatch() || operands.batch)
+          statement.operands.back() =
+              onWholeBatches(statement.operands.back(), callee.name, progress.path);
+      }
+    } else if (needsOperand || (callee.block && frame.previous)) {
+      statement.operands.push_back(findOperand(Value("_").at(statement.place), frame));
+    }
+    checkOperandCount(statement);
+  }
+
+  Reference findOperand(const Value &operand, const Frame &frame) {
+    if (!operand.isString())
+      return {toNumber(operand), operand.place};
+    document.evaluator.spend(std::ssize(operand.text()) / 16, operand.place);
+    if (operand.text() != "_")
+      return names.find(frame.prefix, operand);
+    if (!frame.previous)
+      fail(operand.place, "there is no input or earlier node to take as the operand; give 'in'");
+    return *frame.previous;
+  }
+
+  Reference expand(Statement &statement, Frame &frame, Progress &progress) {
+    const Value &source = statement.source;
+    if (!source.find("repeat"))
+      return expandOnce(statement, "", frame.bindings, frame, progress);
+
+    Value repeat = evaluateKey(source, "repeat", frame.bindings);
+    if (repeat.integer() > limits::nodes - nodes)
+      fail(repeat.place, "repeating this ", repeat.integer(),
+           " times takes the model over the limit of ", limits::nodes, " nodes");
+    if (repeat.integer() == 0)
+      count(1, repeat.place);
+    std::optional<Reference> result;
+    Bindings local(&frame.bindings);
+    for (int64_t index = 0; index < repeat.integer(); ++index) {
+      local.define("index", Value(index).at(repeat.place));
+      result = expandOnce(statement, compose('.', index), local, frame, progress);
+      if (!statement.operands.empty())
+        statement.operands[0] = *result;
+    }
+    progress.path = frame.prefix + statement.name;
+    if (!result)
+      result = passThrough(statement, repeat.place);
+    if (repeat.dependsOnBatch())
+      result = onWholeBatches(*result, statement.callee->name, progress.path);
+    names.define(progress.path, placeOfName(statement), *result);
+    return *result;
+  }
+
+  Reference expandOnce(const Statement &statement, const std::string &suffix,
+                       const Bindings &bindings, Frame &frame, Progress &progress) {
+    const Value &source = statement.source;
+    std::string path = progress.path = frame.prefix + statement.name + suffix;
+    count(1, statement.place);
+    Value condition = source.find("if") ? evaluateKey(source, "if", bindings) : Value(true);
+    std::optional<Reference> result;
+    if (condition.truth()) {
+      Node node = makeNode(statement, suffix, bindings, frame);
+      result = node.op ? applyOp(node, statement, frame) : callBlock(node, statement, progress);
+      names.setOwner(path, node.owner.text, node.op && node.op->isLayer);
+      frame.nodes.push_back(std::move(node));
+    } else {
+      result = passThrough(statement, condition.place);
+    }
+    if (condition.dependsOnBatch())
+      result = onWholeBatches(*result, statement.callee->name, path);
+    names.define(path, placeOfName(statement), *result);
+    return *result;
+  }
+
+  Node makeNode(const Statement &statement, const std::string &suffix, const Bindings &bindings,
+                const Frame &frame) {
+    const Value &source = statement.source;
+    const Callee &callee = *statement.callee;
+    document.evaluator.spend(std::ssize(statement.operands), statement.place);
+    Node node;
+    node.op = callee.op;
+    node.opName = callee.name;
+    node.path = frame.prefix + statement.name + suffix;
+    node.place = statement.place;
+    node.operands = statement.operands;
+    node.attributes = document.evaluator.resolve(statement.attributes, bindings);
+    if (statement.attributes.holdsExpression() && callee.op)
+      checkGiven(node.attributes, callee.attributes, "attribute");
+    if (source.find("share")) {
+      node.owner = shared(names.findOwner(frame.prefix, evaluateKey(source, "share", bindings)));
+    } else {
+      node.owner = {frame.owner.text + statement.name + suffix, frame.owner.is_shared};
+      node.namelessAt = source.find("name") ? frame.namelessAt : statement.place;
+    }
+    return node;
+  }
+
+  Reference applyOp(Node &node, const Statement &statement, const Frame &frame) {
+    if (node.op->isLayer) {
+      for (auto [role, tie] : {std::pair("weight", &node.weight), std::pair("bias", &node.bias)})
+        if (node.attributes[role].isString())
+          *tie = findOperand(node.attributes[role], frame);
+    }
+    Reference first{results, node.place};
+    if (followBatch(node))
+      first = onWholeBatches(first, node.opName, node.path);
+    if (!node.op->countResults) {
+      ++results;
+      return first;
+    }
+    int64_t several = node.op->countResults(node.attributes);
+    count(several - 1, node.place);
+    for (int64_t i = 0; i < several; ++i)
+      names.define(compose(node.path, ".", node.op->nameResult(i)), placeOfName(statement),
+                   {results++, node.place, first.wholeBatches});
+    return first;
+  }
+
+  Reference callBlock(Node &call, const Statement &statement, Progress &progress) {
+    const Block &block = *statement.callee->block;
+    if (llvm::is_contained(calls, &block))
+      fail(call.place, "the block ", quote(call.opName),
+           " calls itself, and blocks do not recurse");
+    if (std::ssize(calls) == limits::nesting)
+      fail(call.place, "blocks are nested deeper than the limit of ", limits::nesting, " calls");
+    if (block.graph.items().empty() && call.operands.empty())
+      fail(call.place, "a block with no input and no node has no result");
+
+    calls.push_back(&block);
+    progress.isInsideCall = true;
+    Bindings arguments(&mode.config);
+    for (const Member &arg : block.args.members()) {
+      const Member *given = call.attributes.find(arg.key);
+      arguments.define(arg.key,
+                       given ? given->value : document.evaluator.resolve(arg.value, arguments));
+    }
+    Frame inner{arguments,
+                call.body,
+                call.path + ".",
+                {call.owner.text + ".", call.owner.is_shared},
+                call.namelessAt};
+    for (auto [name, operand] : llvm::zip(block.inputs, call.operands))
+      names.define(inner.prefix + name.text().str(), name.place, operand);
+    if (!call.operands.empty())
+      inner.previous = call.operands[0];
+    expandAll(block.graph, inner);
+    progress.isInsideCall = false;
+    calls.pop_back();
+    return *inner.previous;
+  }
+
+  static Reference passThrough(const Statement &statement, Place cause) {
+    if (statement.operands.empty())
+      fail(cause, "this node cannot be left out, since it has no operand to pass on");
+    return statement.operands[0];
+  }
+
+  static Place placeOfName(const Statement &statement) {
+    return statement.source.find("name") ? statement.source["name"].place : statement.place;
+  }
+
+  Value evaluateKey(const Value &node, llvm::StringRef key, const Bindings &bindings) {
+    const Field *field = llvm::find_if(nodeKeys(), [&](const Field &f) { return f.name == key; });
+    return evaluate(node[key], field->type, key, bindings);
+  }
+
+  /// `value` has been checked as it is written.
+  Value evaluate(const Value &value, const Type &type, llvm::StringRef key,
+                 const Bindings &bindings) {
+    Value result = document.evaluator.resolve(value, bindings);
+    if (value.holdsExpression())
+      check(result, type, quote(key));
+    return result;
+  }
+
+  void count(int64_t more, Place place) {
+    if (more > limits::nodes - nodes)
+      fail(place, "the model expands to more than the limit of ", limits::nodes, " nodes");
+    nodes += more;
+  }
+
+  Document &document;
+  const Mode &mode;
+  Names names;
+  std::vector<const Block *> calls;
+  int64_t nodes = 0;
+  size_t results = 0;
+};
+
+} // namespace
+
+Graph expandGraph(Document &document, const Mode &mode, const Value &train, const Value &outputs) {
+  return Expander(document, mode).run(train, outputs);
+}
+
+std::string describePath(llvm::StringRef op, llvm::StringRef path) {
+  size_t nameless = path.starts_with("#") ? 0 : path.find(".#");
+  if (nameless == llvm::StringRef::npos)
+    return describeNode(op, path);
+  std::string subject = describeNode(op, "");
+  if (nameless == 0)
+    return subject;
+  return compose(op.empty() ? "a node" : subject, " in ", quote(path.take_front(nameless)));
+}
+
+std::string describeCall(llvm::StringRef block, llvm::StringRef path) {
+  return "inside this call of " + describePath(block, path);
+}
+
+} // namespace tinyc::json

@@ -1,0 +1,62 @@
+// A model's graph with its expressions evaluated, its repeats and blocks expanded and its names
+// resolved. Making one calls no DSL op, so a graph that is over the limits is refused quickly.
+
+#pragma once
+
+#include "frontends/json/Config.h"
+
+namespace tinyc::json {
+
+/// An operand, once its name is resolved.
+struct Reference {
+  /// The position of a result among those of all nodes, a number, or the full name of a layer's
+  /// parameter or buffer.
+  std::variant<size_t, Number, std::string> target;
+  Place place;
+  /// Why the value is right only for whole batches, if it is.
+  std::shared_ptr<const std::string> wholeBatches{};
+};
+
+/// One application of an op, or one call of a block.
+struct Node {
+  /// Null for a call.
+  const Op *op = nullptr;
+  llvm::StringRef opName;
+  /// Its full name. One without a name of its own has "#position" there.
+  std::string path;
+  Place place;
+  std::vector<Reference> operands;
+  Value attributes;
+  /// The prefix of its parameters and buffers.
+  Name owner = "";
+  /// If set, this node or a call around it has no name, and so it may own nothing.
+  std::optional<Place> namelessAt;
+  /// The values that its `weight` and `bias` name.
+  std::optional<Reference> weight, bias;
+  /// The axis of its result that its attributes size by the batch.
+  std::optional<int64_t> batchAxis;
+  std::vector<Node> body;
+};
+
+struct Result {
+  std::string name;
+  Reference value;
+};
+
+struct Graph {
+  /// The inputs and the free parameters come first.
+  std::vector<Node> nodes;
+  std::optional<Result> loss;
+  std::vector<Result> metrics, outputs;
+};
+
+/// `train` and `outputs` are the file's, evaluated and checked. Throws a `Diagnostic`.
+Graph expandGraph(Document &document, const Mode &mode, const Value &train, const Value &outputs);
+
+/// Such as "conv2d 'layer1.0.conv1'" or "relu in 'layer1.0'".
+std::string describePath(llvm::StringRef op, llvm::StringRef path);
+
+/// The note for an error inside a call of a block.
+std::string describeCall(llvm::StringRef block, llvm::StringRef path);
+
+} // namespace tinyc::json

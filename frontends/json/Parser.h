@@ -1,0 +1,11 @@
+#pragma once
+
+#include "frontends/json/Value.h"
+
+namespace tinyc::json {
+
+/// Parses JSON that may have comments. Throws a `Diagnostic` for a syntax error, a duplicate key
+/// or a file that is over the limits.
+Value parse(const Source &source);
+
+} // namespace tinyc::json

@@ -1,0 +1,30 @@
+// The front end for model files. docs/model-format.md defines them.
+
+#pragma once
+
+#include "frontends/json/Diagnostic.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace tinyc::json {
+
+/// `tinyc -D name=text`.
+struct Define {
+  std::string name, text;
+};
+
+struct ReadOptions {
+  std::vector<Define> defines;
+  /// A C identifier that replaces the model's name, unless it is empty.
+  std::string name;
+  std::function<void(const Diagnostic &)> warn;
+};
+
+/// Builds the `tiny` module of a model file. Throws a `Diagnostic`.
+mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const Source &source,
+                                            const ReadOptions &options);
+
+bool isCIdentifier(llvm::StringRef text);
+
+} // namespace tinyc::json

@@ -1,0 +1,14 @@
+// The `train` key of a model file.
+
+#pragma once
+
+#include "frontends/json/Attributes.h"
+
+namespace tinyc::json {
+
+Type trainingType();
+
+/// `train` has been evaluated and checked. Throws a `Diagnostic` or the DSL's `Error`.
+Recipe readRecipe(const Value &train);
+
+} // namespace tinyc::json

@@ -1,0 +1,13 @@
+find_package(CLI11 2.1 REQUIRED)
+
+add_executable(tinyc CommandLine.cpp Messages.cpp ModuleReader.cpp tinyc.cpp)
+tinyc_use_mlir(tinyc)
+# The precompiled header is built with -fPIC, and Clang refuses it under -fPIE.
+target_compile_options(tinyc PRIVATE -fPIC)
+set_target_properties(tinyc PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_link_libraries(tinyc PRIVATE tinyc_json CLI11::CLI11)
+if(TARGET tinyc_compiler)
+  target_link_libraries(tinyc PRIVATE tinyc_compiler)
+else()
+  target_sources(tinyc PRIVATE Scaffold.cpp)
+endif()

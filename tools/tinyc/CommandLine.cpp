@@ -1,0 +1,171 @@
+#include "tools/tinyc/CommandLine.h"
+
+#include "frontends/json/Schema.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+#include <CLI/CLI.hpp>
+
+namespace tinyc::tool {
+namespace {
+
+using compiler::Emit;
+using json::compose;
+using json::quote;
+
+struct OutputKind {
+  llvm::StringRef word, extension;
+  Emit emit;
+};
+
+constexpr std::array<OutputKind, 7> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
+                                                    {"obj", ".o", Emit::Object},
+                                                    {"static", ".a", Emit::StaticLibrary},
+                                                    {"exe", "", Emit::Executable},
+                                                    {"mlir", ".mlir", Emit::Mlir},
+                                                    {"llvm", ".ll", Emit::Llvm},
+                                                    {"asm", ".s", Emit::Assembly}}};
+
+/// The options as they are typed.
+struct Arguments {
+  std::string input, output, emit, target = "cpu", precision = "f32";
+  std::optional<std::string> name;
+  std::vector<std::string> defines, archs;
+  int level = 2;
+  bool keepGradients = false, noWinograd = false, printSchema = false;
+};
+
+template <typename... Parts>
+[[noreturn]] void failUsage(const Parts &...parts) {
+  throw CLI::ValidationError(compose(parts...));
+}
+
+/// `forGpus` are valid words that need a target other than the CPU.
+void checkWord(llvm::StringRef option, llvm::StringRef word, llvm::ArrayRef<llvm::StringRef> known,
+               llvm::ArrayRef<llvm::StringRef> forGpus) {
+  if (llvm::is_contained(forGpus, word))
+    failUsage(option, " ", word,
+              " is for GPUs, and this tinyc compiles only for x86-64 processors");
+  if (!llvm::is_contained(known, word))
+    failUsage(option, " cannot be ", quote(word), json::suggest(word, known));
+}
+
+Emit chooseEmit(const Arguments &arguments) {
+  if (!arguments.emit.empty())
+    checkWord("--emit", arguments.emit,
+              llvm::map_to_vector(outputKinds, [](const OutputKind &kind) { return kind.word; }),
+              {"ptx", "spirv"});
+  llvm::StringRef extension = llvm::sys::path::extension(arguments.output);
+  for (const OutputKind &kind : outputKinds)
+    if (arguments.emit.empty() ? kind.extension == extension : kind.word == arguments.emit)
+      return kind.emit;
+  failUsage("the extension ", quote(extension),
+            " does not say what to write; use .so, .o, .a, .mlir, .ll, .s or none, or give --emit");
+}
+
+std::vector<std::string> chooseArchs(const Arguments &arguments) {
+  std::vector<std::string> archs;
+  for (const std::string &arch : arguments.archs) {
+    if (arch.starts_with("sm_"))
+      checkWord("--arch", arch, {}, {arch});
+    checkWord("--arch", arch, {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}, {});
+    if (!llvm::is_contained(archs, arch))
+      archs.push_back(arch);
+  }
+  return archs.empty() ? compiler::Options().archs : archs;
+}
+
+json::Define splitDefine(llvm::StringRef text) {
+  auto [name, value] = text.split('=');
+  if (name.empty() || !text.contains('='))
+    failUsage("-D takes NAME=VALUE, not ", quote(text));
+  return {name.str(), value.str()};
+}
+
+Request interpret(const Arguments &arguments) {
+  if (arguments.input.empty())
+    failUsage("no model is given");
+  if (arguments.output.empty())
+    failUsage("no output is given; add -o FILE, such as -o train.so");
+  if (llvm::sys::fs::equivalent(arguments.input, arguments.output))
+    failUsage("the output ", quote(arguments.output), " would replace the model");
+  checkWord("--target", arguments.target, {"cpu"}, {"cuda", "vulkan"});
+  checkWord("--precision", arguments.precision, {"f32"}, {"tf32", "bf16"});
+  if (arguments.name && !json::isCIdentifier(*arguments.name))
+    failUsage("--name must be a C identifier, not ", quote(*arguments.name));
+
+  Request request;
+  request.input = arguments.input;
+  request.isModule = llvm::sys::path::extension(arguments.input).equals_insensitive(".mlir");
+  if (request.isModule && !arguments.defines.empty())
+    failUsage("-D needs a model file; an .mlir module has no 'config'");
+  llvm::transform(arguments.defines, std::back_inserter(request.read.defines), splitDefine);
+  request.read.name = arguments.name.value_or("");
+  request.compile.output = arguments.output;
+  request.compile.emit = chooseEmit(arguments);
+  request.compile.archs = chooseArchs(arguments);
+  request.compile.optimize = arguments.level > 0;
+  request.compile.winograd = !arguments.noWinograd;
+  request.compile.keepGradients = arguments.keepGradients;
+  return request;
+}
+
+void declareOptions(CLI::App &app, Arguments &arguments) {
+  app.set_version_flag("--version", "tinyc " TINYC_VERSION);
+  app.add_option("model", arguments.input, "A model file, or a module written by --emit mlir")
+      ->type_name("FILE");
+  app.add_option("-o,--output", arguments.output,
+                 "What to write; a library gets a header beside it")
+      ->type_name("FILE");
+  app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--name", arguments.name, "Replaces the model's name, the prefix of its symbols")
+      ->type_name("NAME");
+  app.add_option("--emit", arguments.emit,
+                 "so, obj, static, exe, mlir, llvm or asm; by default, from the extension of -o")
+      ->type_name("KIND");
+  app.add_option("--target", arguments.target, "cpu")->type_name("TARGET");
+  app.add_option("--arch", arguments.archs,
+                 "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; with several, "
+                 "the library picks the best when it is loaded")
+      ->type_name("A[,B...]")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--precision", arguments.precision, "f32")->type_name("TYPE");
+  app.add_option("-O", arguments.level, "-O0 gives plain loops without fusion; -O1 to -O3 optimise")
+      ->option_text("LEVEL")
+      ->check(CLI::Range(0, 3));
+  app.add_flag("--no-winograd", arguments.noWinograd, "Computes every convolution directly");
+  app.add_flag("--keep-grads", arguments.keepGradients, "Keeps the last step's gradients readable");
+  app.add_flag("--print-schema", arguments.printSchema, "Prints a JSON Schema of model files");
+}
+
+} // namespace
+
+std::variant<Request, ExitStatus> parseCommandLine(int argc, char **argv) {
+  CLI::App app("Compiles a model and its training recipe to a standalone library.", "tinyc");
+  app.option_defaults()->take_last();
+  app.footer("Exit status: 0 done, 1 bad input or a failure, 2 wrong usage.");
+  Arguments arguments;
+  declareOptions(app, arguments);
+  for (const char *repeatable : {"-D", "--arch"})
+    app.get_option(repeatable)->take_all();
+  try {
+    app.parse(argc, argv);
+    if (!arguments.printSchema)
+      return interpret(arguments);
+    json::printSchema(llvm::outs());
+    return ExitStatus::Done;
+  } catch (const CLI::Success &request) {
+    app.exit(request);
+    return ExitStatus::Done;
+  } catch (const CLI::Error &error) {
+    json::Diagnostic(json::Location("tinyc"), error.what()).print(llvm::errs());
+    llvm::errs() << "Run 'tinyc --help' for the options.\n";
+    return ExitStatus::WrongUsage;
+  }
+}
+
+} // namespace tinyc::tool
