@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+"""Time a training step of the samples in tinyc and its peers, in turn, and print Markdown tables.
+
+Everything runs in f32 on random data, on all cores. A step time is the median of a run, and of
+several rounds the fastest counts. The status is 1 if tinyc itself could not run.
+"""
+
+import argparse
+import os
+import re
+import shlex
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+from contenders import BATCHES, PEERS, CannotRun, Timing, Tinyc, pytorch
+from tables import ONE_THREAD, TINYC, Result, Results, markdown
+
+CORES = len(os.sched_getaffinity(0))
+PREDICT = "predict"
+Runs = dict[str, Callable[[], Timing]]
+
+
+def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def split(text: str) -> list[str]:
+        names = [] if text == "none" else text.split(",")
+        for name in names:
+            if name not in known:
+                raise argparse.ArgumentTypeError(f"'{name}' is none of {', '.join(known)}")
+        return names
+
+    return split
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add, models = parser.add_argument, [*BATCHES, PREDICT]
+    add("--models", type=names_from(models), default=models, help=f"from {','.join(models)}")
+    add("--peers", type=names_from(PEERS), default=PEERS, help=f"none, or from {','.join(PEERS)}")
+    add("--seconds", type=float, default=5, help="how long each run measures")
+    add("--rounds", type=int, default=1, help="how often each contender takes its turn")
+    add("--flags", type=shlex.split, default=[], help="more arguments for tinyc")
+    add("--build", type=Path, default=Path("build"), help="the build folder")
+    add("--torch-python", type=Path, default=sys.executable, help="has PyTorch and torchvision")
+    add("--peer-python", type=Path, default=sys.executable, help="has JAX, Optax and tinygrad")
+    options = parser.parse_args()
+    if not options.seconds > 0 or options.rounds < 1:
+        parser.error("--seconds and --rounds must be positive")
+    return options
+
+
+def training_runs(model: str, tinyc: Tinyc, options: argparse.Namespace) -> Runs:
+    runs: Runs = {TINYC: partial(tinyc.train, model, options.seconds, CORES)}
+    if CORES > 1:
+        runs[ONE_THREAD] = partial(tinyc.train, model, options.seconds, 1)
+    for name in options.peers:
+        peer = PEERS[name]
+        if model in peer.models:
+            python = options.torch_python if peer.is_pytorch else options.peer_python
+            runs[name] = partial(peer.run, python, model, options.seconds)
+    return runs
+
+
+def prediction_runs(tinyc: Tinyc, options: argparse.Namespace) -> Runs:
+    runs: Runs = {TINYC: partial(tinyc.predict, "mlp", options.seconds)}
+    if any(PEERS[name].is_pytorch for name in options.peers):
+        run = partial(pytorch("predict").run, options.torch_python, "mlp", options.seconds)
+        runs["torch-eager"] = run
+        runs["torch-eager, one thread"] = partial(run, "--threads", 1)
+    return runs
+
+
+def take_turns(subject: str, runs: Runs, rounds: int) -> dict[str, Result]:
+    results: dict[str, Result] = {}
+    for name in [*runs] * rounds:
+        best = results.get(name)
+        if isinstance(best, CannotRun):
+            continue
+        try:
+            timing = runs[name]()
+        except CannotRun as error:
+            results[name] = error
+            print(f"{subject}: {name}: could not run", file=sys.stderr)
+            continue
+        print(f"{subject}: {name}: {timing.step_ms:.4g} ms", file=sys.stderr)
+        if best is None or timing.step_ms < best.step_ms:
+            results[name] = timing
+    return results
+
+
+def machine() -> str:
+    name = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return f"{name[1] if name else 'Unknown processor'}, {CORES} core{'s' * (CORES > 1)}"
+
+
+def main() -> int:
+    options, results = parse_options(), Results()
+    with tempfile.TemporaryDirectory() as scratch:
+        tinyc = Tinyc(options.build.resolve(), Path(scratch), options.flags)
+        for model in options.models:
+            if model == PREDICT:
+                runs = prediction_runs(tinyc, options)
+                results.prediction = take_turns(model, runs, options.rounds)
+            else:
+                runs = training_runs(model, tinyc, options)
+                results.training[model] = take_turns(model, runs, options.rounds)
+    print(markdown(results, machine()))
+    rows = [*results.training.values(), results.prediction]
+    ours = [row.get(name) for row in rows for name in (TINYC, ONE_THREAD)]
+    return int(any(isinstance(result, CannotRun) for result in ours))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,114 @@
+"""Runs tinyc or a peer once, in a process of its own, and gives back what it measured."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+SAMPLES = HERE.parents[1] / "samples" / "models"
+# The rows in a step, as in the peers.
+BATCHES = {"mlp": 32, "mnist": 512, "cifar": 128, "resnet50": 16, "gpt": 16}
+TIMEOUT_SECONDS = 1800
+
+
+class CannotRun(Exception):
+    """A program is missing, failed, or printed no result."""
+
+
+@dataclass
+class Timing:
+    step_ms: float
+    start_s: float = 0  # tinyc's compilation, or a peer's first step
+    peak_mib: float = 0
+    version: str = ""
+
+
+def execute(*command: object, environment: Mapping[str, str] | None = None) -> str:
+    try:
+        result = subprocess.run(
+            [str(word) for word in command],
+            env={**os.environ, **(environment or {})},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_SECONDS,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise CannotRun(str(error)) from error
+    if result.returncode:
+        lines = result.stderr.strip().splitlines()
+        raise CannotRun(lines[-1] if lines else f"ended with status {result.returncode}")
+    return result.stdout
+
+
+def parse(output: str) -> Any:
+    try:
+        return json.loads(output)
+    except json.JSONDecodeError as error:
+        raise CannotRun(f"printed no result: {output.strip()[-200:]!r}") from error
+
+
+@dataclass
+class Tinyc:
+    build: Path
+    scratch: Path
+    flags: list[str]
+    compile_seconds: dict[Path, float] = field(default_factory=dict)
+
+    def library(self, model: str, define: str) -> Path:
+        library = self.scratch / f"{model}-{define}.so"
+        if library not in self.compile_seconds:
+            source, start = SAMPLES / f"{model}.json", time.perf_counter()
+            execute(self.build / "bin/tinyc", source, "-o", library, "-D", define, *self.flags)
+            self.compile_seconds[library] = time.perf_counter() - start
+        return library
+
+    def train(self, model: str, seconds: float, threads: int) -> Timing:
+        library, memory = self.library(model, f"batch={BATCHES[model]}"), self.scratch / "memory"
+        # A child's own peak starts from its parent's size, and GNU time is far smaller than Python.
+        measured = ["time", "--format=%M", f"--output={memory}", self.build / "bin/tinyc-run"]
+        output = execute(*measured, "bench", library, "--seconds", seconds, "--threads", threads)
+        peak_mib = int(memory.read_text()) / 1024
+        return Timing(parse(output)["step_ms"], self.compile_seconds[library], peak_mib)
+
+    def predict(self, model: str, seconds: float) -> Timing:
+        host = self.build / "tools/bench/predict_one_row"
+        return Timing(**parse(execute(host, self.library(model, "batch=1"), seconds)))
+
+
+@dataclass
+class Peer:
+    script: str
+    models: tuple[str, ...]
+    arguments: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_pytorch(self) -> bool:
+        return self.script == "torch_peer.py"
+
+    def run(self, python: Path, model: str, seconds: float, *arguments: object) -> Timing:
+        command = [python, HERE / "peers" / self.script, model, "--seconds", seconds]
+        output = execute(*command, *self.arguments, *arguments, environment=self.environment)
+        return Timing(**parse(output))
+
+
+def pytorch(mode: str, *models: str) -> Peer:
+    return Peer("torch_peer.py", models or tuple(BATCHES), ("--mode", mode))
+
+
+PEERS = {
+    "torch-eager": pytorch("eager"),
+    "torch-channels-last": pytorch("channels-last", "mnist", "cifar", "resnet50"),
+    "torch-compile": pytorch("compile"),
+    "jax": Peer("jax_peer.py", ("mlp", "mnist", "gpt"), environment={"JAX_PLATFORMS": "cpu"}),
+    "tinygrad": Peer(
+        "tinygrad_peer.py", ("mlp", "mnist"), environment={"DEV": "CPU", "CC": "clang-22"}
+    ),
+}
