@@ -20,6 +20,13 @@ KEEP_GRADS = "--keep-grads"
 class Failure(Exception):
     """A program failed, or gave something of the wrong form."""
 
+    build = ()  # the flags of the build at fault
+
+    def of(self, build):
+        failure = type(self)(f"[{' '.join(build) or 'as shipped'}] {self}")
+        failure.build = build
+        return failure
+
 
 class Mismatch(Failure):
     """The programs ran, and a number is off."""
@@ -118,9 +125,10 @@ def observed(case, weights, data, folder, settings, build):
         program = [*settings.launcher, settings.bin / "tinyc-run"]
         return succeed(*program, command, library, *given, *arguments)
 
-    recipe = case.spec["train"]
-    runner("predict", "--out", outputs)
-    results = labelled("output", load_file(outputs))
+    recipe, results = case.spec["train"], {}
+    if "outputs" in case.spec:
+        runner("predict", "--out", outputs)
+        results |= labelled("output", load_file(outputs))
     record = json.loads(runner("eval").strip().splitlines()[-1])
     results |= labelled("eval", {recipe["loss"]: record["loss"], **record.get("metrics", {})})
 
@@ -183,9 +191,9 @@ def check_draw(case, folder, settings):
             got = observed(case, weights, data, folder, settings, build)
             compare(got, wanted, single, weights, case.tolerance * settings.loosen)
         except Failure as failure:
-            raise type(failure)(f"[{' '.join(build) or 'as shipped'}] {failure}") from failure
+            raise failure.of(build) from failure
         except (KeyError, OSError, json.JSONDecodeError) as error:  # a missing file or field
-            raise Failure(repr(error)) from error
+            raise Failure(repr(error)).of(build) from error
 
 
 def check_case(case, folder, settings, note=print):

@@ -1,0 +1,60 @@
+"""Layers wide enough for Winograd and packed panels, on batches that are cut into slices."""
+
+from conformance.case import FLATTEN, RELU, conv, linear, net_case, node, sample, weighted_mean
+
+TANH = node("tanh")
+
+
+def convolutions():
+    """Two smooth layers each, so that all three passes are held to the tight tolerance."""
+    for name, shape, channels, attributes in [
+        ("3x3_whole_tiles", [16, 32, 10, 10], 32, {"kernel": 3}),
+        ("3x3_padded", [32, 64, 8, 8], 64, {"kernel": 3, "padding": 1}),
+        ("3x3_odd", [19, 35, 13, 9], 49, {"kernel": 3, "padding": 1}),
+        ("3x3_small_image", [64, 48, 2, 3], 96, {"kernel": 3, "padding": 1}),
+        ("3x3_large_image", [16, 32, 30, 37], 32, {"kernel": 3, "padding": [0, 1]}),
+        ("3x3_full", [24, 40, 5, 6], 32, {"kernel": 3, "padding": 2}),
+        ("3x3_deep", [16, 256, 7, 7], 272, {"kernel": 3, "padding": 1}),
+        ("3x3_groups", [16, 64, 8, 8], 64, {"kernel": 3, "padding": 1, "groups": 2}),
+        ("3x3_depthwise", [20, 48, 9, 9], 48, {"kernel": 3, "padding": 1, "groups": 48}),
+        ("3x3_dilated", [16, 32, 12, 11], 32, {"kernel": 3, "padding": 2, "dilation": 2}),
+        ("3x3_stride", [32, 32, 15, 16], 64, {"kernel": 3, "padding": 1, "stride": 2}),
+        ("5x5_whole_tiles", [32, 32, 16, 16], 32, {"kernel": 5}),
+        ("5x5_padded", [48, 32, 9, 7], 48, {"kernel": 5, "padding": 2}),
+        ("5x5_odd", [17, 37, 14, 15], 33, {"kernel": 5, "padding": 1}),
+        ("1x1_stride", [16, 128, 7, 9], 160, {"kernel": 1, "stride": 2}),
+        ("1d", [33, 32, 50], 40, {"kernel": 5, "rank": 1, "padding": 2}),
+        ("3d", [16, 32, 5, 6, 5], 32, {"kernel": 3, "rank": 3, "padding": 1}),
+    ]:
+        first, second = (conv(layer, channels, **attributes) for layer in ("c1", "c2"))
+        layers = [first, TANH, second, FLATTEN, linear("out", 10)]
+        yield weighted_mean(f"conv_{name}", shape, [shape[0], 10], *layers)
+
+
+def networks():
+    def unit(name, channels, kernel, **attributes):
+        layer = conv(name, channels, kernel, padding=kernel // 2, bias=False, **attributes)
+        return [layer, node("batch_norm", f"{name}_bn")]
+
+    head = [node("mean", dim=[2, 3]), linear("out", 10)]
+    pool = node("max_pool2d", kernel_size=2)
+    residual = [*unit("a", 32, 3), node("relu", "skip"), *unit("b", 32, 3), RELU, *unit("c", 32, 3)]
+    residual += [node("add", None, ["_", "skip"]), RELU]
+    yield net_case("residual", [24, 3, 12, 12], *residual, *head, tolerance=1e-2)
+    pooled = [*unit("a", 32, 5), RELU, pool, *unit("b", 48, 5), node("gelu"), pool]
+    yield net_case("pooled", [37, 2, 15, 13], *pooled, *head, tolerance=1e-2)
+    # The second layer's weight has two gradients, and its update must wait for both.
+    twice = [conv("a", 32, 3), TANH, conv("b", 32, 3), TANH, conv(None, 32, 3, share="b")]
+    yield net_case("shared_filters", [32, 4, 12, 12], *twice, *head)
+    branches = [conv("stem", 32, 3), node("silu", "trunk"), conv("left", 32, 3, padding=1)]
+    branches += [conv("right", 40, 5, padding=2, **{"in": "trunk"})]
+    branches += [node("cat", None, ["left", "right", "trunk"], dim=1), conv("join", 32, 3)]
+    yield net_case("branches", [16, 3, 11, 14], *branches, *head)
+    yield sample(
+        "gpt", "gpt", tolerance=3e-3, labels=256, batch=16, context=67, width=128, layers=1
+    )
+
+
+def cases():
+    yield from convolutions()
+    yield from networks()

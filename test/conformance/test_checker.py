@@ -1,0 +1,48 @@
+"""The checker notices a wrong number, and the shrinker finds a small failing graph."""
+
+import pytest
+import torch
+
+from conformance.case import RELU, linear, net_case
+from conformance.comparison import Failure, Mismatch, compare, draw, expected
+from conformance.random_moves import random_graph
+from conformance.shrink import shrink
+
+
+@pytest.fixture
+def judge():
+    torch.manual_seed(0)
+    case = net_case("net", [8, 20], linear("l1", 16), RELU, linear("l2", 10))
+    weights, data = draw(case)
+    exact, single = (expected(case, weights, data, t) for t in (torch.float64, torch.float32))
+    return lambda spoil: compare(spoil(single), exact, single, weights, case.tolerance)
+
+
+@pytest.mark.parametrize("key", ["output y", "losses", "grad l1.bias", "change l2.weight"])
+@pytest.mark.parametrize("factor", [1.01, float("nan")])
+def test_a_wrong_number_is_noticed(judge, key, factor):
+    judge(lambda results: results)
+    with pytest.raises(Mismatch, match=key):
+        judge(lambda results: results | {key: results[key] * factor})
+
+
+def test_a_wrong_shape_is_noticed(judge):
+    with pytest.raises(Failure, match="output y: wanted shape"):
+        judge(lambda results: results | {"output y": results["output y"][:-1]})
+
+
+def test_a_seed_decides_the_graph():
+    assert random_graph(5) == random_graph(5) != random_graph(6)
+
+
+def test_shrinking_keeps_the_fault_and_little_else():
+    def has_matmul(graph):
+        return any(item["op"] == "matmul" for item in graph.nodes)
+
+    graphs = list(filter(has_matmul, map(random_graph, range(20))))
+    shrunk = [shrink(graph, has_matmul) for graph in graphs]
+    assert sum(len(x.nodes) for x in shrunk) < sum(len(x.nodes) for x in graphs) / 3
+    for graph in shrunk:
+        case = graph.case("shrunk")
+        assert has_matmul(graph)
+        assert expected(case, *draw(case), torch.float32)["losses"].isfinite().all()
