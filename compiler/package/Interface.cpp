@@ -1,0 +1,102 @@
+#include "compiler/package/Interface.h"
+
+#include "runtime/Abi.h"
+#include "runtime/support/Element.h"
+
+using mlir::tiny::FunctionKind;
+using mlir::tiny::ResultRole;
+
+namespace tinyc::compiler {
+namespace {
+
+int64_t aligned(int64_t bytes) { return llvm::alignTo(bytes, abi::alignment); }
+
+const Manifest::Function *find(const Manifest &manifest, FunctionKind kind,
+                               std::optional<ResultRole> giving = {}) {
+  for (const Manifest::Function &function : manifest.functions)
+    if (function.kind == kind && (!giving || !resultsOf(function, *giving).empty()))
+      return &function;
+  return nullptr;
+}
+
+int64_t extentOf(const Manifest::State &state) {
+  int64_t last = 0;
+  for (auto [size, stride] : llvm::zip_equal(state.shape, state.strides))
+    last += (size - 1) * stride;
+  return (last + 1) * runtime::elementBytes(dtypeOf(state));
+}
+
+} // namespace
+
+tinyc_dtype dtypeOf(const Manifest::Tensor &tensor) {
+  switch (tensor.element) {
+  case Manifest::Element::F32:
+    return TINYC_F32;
+  case Manifest::Element::I64:
+    return TINYC_I64;
+  case Manifest::Element::I32:
+    return TINYC_I32;
+  case Manifest::Element::U8:
+    return TINYC_U8;
+  case Manifest::Element::Bool:
+    return TINYC_BOOL;
+  }
+  llvm_unreachable("unknown element");
+}
+
+int64_t elementCount(const Manifest::Tensor &tensor) { return llvm::product_of(tensor.shape); }
+
+int64_t denseBytes(const Manifest::Tensor &tensor) {
+  return elementCount(tensor) * runtime::elementBytes(dtypeOf(tensor));
+}
+
+Interface::Interface(const Manifest &manifest)
+    : init(find(manifest, FunctionKind::Init)), step(find(manifest, FunctionKind::Step)),
+      update(find(manifest, FunctionKind::Update)),
+      evaluate(find(manifest, FunctionKind::Evaluate, ResultRole::Loss)),
+      predict(find(manifest, FunctionKind::Predict, ResultRole::Output)) {
+  for (const Manifest::Tensor &input : manifest.inputs)
+    inputs.push_back({input, /*perRow=*/true});
+  const auto addUse = [&](const Manifest::Function *function, tinyc_use use) {
+    if (!function)
+      return;
+    uses |= use;
+    for (const int64_t input : function->inputs)
+      inputs[input].uses |= use;
+  };
+  addUse(step, TINYC_USE_TRAIN);
+  addUse(evaluate, TINYC_USE_EVALUATE);
+  addUse(predict, TINYC_USE_PREDICT);
+  for (const Manifest::Function &function : manifest.functions)
+    if (step && function.kind == FunctionKind::Moments)
+      addUse(&function, TINYC_USE_TRAIN);
+
+  if (predict) {
+    for (const Manifest::Result &result : resultsOf(*predict, ResultRole::Output)) {
+      outputs.push_back({result, result.perRow != 0});
+      if (result.perRow)
+        outputs.back().shape[0] = result.perRow;
+    }
+  }
+  if (const Manifest::Function *reporting = step ? step : evaluate)
+    for (const Manifest::Result &result : resultsOf(*reporting, ResultRole::Metric))
+      metrics.push_back(result.name);
+  if (const Manifest::Function *inference = evaluate ? evaluate : predict)
+    evalBatch = inference->batch;
+  batch = step ? step->batch : evalBatch;
+  if (step)
+    optimizerGroups = llvm::range_size(resultsOf(update ? *update : *step, ResultRole::Rate));
+
+  stateBytes = aligned(manifest.stateBytes);
+  for (const Manifest::State &state : manifest.state) {
+    const bool needsBackup = update && state.kind == mlir::tiny::StateKind::Buffer;
+    stateExtents.push_back(extentOf(state));
+    backupOffsets.push_back(needsBackup ? stateBytes : 0);
+    stateBytes += needsBackup ? aligned(stateExtents.back()) : 0;
+  }
+  workspaceBytes = aligned(manifest.workspaceBytes);
+  scratchBytesPerThread = aligned(manifest.scratchBytesPerThread);
+  arenaBytes = stateBytes + workspaceBytes + abi::alignment;
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,68 @@
+#include "compiler/package/Package.h"
+
+#include "compiler/package/Descriptor.h"
+#include "compiler/package/Executable.h"
+#include "compiler/package/Header.h"
+#include "compiler/package/Interface.h"
+#include "compiler/package/Linker.h"
+#include "compiler/package/OutputFiles.h"
+
+#include "llvm/Support/Path.h"
+
+using llvm::Expected;
+using llvm::StringRef;
+
+namespace tinyc::compiler {
+namespace {
+
+Expected<std::string> link(llvm::ArrayRef<Program> programs, PackageKind kind) {
+  const Manifest &manifest = programs.front().manifest;
+  const bool isShared = kind == PackageKind::SharedLibrary || kind == PackageKind::Executable;
+  std::vector<std::string> exports = {modelSymbol(manifest)};
+  if (isShared)
+    exports.emplace_back(TINYC_ENTRY_SYMBOL);
+
+  Expected<std::string> descriptor = emitDescriptor(programs, exports);
+  if (!descriptor)
+    return descriptor;
+  std::vector<StringRef> objects = {*descriptor};
+  for (const Program &program : programs)
+    llvm::append_range(objects, program.objects);
+
+  Expected<std::string> linked =
+      isShared ? linkShared(objects, exports) : linkRelocatable(objects, exports.front());
+  if (linked && kind == PackageKind::Executable)
+    return makeExecutable(*linked);
+  if (linked && kind == PackageKind::StaticLibrary)
+    return archive(*linked, manifest.name + ".o");
+  return linked;
+}
+
+} // namespace
+
+llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, StringRef path) {
+  if (const StringRef name = programs.front().manifest.name; name.equals_insensitive("tinyc"))
+    return llvm::createStringError("a model cannot be named '" + name +
+                                   "', since the library's interface has that prefix");
+  const bool hasHeader = kind != PackageKind::Executable && !isStream(path);
+  llvm::SmallString<128> headerPath = path;
+  llvm::sys::path::replace_extension(headerPath, "h");
+  if (hasHeader && headerPath == path)
+    return llvm::createStringError(path + ": a library cannot have the name of its own header");
+
+  Expected<std::string> contents = link(programs, kind);
+  if (!contents)
+    return contents.takeError();
+  std::vector<OutputFile> files;
+  files.push_back({path.str(), std::move(*contents),
+                   kind == PackageKind::SharedLibrary || kind == PackageKind::Executable});
+  if (hasHeader)
+    files.push_back({std::string(headerPath), emitHeader(programs)});
+  return replaceFiles(files);
+}
+
+llvm::Error writeWholeFile(StringRef path, StringRef contents) {
+  return replaceFiles(OutputFile{path.str(), contents.str()});
+}
+
+} // namespace tinyc::compiler
