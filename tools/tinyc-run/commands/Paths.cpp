@@ -28,7 +28,7 @@ void checkOutputs(const Library &library, const Options &options) {
   std::vector<Input> inputs = library.inputsFor(TINYC_USE_TRAIN);
   for (const auto *sources : {&options.data, &options.evalData})
     for (const Source &source : *sources)
-      taken.push_back({"the data", bind(source, inputs).path});
+      taken.push_back({"the data", bindSource(source, inputs).path});
 
   if (std::filesystem::path(options.checkpoint).parent_path().string().find(stepField) !=
       std::string::npos)

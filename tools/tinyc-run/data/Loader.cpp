@@ -52,7 +52,7 @@ struct Opened : Binding {
 };
 
 Opened open(const Source &source, std::span<const Input> inputs) {
-  Opened opened{bind(source, inputs), Format::Folder, {}, {}};
+  Opened opened{bindSource(source, inputs), Format::Folder, {}, {}};
   std::error_code ignored;
   if (!source.isText && fs::is_directory(opened.path, ignored))
     return opened;
@@ -235,7 +235,7 @@ Dataset assemble(std::span<const Opened> sources, std::span<const Input> inputs,
 
 } // namespace
 
-Binding bind(const Source &source, std::span<const Input> inputs) {
+Binding bindSource(const Source &source, std::span<const Input> inputs) {
   const std::string &argument = source.argument;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!argument.starts_with(inputs[i].name + "="))
@@ -263,7 +263,7 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
 
   std::vector<Opened> opened;
   for (const Source &source : sources)
-    if (std::optional<size_t> input = bind(source, inputs).input; !input || inputs[*input].needed)
+    if (std::optional<size_t> input = bindSource(source, inputs).input; !input || inputs[*input].needed)
       opened.push_back(open(source, inputs));
   if (classes.empty())
     classes = listAllClasses(opened);

@@ -12,7 +12,7 @@ struct Binding {
   std::string path;
 };
 
-Binding bind(const Source &source, std::span<const Input> inputs);
+Binding bindSource(const Source &source, std::span<const Input> inputs);
 
 /// Opens files and hands their rows to a model's inputs. A later dataset from the same loader has
 /// the first one's class numbers and column order.
