@@ -1,0 +1,119 @@
+"""CSV and TSV files, as programs and spreadsheets save them."""
+
+import gzip
+
+import pytest
+
+CLEAN = "a,b,label\n1.5,-2,0\n1234.25,0.125,2\n3,4,1\n"
+ROWS = {"x": [[1.5, -2], [1234.25, 0.125], [3, 4]], "label": [0, 2, 1]}
+BODY = CLEAN.split("\n", 1)[1]
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+@pytest.fixture
+def table(reader):
+    return reader(x=("f32", 2), label=("i64",))
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(contents, name="table.csv"):
+        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return tmp_path / name
+
+    return write
+
+
+def lists(rows):
+    return {name: values.tolist() for name, values in rows.items()}
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "gzip": gzip.compress(CLEAN.encode()),
+    "byte-order mark": "\ufefflabel,a,b\n0,1.5,-2\n2,1234.25,0.125\n1,3,4\n",
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "Windows-1252": CLEAN.replace("a,b", "größe,b").encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "quotes": '"a, ""in"" cm","b\nin m","label"\n"1.5","-2","0"\n"1234.25",0.125,2\n3,4,1\n',
+    "semicolons": SEMICOLONS,
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "quoted decimal commas": 'a,b,label\n"1,5",-2,0\n"1234,25","0,125",2\n3,4,1\n',
+    "thousands": CLEAN.replace("1234.25", '"1,234.25"'),
+    "German thousands": SEMICOLONS.replace(".", ",").replace("1234", "1.234"),
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", " , "),
+    "letter case": CLEAN.replace("label", "LABEL"),
+    "blank lines": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n",
+    "title": "Measurements, 2024\nExported by hand\n\n" + CLEAN,
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "pandas index": ",a,b,label\n0,1.5,-2,0\n1,1234.25,0.125,2\n2,3,4,1\n",
+    "NumPy comment": "# " + CLEAN,
+    "other spellings": "a,b,label\n+15e-1,\u22122,FALSE\n1.23425E3,.125,2.0\n3.,4,true\n",
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_every_form_gives_the_same_rows(table, file, form):
+    assert lists(table.rows("--data", file(SAME_TABLE[form]))) == ROWS
+
+
+REFUSED = {
+    "word": (CLEAN.replace("0.125", "tall"), "line 3, column 'b': 'tall' is not a number"),
+    "word in the first row": (CLEAN.replace("-2", "x2"), "line 2, column 'b': 'x2' is not a"),
+    "gap": (CLEAN.replace("0.125", ""), "line 3, column 'b': the value is missing"),
+    "gap in the first row": (CLEAN.replace("1.5", ""), "line 2, column 'a': the value is missing"),
+    "N/A": (CLEAN.replace("0.125", "N/A"), "line 3, column 'b': 'N/A' marks a missing value"),
+    "cut": (CLEAN[:-3], "line 4, column 'label': the value is missing"),
+    "long row": (CLEAN + "1,2,3,4\n", "line 5: the row has 4 cells, and the header has 3"),
+    "open quote": (CLEAN + '"5,6,1\n', "line 5: a quote is opened and never closed"),
+    "fractional label": (CLEAN.replace(",2\n", ",2.5\n"), "'2.5' does not convert to i64"),
+    "ambiguous mark": ("a;b;label\n1.234;2;0\n", "line 2, column 'a': '1.234' is ambiguous"),
+    "totals": (CLEAN + "Total,2.125,3\n", "line 5: 'Total' marks a row of totals"),
+    "only a header": ("a,b,label\n", "holds no rows of numbers"),
+    "no header": (BODY, "has no header"),
+    "two labels": ("label,a,b,label\n1,2,3,4\n", "columns 1 and 4 are both named 'label'"),
+    "spare column": ("id,a,b,label\n1,2,3,4\n", "choose them with --columns x=a,b,c"),
+    "binary": (b"a,b\0label", "byte 3: this is not UTF-8 text"),
+    "escape sequence": (CLEAN.replace("0.125", "\x1b[2J"), r"'\x1b[2J' is not a number"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_a_refusal_names_the_place_and_the_cause(table, file, fault):
+    contents, cause = REFUSED[fault]
+    message = table.error("--data", file(contents))
+    assert "table.csv: " in message and cause in message
+
+
+@pytest.mark.parametrize(("mark", "value"), [("point", 1.125), ("comma", 1125)])
+def test_the_decimal_option_settles_an_ambiguity(table, file, mark, value):
+    rows = table.rows("--data", file("a;b;label\n1.125;2;0\n"), "--decimal", mark)
+    assert rows["x"].tolist() == [[value, 2]]
+
+
+def test_columns_are_chosen_by_name(table, file):
+    path = file("name,b,kind,a\nAnn,-2,0,1.5\nBo,0.125,2,1234.25\n,4,1,3\n", "TABLE.CSV")
+    columns = ["--columns", "x=a,B", "--columns", "label=kind"]
+    assert lists(table.rows("--data", path, *columns)) == ROWS
+    message = table.error("--data", path, "--columns", "x=a,c")
+    assert "no column is named 'c'; the header has 'name', 'b', 'kind', 'a'" in message
+
+
+def test_tables_without_a_header_fill_one_input_each(table, file):
+    x, label = file("1.5\t-2\n1234.25\t0.125\n3\t4\n", "x.tsv"), file("0\n2\n1\n")
+    assert lists(table.rows("--data", f"x={x}", "--data", f"label={label}")) == ROWS
+
+
+def test_a_second_table_is_read_in_the_column_order_of_the_first(table, file):
+    first = file("a,b,label\n1.5,-2,0\n", "first.csv")
+    second = file("label,b,a\n2,0.125,1234.25\n1,4,3\n", "second.csv")
+    assert lists(table.rows("--data", first, "--data", second)) == ROWS
+
+
+def test_large_integers_stay_exact(table, file):
+    rows = table.rows("--data", file(f"a,b,label\n1,2,{2**63 - 1}\n"))
+    assert rows["label"].tolist() == [2**63 - 1]
