@@ -101,13 +101,14 @@ void ThreadPool::run(abi::KernelFunction kernel, int64_t tasks) {
       kernel(spaces, threads[0].scratch, task);
     return;
   }
-  constexpr int64_t mostAtOnce = callerAsleep - 1;
+  const int64_t mostAtOnce = UINT16_MAX * threadCount;
   for (int64_t first = 0; first < tasks; first += mostAtOnce)
     runShared(kernel, first, std::min(tasks - first, mostAtOnce));
 }
 
 void ThreadPool::runShared(abi::KernelFunction kernel, int64_t firstTask, uint32_t tasks) {
   pending.store(tasks, std::memory_order_relaxed);
+  ++rounds;
   const uint32_t shares = std::min<int64_t>(tasks, threadCount);
   const uint32_t each = tasks / shares, longer = tasks % shares;
   // The caller starts first, so it takes a longer share, and is dealt last.
@@ -115,7 +116,8 @@ void ThreadPool::runShared(abi::KernelFunction kernel, int64_t firstTask, uint32
     Share &share = threads[i].share;
     share.kernel = kernel;
     share.firstTask = firstTask + i * each + std::min(i, longer);
-    share.unclaimed.store({0, each + (i < longer)}, std::memory_order_release);
+    share.unclaimed.store({0, static_cast<uint16_t>(each + (i < longer)), rounds},
+                          std::memory_order_release);
   }
   // Either a worker on its way to sleep sees its share, or we see that it sleeps.
   std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -126,13 +128,14 @@ void ThreadPool::runShared(abi::KernelFunction kernel, int64_t firstTask, uint32
 }
 
 void ThreadPool::work(Thread &self) {
+  const uint32_t round = self.share.unclaimed.load().round;
   reportDone(runOwnShare(self));
   Thread *const end = threads + threadCount;
   for (Thread *victim = &self + 1;; ++victim) {
     victim = victim == end ? threads : victim;
     if (victim == &self)
       return;
-    reportDone(steal(self, victim->share));
+    reportDone(steal(self, victim->share, round));
   }
 }
 
@@ -140,7 +143,9 @@ uint32_t ThreadPool::runOwnShare(Thread &self) {
   Share &share = self.share;
   uint32_t done = 0;
   for (Range range = share.unclaimed.load(); range.begin < range.end;) {
-    if (!share.unclaimed.compare_exchange_weak(range, {range.begin + 1, range.end}))
+    Range rest = range;
+    ++rest.begin;
+    if (!share.unclaimed.compare_exchange_weak(range, rest))
       continue;
     share.kernel(spaces, self.scratch, share.firstTask + range.begin++);
     ++done;
@@ -148,11 +153,13 @@ uint32_t ThreadPool::runOwnShare(Thread &self) {
   return done;
 }
 
-uint32_t ThreadPool::steal(Thread &self, Share &victim) {
+uint32_t ThreadPool::steal(Thread &self, Share &victim, uint32_t round) {
   uint32_t done = 0;
-  // Tasks in the thief's own share mean that the next kernel has begun, and those come first.
-  for (Range range = victim.unclaimed.load(); range.begin < range.end && !self.share.hasTasks();) {
-    if (!victim.unclaimed.compare_exchange_weak(range, {range.begin, range.end - 1}))
+  // In a later round, the thief's own share comes first.
+  for (Range range = victim.unclaimed.load(); range.begin < range.end && range.round == round;) {
+    Range rest = range;
+    --rest.end;
+    if (!victim.unclaimed.compare_exchange_weak(range, rest))
       continue;
     victim.kernel(spaces, self.scratch, victim.firstTask + --range.end);
     ++done;

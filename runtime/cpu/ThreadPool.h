@@ -36,9 +36,10 @@ private:
   /// Two cache lines, since processors fetch them in pairs.
   static constexpr size_t isolated = 128;
 
-  /// Tasks [begin, end), counted from their share's `firstTask`.
+  /// Tasks [begin, end), counted from their share's `firstTask`, as dealt in one round.
   struct alignas(8) Range {
-    uint32_t begin = 0, end = 0;
+    uint16_t begin = 0, end = 0;
+    uint32_t round = 0;
   };
 
   /// All that a worker needs to start arrives in one cache line. Whoever has claimed a task from
@@ -63,7 +64,7 @@ private:
   void runShared(abi::KernelFunction kernel, int64_t firstTask, uint32_t tasks);
   void work(Thread &self);
   uint32_t runOwnShare(Thread &self);
-  uint32_t steal(Thread &self, Share &victim);
+  uint32_t steal(Thread &self, Share &victim, uint32_t round);
   void reportDone(uint32_t tasks);
   void awaitCompletion();
   bool awaitShare(Thread &self);
@@ -81,6 +82,7 @@ private:
   /// A futex: the tasks not yet reported done, and the `callerAsleep` bit.
   alignas(isolated) std::atomic<uint32_t> pending = 0;
   static constexpr uint32_t callerAsleep = 1U << 31;
+  uint32_t rounds = 0;
 };
 
 } // namespace tinyc::runtime

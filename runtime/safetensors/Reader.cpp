@@ -31,6 +31,10 @@ void sort(Buffer<StoredTensor> &tensors, int (*order)(const void *, const void *
 const char *explainForeignStart(const char *start) {
   if (memcmp(start, "PK\3\4", 4) == 0)
     return "it is a zip archive, like those of torch.save; use safetensors.torch.save_file";
+  if (memcmp(start, "\x80\x02", 2) == 0 || memcmp(start, "\x80\x04", 2) == 0)
+    return "it is a Python pickle; use safetensors.torch.save_file";
+  if (memcmp(start, "\x1f\x8b", 2) == 0)
+    return "it is compressed; gunzip it first";
   if (memcmp(start, "version ", 8) == 0)
     return "it looks like a Git LFS pointer; fetch the real file";
   return "it does not start with the length of a header";

@@ -142,18 +142,17 @@ bool readNumber(const TensorReader &file, const char *key, int64_t &number) {
 tinyc_status checkOrigin(Session &session, const TensorReader &file, const char *path) {
   int64_t version = 0;
   if (!readNumber(file, checkpoint::versionKey, version))
-    return session.error.fail(TINYC_ERROR_FILE,
-                              "%.700s: not a checkpoint; if it holds weights, load it instead",
-                              path);
+    return session.error.fail(
+        TINYC_ERROR_FILE, "%.700s: not a checkpoint; if it holds weights, load it instead", path);
   if (version > checkpoint::version)
     return session.error.fail(TINYC_ERROR_FILE,
                               "%.700s: the checkpoint has format %ld, and needs a newer tinyc",
                               path, version);
   const char *model = file.findMetadata(checkpoint::modelKey);
   if (model && strcmp(model, session.info.name) != 0)
-    return session.error.fail(TINYC_ERROR_FILE,
-                              "%.500s: the checkpoint is from another model: '%.200s', not '%.200s'",
-                              path, model, session.info.name);
+    return session.error.fail(
+        TINYC_ERROR_FILE, "%.500s: the checkpoint is from another model: '%.200s', not '%.200s'",
+        path, model, session.info.name);
   return TINYC_OK;
 }
 

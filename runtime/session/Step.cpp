@@ -33,8 +33,8 @@ tinyc_status selectRows(Session &session, abi::Control &control, const void *con
     const int64_t place = data.rows ? control.step % control.stepsPerEpoch : control.step;
     const int64_t firstRow = place * parts * batch + control.rowOffset;
     const tinyc_request request{sizeof request, 1, control.step, control.part, firstRow, batch};
-    TINYC_TRY(pull(session, *session.program.step, data, request,
-                   session.trainReport.pullMilliseconds));
+    TINYC_TRY(
+        pull(session, *session.program.step, data, request, session.trainReport.pullMilliseconds));
     inputs = session.pulled.data();
   } else {
     control.sample = 1;

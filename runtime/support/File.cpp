@@ -20,11 +20,6 @@ File::~File() {
     close(descriptor);
 }
 
-int64_t File::size() const {
-  struct stat status;
-  return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
-}
-
 int64_t File::read(void *bytes, int64_t count) const {
   int64_t done = 0;
   while (done < count) {
@@ -49,17 +44,37 @@ bool File::write(std::span<const char> bytes) const {
 
 namespace {
 
-bool writeAll(const File &file, std::initializer_list<std::span<const char>> pieces) {
+bool writeAll(const File &file, Pieces pieces) {
   for (std::span<const char> piece : pieces)
     if (!file.write(piece))
       return false;
   return true;
 }
 
+/// Fills a new file for good. It takes the permissions of an `old` one.
+bool fill(const File &file, Pieces pieces, const struct stat *old) {
+  if (file.isOpen() && old)
+    fchmod(file.get(), old->st_mode & 0777);
+  return file.isOpen() && writeAll(file, pieces) && fsync(file.get()) == 0;
+}
+
+/// Where the file system allows, the file has no name until it is whole, so that a process that is
+/// killed leaves nothing behind.
+bool createWhole(const char *folder, const char *path, Pieces pieces, const struct stat *old) {
+  if (const File file(folder, O_WRONLY | O_TMPFILE, 0666); file.isOpen()) {
+    if (!fill(file, pieces, old))
+      return false;
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file.get());
+    if (linkat(AT_FDCWD, link, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+      return true;
+  }
+  return fill(File(path, O_WRONLY | O_CREAT | O_EXCL, 0666), pieces, old);
+}
+
 } // namespace
 
-tinyc_status replaceFile(const char *path, std::initializer_list<std::span<const char>> pieces,
-                         Error &error) {
+tinyc_status replaceFile(const char *path, Pieces pieces, Error &error) {
   struct stat old;
   const bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) { // A pipe or a device is written to, never replaced.
@@ -76,12 +91,8 @@ tinyc_status replaceFile(const char *path, std::initializer_list<std::span<const
   if (!folder.isComplete() || !temporary.isComplete())
     return error.outOfMemory();
 
-  const File file(temporary.data(), O_WRONLY | O_CREAT | O_EXCL, 0666);
-  if (!file.isOpen())
-    return error.failOnFile(path, "write");
-  if (exists)
-    fchmod(file.get(), old.st_mode & 0777);
-  if (!writeAll(file, pieces) || fsync(file.get()) != 0 || rename(temporary.data(), target) != 0) {
+  if (!createWhole(folder.data(), temporary.data(), pieces, exists ? &old : nullptr) ||
+      rename(temporary.data(), target) != 0) {
     const tinyc_status status = error.failOnFile(path, "write");
     unlink(temporary.data());
     return status;

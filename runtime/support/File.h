@@ -18,8 +18,6 @@ public:
   bool isOpen() const { return descriptor >= 0; }
   int get() const { return descriptor; }
 
-  /// The size of a regular file, or -1.
-  int64_t size() const;
   /// Returns the bytes read, which are fewer only at the end of the file, or -1.
   int64_t read(void *bytes, int64_t count) const;
   bool write(std::span<const char> bytes) const;
@@ -28,9 +26,10 @@ private:
   int descriptor;
 };
 
+using Pieces = std::initializer_list<std::span<const char>>;
+
 /// Replaces `path` by the pieces. After a failure or a crash it holds its old contents or all the
 /// new ones.
-tinyc_status replaceFile(const char *path, std::initializer_list<std::span<const char>> pieces,
-                         Error &error);
+tinyc_status replaceFile(const char *path, Pieces pieces, Error &error);
 
 } // namespace tinyc::runtime

@@ -27,7 +27,9 @@ void Text::printList(const int64_t *numbers, int64_t count, const char *separato
 }
 
 void Text::printQuoted(const char *string) {
-  const auto isPlain = [](unsigned char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; };
+  const auto isPlain = [](unsigned char byte) {
+    return byte >= ' ' && byte != '"' && byte != '\\';
+  };
   print("\"");
   while (*string) {
     int plain = 0;
