@@ -13,3 +13,5 @@ function(tinyc_add_gtest target)
   add_test(NAME ${target} COMMAND ${target})
 endfunction()
 
+add_subdirectory(package)
+add_subdirectory(runtime)
