@@ -1,0 +1,6 @@
+add_subdirectory(embedding)
+foreach(folder dsl generate)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
