@@ -1,3 +1,5 @@
+add_subdirectory(bench)
+add_subdirectory(lint)
 add_subdirectory(tinyc)
 add_subdirectory(tinyc-opt)
 add_subdirectory(tinyc-run)
