@@ -3,6 +3,7 @@
 #include "tools/tinyc-run/commands/Commands.h"
 #include "tools/tinyc-run/commands/Criteria.h"
 #include "tools/tinyc-run/commands/Paths.h"
+#include "tools/tinyc-run/commands/RunNote.h"
 #include "tools/tinyc-run/data/Feed.h"
 #include "tools/tinyc-run/data/Loader.h"
 #include "tools/tinyc-run/data/Safetensors.h"
@@ -13,17 +14,15 @@
 
 namespace tinyc::run {
 
-static Session restoreSession(const Library &library, const Options &options) {
-  Session session = library.createSession(options);
+/// Takes the weights of `--resume`, and reads the data as that run did.
+static Feed resumeAndFeed(const Library &library, const Options &options, Session &session,
+                          tinyc_use use) {
+  RunNote note;
   if (!options.resume.empty())
-    session.resume(options.resume);
-  return session;
-}
-
-static Feed makeFeed(const Library &library, const Options &options, const Session &session,
-                     tinyc_use use) {
-  Dataset dataset = Loader(options.reading).load(options.data, library.inputsFor(use), "--data");
-  return {std::move(dataset), session, options.reading.resize};
+    note = RunNote::parse(options.resume, session.resume(options.resume));
+  Loader loader(options.reading, note.conventions);
+  return {loader.load(options.data, library.inputsFor(use), "--data"), session,
+          options.reading.resize};
 }
 
 static void warnIfUntrained(const Library &library, const Options &options) {
@@ -35,8 +34,8 @@ ExitStatus evaluate(const Library &library, const Options &options) {
   library.require(TINYC_USE_EVALUATE);
   std::optional<Condition> requirement =
       Condition::parse("--require", options.require, library.metrics());
-  Session session = restoreSession(library, options);
-  Feed feed = makeFeed(library, options, session, TINYC_USE_EVALUATE);
+  Session session = library.createSession(options);
+  Feed feed = resumeAndFeed(library, options, session, TINYC_USE_EVALUATE);
 
   Record record(feed.attempt([&] { return session.evaluate(&feed.data()); }), library.info());
   if (!std::isfinite(record.loss))
@@ -70,8 +69,8 @@ static std::map<std::string, std::string> describeImages(const Dataset &dataset)
 ExitStatus predict(const Library &library, const Options &options) {
   library.require(TINYC_USE_PREDICT);
   checkOutputs(library, options);
-  Session session = restoreSession(library, options);
-  Feed feed = makeFeed(library, options, session, TINYC_USE_PREDICT);
+  Session session = library.createSession(options);
+  Feed feed = resumeAndFeed(library, options, session, TINYC_USE_PREDICT);
 
   std::map<std::string, Array> tensors;
   std::vector<void *> destinations;

@@ -9,6 +9,10 @@ static constexpr int version = 1;
 
 std::string RunNote::serialize() const {
   Json note = {{versionKey, version}, {"rows", rows}, {"evaluation_due", evaluationDue}};
+  // Names that are not UTF-8 would come back changed.
+  if (Json names = {{"classes", conventions.classes}, {"columns", conventions.leftoverColumns}};
+      parseJson(toText(names)) == names)
+    note["names"] = names;
   if (lastEvaluation)
     note["last"] = lastEvaluation->toJson();
   if (best) {
@@ -29,6 +33,10 @@ RunNote RunNote::parse(const std::string &origin, const std::string &text) {
   try {
     note.rows = json.at("rows");
     note.evaluationDue = json.at("evaluation_due");
+    if (json.contains("names")) {
+      json["names"].at("classes").get_to(note.conventions.classes);
+      json["names"].at("columns").get_to(note.conventions.leftoverColumns);
+    }
     if (json.contains("last"))
       note.lastEvaluation = Record::evaluationFrom(json["last"]);
     if (json.contains("best")) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/tinyc-run/data/Sources.h"
 #include "tools/tinyc-run/monitor/Monitor.h"
 
 #include <optional>
@@ -11,6 +12,7 @@ namespace tinyc::run {
 struct RunNote {
   /// The training data's; 0 if unknown.
   int64_t rows = 0;
+  Conventions conventions;
   /// The run stopped between a step and the evaluation after it.
   bool evaluationDue = false;
   std::optional<Record> lastEvaluation;

@@ -10,6 +10,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 
 namespace fs = std::filesystem;
@@ -77,7 +78,7 @@ private:
   }
 
   void bindData() {
-    Loader loader(options.reading);
+    Loader loader(options.reading, note.conventions);
     training.emplace(loader.load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"),
                      session, options.reading.resize);
     if (!options.evalData.empty())
@@ -90,6 +91,7 @@ private:
       warn(options.resume, ": the run had ", counted(note.rows, "row"), " of data, and now has ",
            rows);
     note.rows = rows;
+    note.conventions = loader.conventions();
     if (rows > 0)
       training->attempt([&] { session.bindTraining(training->data()); });
     if (evaluation)
@@ -236,9 +238,17 @@ private:
   Stopwatch sinceMemoryRead;
 };
 
+/// Each process would train on all the data, and write the same files.
+void refuseSeveralProcesses() {
+  for (const char *variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
+    if (const char *count = std::getenv(variable); count && std::string_view(count) != "1")
+      fail(variable, " asks for a run on ", count, " processes, and tinyc-run trains in one");
+}
+
 } // namespace
 
 ExitStatus train(const Library &library, const Options &options) {
+  refuseSeveralProcesses();
   library.require(TINYC_USE_TRAIN);
   for (auto [option, value] : {std::pair{"--stop-at", &options.stopAt},
                                {"--require", &options.require},

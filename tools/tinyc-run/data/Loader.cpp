@@ -125,7 +125,9 @@ public:
   void takeFolder(Opened &source, const std::vector<std::string> &classes) const {
     auto [image, label] =
         imageAndLabel(source, [](const Input &input) { return imageShapeOf(input).has_value(); });
-    auto folder = std::make_shared<const ImageFolder>(source.path, classes);
+    // Where no label is read, the sub-folders may have any names.
+    auto folder = std::make_shared<const ImageFolder>(source.path,
+                                                      label ? classes : listClasses(source.path));
     if (image)
       source.parts.emplace(*image, folder);
     if (label && folder->hasLabels())
@@ -263,10 +265,11 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
 
   std::vector<Opened> opened;
   for (const Source &source : sources)
-    if (std::optional<size_t> input = bindSource(source, inputs).input; !input || inputs[*input].needed)
+    if (std::optional<size_t> input = bindSource(source, inputs).input;
+        !input || inputs[*input].needed)
       opened.push_back(open(source, inputs));
-  if (classes.empty())
-    classes = listAllClasses(opened);
+  if (settled.classes.empty())
+    settled.classes = listAllClasses(opened);
 
   Distributor distributor(inputs, option);
   std::vector<bool> suppliedElsewhere(inputs.size());
@@ -291,7 +294,7 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
       distributor.takeText(source);
       break;
     case Format::Folder:
-      distributor.takeFolder(source, classes);
+      distributor.takeFolder(source, settled.classes);
       break;
     case Format::Table: // Last: what its columns are for depends on the other sources.
       break;
@@ -305,11 +308,11 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
     if (source.format == Format::Table)
       for (auto &[input, array] :
            readTable(source.path, source.contents,
-                     {inputs, source.input, suppliedElsewhere, options, leftoverColumns}))
+                     {inputs, source.input, suppliedElsewhere, options, settled.leftoverColumns}))
         source.parts.emplace(input, std::move(array));
 
   Dataset dataset = assemble(opened, inputs, option);
-  dataset.classes = classes;
+  dataset.classes = settled.classes;
   return dataset;
 }
 

@@ -14,11 +14,13 @@ struct Binding {
 
 Binding bindSource(const Source &source, std::span<const Input> inputs);
 
-/// Opens files and hands their rows to a model's inputs. A later dataset from the same loader has
-/// the first one's class numbers and column order.
+/// Opens files and hands their rows to a model's inputs.
 class Loader {
 public:
-  explicit Loader(ReadOptions options) : options(std::move(options)) {}
+  explicit Loader(ReadOptions options, Conventions conventions = {})
+      : options(std::move(options)), settled(std::move(conventions)) {}
+
+  const Conventions &conventions() const { return settled; }
 
   /// Fails unless every needed input gets the same number of rows. `option`, such as `--data`, is
   /// for messages.
@@ -27,9 +29,7 @@ public:
 
 private:
   ReadOptions options;
-  std::vector<std::string> classes;
-  /// By input: the columns that it took because no other input did.
-  std::map<std::string, std::vector<std::string>> leftoverColumns;
+  Conventions settled;
 };
 
 } // namespace tinyc::run

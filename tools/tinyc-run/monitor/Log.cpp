@@ -10,17 +10,26 @@
 namespace tinyc::run {
 namespace {
 
-/// The length of the part of a log that a resumed run will not write again.
-size_t lengthToKeep(const std::string &path, const Start &start) {
+/// The part of a log that a resumed run will not write again.
+struct Kept {
+  size_t length = 0;
+  bool lacksLineEnd = false;
+};
+
+Kept findKept(const std::string &path, const Start &start) {
   if (!start.isResumed || isStream(path) || access(path.c_str(), F_OK) != 0)
-    return 0;
+    return {};
   Bytes contents = readFile(path);
   std::string_view text = contents.view();
-  size_t kept = 0;
-  // A last line without its end was cut short by a kill.
-  for (size_t line = 1, end = 0; (end = text.find('\n', kept)) != std::string_view::npos; ++line) {
-    if (std::string_view entry = text.substr(kept, end - kept); !entry.empty() && entry != "\r") {
+  Kept kept;
+  for (size_t line = 1; kept.length < text.size(); ++line) {
+    std::string_view entry = text.substr(kept.length, text.find('\n', kept.length) - kept.length);
+    bool isEnded = kept.length + entry.size() < text.size();
+    if (entry.find_first_not_of(" \t\r") != std::string_view::npos) {
       Json record = parseJson(entry);
+      // A kill leaves the start of a record, and a power cut may leave zeros.
+      if (record.is_discarded() && !isEnded && (entry.front() == '{' || entry.front() == '\0'))
+        break;
       if (!record.contains("step") || !record["step"].is_number_integer())
         fail(path, ": line ", line, ": cannot continue this log: the line is not a record");
       int64_t step = record["step"];
@@ -28,20 +37,22 @@ size_t lengthToKeep(const std::string &path, const Start &start) {
           (step == start.step && start.evaluationDue && record["event"] == "eval"))
         break;
     }
-    kept = end + 1;
+    kept = {kept.length + entry.size() + isEnded, !isEnded};
   }
   return kept;
 }
 
 class Log : public Monitor {
 public:
-  Log(const std::string &path, const Start &start) : path(path), kept(lengthToKeep(path, start)) {}
+  Log(const std::string &path, const Start &start) : path(path), kept(findKept(path, start)) {}
 
   void write(const Record &record) override {
     if (!file) {
       file.emplace(path, O_WRONLY | O_CREAT | O_APPEND);
-      if (!isStream(path) && ftruncate(file->descriptor(), static_cast<off_t>(kept)) != 0)
+      if (!isStream(path) && ftruncate(file->descriptor(), static_cast<off_t>(kept.length)) != 0)
         failSystem(path, "write");
+      if (kept.lacksLineEnd)
+        file->write("\n");
     }
     file->write(toText(record.toJson()) + "\n");
   }
@@ -53,7 +64,7 @@ public:
 
 private:
   std::string path;
-  size_t kept;
+  Kept kept;
   std::optional<File> file;
 };
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <fcntl.h>
 #include <filesystem>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace fs = std::filesystem;
@@ -44,6 +45,8 @@ private:
     int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (descriptor < 0)
       failSystem(path, "write");
+    if (struct stat old{}; stat(destination.c_str(), &old) == 0)
+      fchmod(descriptor, old.st_mode & ACCESSPERMS);
     return descriptor;
   }
 

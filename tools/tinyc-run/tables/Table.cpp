@@ -113,6 +113,7 @@ Table::Table(std::string origin, const Bytes &contents, const ReadOptions &optio
   CsvRecord first;
   if (CsvReader reader = *body; !nextRow(reader, first))
     fail(path, ": holds no rows of numbers");
+  firstLine = heading ? heading->line : first.line;
   size_t width = heading ? heading->cells.size() : first.cells.size();
   for (size_t column = 0; column < width; ++column)
     if (heading ? !heading->cell(column).empty() || !first.cell(column).empty()
@@ -120,8 +121,8 @@ Table::Table(std::string origin, const Bytes &contents, const ReadOptions &optio
       used.push_back(column);
   if (!heading && countsColumns(first))
     warn(path, ": line ", first.line,
-         ": is read as a row of data, though it may be a header that "
-         "numbers the columns; if it is, name them with --columns");
+         ": is read as a row of data, though it may be a header that numbers the columns; if it "
+         "is, name them with --columns");
 }
 
 void Table::findHeader(const std::vector<std::string> &knownNames) {
@@ -236,8 +237,8 @@ Number Table::readNumber(const CsvRecord &record, size_t column, const Marks &ma
   if (marks.point != marks.comma)
     return marks.point ? *withPoint : *withComma;
   fail(place(record, column), ": ", quote(cell),
-       " is ambiguous, since its mark may start the "
-       "decimals or group the thousands; give --decimal point or --decimal comma");
+       " is ambiguous, since its mark may start the decimals or group the thousands; give "
+       "--decimal point or --decimal comma");
 }
 
 std::string Table::place(const CsvRecord &record, size_t column) const {

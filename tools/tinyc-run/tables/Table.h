@@ -22,6 +22,9 @@ public:
   /// The places of the columns that have something in them.
   const std::vector<size_t> &columns() const { return used; }
 
+  /// The line that says which columns there are: the header, or else the first row.
+  int64_t definingLine() const { return firstLine; }
+
   struct Selection {
     const Input *input;
     /// One for each element of the input's row.
@@ -52,6 +55,7 @@ private:
   /// At the first row of data.
   std::optional<CsvReader> body;
   std::vector<size_t> used;
+  int64_t firstLine = 0;
 };
 
 } // namespace tinyc::run

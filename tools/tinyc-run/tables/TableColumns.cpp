@@ -42,12 +42,12 @@ public:
 
     for (const auto &[i, columns] : assigned)
       if (std::ssize(columns) != inputs[i].elements())
-        fail(table.origin(), ": input ", quote(inputs[i].name), " has rows of shape ",
-             formatShape(inputs[i].shape), " and would get ",
+        fail(table.origin(), ": line ", table.definingLine(), ": input ", quote(inputs[i].name),
+             " has rows of shape ", formatShape(inputs[i].shape), " and would get ",
              counted(std::ssize(columns), "column"),
              table.header() ? concat(" (", quoteAll(namesOf(columns)),
                                      "); choose them with --columns ", inputs[i].name, "=a,b,c")
-                            : "");
+                            : ", as only so many cells of the first row are filled");
     return assigned;
   }
 
@@ -116,7 +116,7 @@ private:
       return unclaimed;
     if (!std::ranges::is_permutation(names, earlier)) {
       warn(table.origin(), ": input ", quote(input.name), " takes the columns ", quoteAll(names),
-           " here, and ", quoteAll(earlier), " in an earlier table");
+           " here, and ", quoteAll(earlier), " in the run's first table");
       return unclaimed;
     }
     Columns reordered;
