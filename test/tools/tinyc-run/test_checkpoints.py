@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -160,5 +161,5 @@ def test_a_full_disk_leaves_the_last_checkpoint(train, state):
 
 
 def test_divergence_leaves_the_last_checkpoint(train, state):
-    given = ["--resume", state, "--checkpoint", state, "--lr-scale", 1e38]
-    assert "error: step 1" in train(*given, status=1).stderr
+    given = ["--resume", state, "--checkpoint", state, "--lr-scale", 3e38, "--eval-every", 99]
+    assert re.search(r"step \d+: the loss is (NaN|infinite)", train(*given, status=1).stderr)

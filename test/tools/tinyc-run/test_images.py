@@ -157,9 +157,14 @@ def test_evaluation_keeps_the_class_numbers_of_training(
         save(f"train/{'rgb'[label]}/{row}.png", Image.fromarray(image))
     save("test/r/0.png", Image.fromarray(colours["image"][0]))
     command = ["train", classifier(), "--data", folder / "train", "--eval-data", folder / "test"]
-    tinyc_run(*command, "--require", "accuracy>=1")
+    tinyc_run(*command, "--require", "accuracy>=1", "--checkpoint", folder / "state")
+    later = ["--data", folder / "test", "--resume", folder / "state"]
+    tinyc_run("eval", classifier(), *later, "--require", "accuracy>=1")
     save("test/yellow/0.png")
     assert "'yellow' is not in the training data" in tinyc_run(*command, status=1).stderr
+    tinyc_run("predict", classifier(), *later, "--out", folder / "out")
+    with safe_open(folder / "out", "numpy") as out:
+        assert json.loads(out.metadata()["classes"]) == ["b", "g", "r"]
 
 
 @pytest.fixture

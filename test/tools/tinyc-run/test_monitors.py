@@ -1,6 +1,7 @@
 """The log, the TensorBoard events and the progress display."""
 
 import contextlib
+import json
 import os
 import pty
 import re
@@ -33,9 +34,17 @@ def test_what_a_record_holds(train, log):
 
 def test_a_file_that_is_no_log_is_not_continued(train, log, tmp_path):
     train("--checkpoint", tmp_path / "state", "--stop-after", 10)
-    log.write_text("my notes\n")
+    log.write_text("my notes")
     message = train("--resume", tmp_path / "state", "--log", log, status=1).stderr
-    assert "log.jsonl: line 1: " in message and log.read_text() == "my notes\n"
+    assert "log.jsonl: line 1: " in message and log.read_text() == "my notes"
+
+
+@pytest.mark.parametrize("ending", ["", "\r\n\r\n", "\n\0\0\0"])
+def test_a_log_is_continued_however_it_ends(train, log, tmp_path, ending):
+    train("--checkpoint", tmp_path / "state", "--stop-after", 5, "--log", log)
+    log.write_text(log.read_text().rstrip() + ending)
+    train("--resume", tmp_path / "state", "--stop-after", 7, "--log", log)
+    assert [json.loads(line)["step"] for line in log.read_text().split()] == [*range(1, 8)]
 
 
 def test_tensorboard_reads_a_resumed_run_as_one(train, log, tmp_path):

@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pytest
 
 CLEAN = "a,b,label\n1.5,-2,0\n1234.25,0.125,2\n3,4,1\n"
@@ -106,12 +107,25 @@ def test_columns_are_chosen_by_name(table, file):
 def test_tables_without_a_header_fill_one_input_each(table, file):
     x, label = file("1.5\t-2\n1234.25\t0.125\n3\t4\n", "x.tsv"), file("0\n2\n1\n")
     assert lists(table.rows("--data", f"x={x}", "--data", f"label={label}")) == ROWS
+    message = table.error("--data", f"x={file('1.5,', 'gap.csv')}", "--data", f"label={label}")
+    assert "gap.csv: line 1: input 'x' has rows of shape [2] and would get 1 column" in message
 
 
 def test_a_second_table_is_read_in_the_column_order_of_the_first(table, file):
     first = file("a,b,label\n1.5,-2,0\n", "first.csv")
     second = file("label,b,a\n2,0.125,1234.25\n1,4,3\n", "second.csv")
     assert lists(table.rows("--data", first, "--data", second)) == ROWS
+
+
+def test_a_checkpoint_remembers_the_column_order(tinyc_run, classifier, colours, file, tmp_path):
+    cells = np.column_stack([colours["image"].reshape(30, -1), colours["label"]])
+    lines = np.vstack([[*(f"pixel{i}" for i in range(192)), "label"], cells])
+    straight, mirrored = (
+        file("\n".join(",".join(line[::step]) for line in lines), f"{step}.csv") for step in (1, -1)
+    )
+    tinyc_run("train", classifier(), "--data", straight, "--checkpoint", tmp_path / "state")
+    evaluate = ["eval", classifier(), "--resume", tmp_path / "state", "--data"]
+    assert tinyc_run(*evaluate, mirrored).stdout == tinyc_run(*evaluate, straight).stdout
 
 
 def test_large_integers_stay_exact(table, file):
