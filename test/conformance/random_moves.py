@@ -273,6 +273,7 @@ def attention(g, x):
 def convolution(g, x):
     require_channels(x, (3, 4, 5))
     rank, groups = x.rank - 2, g.one_of(1, 1, 1, 1, 2, x.shape[1])
+    require(x.shape[1] % groups == 0)
     channels = g.one_of(x.shape[1], groups * (g.size() if groups < 3 else g.one_of(1, 2)))
     kernel = g.one_of(1, 2, 3, 3, 3, 5)
     require(channels * x.shape[1] * kernel**rank <= 100_000)

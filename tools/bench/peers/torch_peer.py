@@ -86,8 +86,8 @@ class Block(nn.Module):
         q, k, v = self.qkv(self.ln1(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(q, k, v, is_causal=True)
         x = x + self.proj(attended.transpose(1, 2).flatten(2))
-        change: Tensor = self.down(F.gelu(self.up(self.ln2(x)), approximate="tanh"))
-        return x + change
+        result: Tensor = x + self.down(F.gelu(self.up(self.ln2(x)), approximate="tanh"))
+        return result
 
 
 class Gpt(nn.Module):
