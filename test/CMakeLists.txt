@@ -13,5 +13,6 @@ function(tinyc_add_gtest target)
   add_test(NAME ${target} COMMAND ${target})
 endfunction()
 
+add_subdirectory(embedding)
 add_subdirectory(package)
 add_subdirectory(runtime)
