@@ -15,6 +15,8 @@ constexpr int64_t maxRank = 12;
 constexpr int64_t maxElements = int64_t{1} << 36;
 /// Primitives in one function.
 constexpr int64_t maxOps = 500'000;
+/// Batches in one step.
+constexpr int64_t maxAccumulate = int64_t{1} << 24;
 
 /// Runs the model's function and returns its `tiny` module. Throws `Error`.
 mlir::OwningOpRef<mlir::ModuleOp> buildModule(mlir::MLIRContext &context, const Model &model);

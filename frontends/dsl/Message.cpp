@@ -1,0 +1,34 @@
+#include "frontends/dsl/Message.h"
+
+#include "llvm/Support/InterleavedRange.h"
+
+#include <cmath>
+
+namespace tinyc::dsl {
+
+std::string toString(const Shape &shape) { return llvm::interleaved_array(shape); }
+
+std::string toString(DType dtype) {
+  static constexpr std::array names = {"bool", "u8", "i32", "i64", "f32"};
+  return names[static_cast<size_t>(dtype)];
+}
+
+void requireNonNegative(const Place &place, llvm::StringRef attribute, double number) {
+  requireAt(place, number >= 0 && std::isfinite(number), "'", attribute,
+            "' must be a finite number of at least 0, not ", number);
+}
+
+std::string suggest(llvm::StringRef unknown, llvm::ArrayRef<std::string> known) {
+  unsigned least = std::clamp<size_t>(unknown.size() / 3, 1, 3) + 1;
+  std::string suggestion;
+  for (const std::string &name : known) {
+    unsigned distance = unknown.edit_distance(name, /*AllowReplacements=*/true, least);
+    if (distance < least) {
+      least = distance;
+      suggestion = compose("; did you mean '", name, "'?");
+    }
+  }
+  return suggestion;
+}
+
+} // namespace tinyc::dsl

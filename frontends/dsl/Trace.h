@@ -1,0 +1,103 @@
+// The recording of one run of a model's function as a `tiny.function`.
+
+#pragma once
+
+#include "dialects/tiny/GraphBuilder.h"
+#include "frontends/dsl/Declarations.h"
+#include "frontends/dsl/Message.h"
+
+namespace tinyc::dsl {
+
+namespace tiny = mlir::tiny;
+using llvm::ArrayRef;
+using llvm::StringRef;
+using mlir::Value;
+
+mlir::Type toElementType(mlir::MLIRContext *context, DType dtype);
+
+/// `path` at `place`.
+mlir::Location toLocation(mlir::MLIRContext *context, StringRef path, const Place &place);
+
+/// While it lives, this thread's ops go into its function.
+class Trace : private mlir::OpBuilder::Listener {
+public:
+  /// A scope, a node or a call that is under way. The innermost one owns new ops and errors.
+  struct Frame {
+    /// A `Node` stands for all the calls made inside it, whereas a `Scope` only encloses them.
+    enum Kind : uint8_t { Scope, Node } kind;
+    std::string path;
+    Place place;
+    /// What the open scopes put in front of names, and whether one of them is shared.
+    std::string prefix{};
+    bool isShared = false;
+    mlir::LocationAttr location{};
+  };
+
+  Trace(mlir::ModuleOp module, Declarations &declarations, tiny::FunctionKind kind, int64_t batch,
+        const Place &place);
+  ~Trace() override;
+  Trace(const Trace &) = delete;
+  Trace &operator=(const Trace &) = delete;
+
+  /// Null outside a model's function.
+  static Trace *active();
+  /// Fails at `place` outside a model's function.
+  static Trace &current(const Place &place);
+
+  bool isTraining() const { return kind == tiny::FunctionKind::Step; }
+  bool isInRule() const { return builder.getInsertionBlock() != body; }
+
+  ArrayRef<Frame> frames() const { return stack; }
+  void enter(Frame::Kind kind, std::string path, Place place);
+  /// Enters a scope that gives names a prefix.
+  void enterNamed(const Name &name, Place place);
+  void leave();
+  /// Fails in the innermost frame.
+  [[noreturn]] void fail(const std::string &message) const;
+
+  Tensor wrap(Value value) const { return {value.getAsOpaquePointer(), id}; }
+  /// Fails unless `tensor` can be used here.
+  static Value unwrap(Tensor tensor);
+
+  /// A stand-in for `value` that no fold sees through, so that `grad` and `whole_batches` can tell
+  /// a user's tensor from those that it was made of. `finish` removes the needless ones.
+  Value pin(Value value, StringRef wholeBatchesReason = {});
+
+  /// Fills `region` with a rule that maps `count` tensors like `like` to their next values.
+  void buildRule(mlir::Region &region, Tensor like, size_t count,
+                 llvm::function_ref<void(std::vector<Tensor> &)> rule);
+
+  /// A new stream of random numbers, keyed by the innermost frame's path.
+  int64_t nextStream();
+
+  void addResult(tiny::ResultRole role, StringRef name, Tensor value);
+  void finish();
+
+  Declarations &declarations;
+  const tiny::FunctionKind kind;
+  const int64_t batch;
+  tiny::GraphBuilder builder;
+  /// The inputs and the state that this run has declared so far.
+  llvm::StringMap<Tensor> inputs, state;
+  /// How many DSL calls are under way, one inside the other.
+  int callDepth = 0;
+  int64_t opCount = 0;
+
+private:
+  void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override {
+    ++opCount;
+  }
+  void noteWholeBatches();
+  void unpin();
+
+  const uint64_t id;
+  Trace *const outer;
+  tiny::FunctionOp function;
+  mlir::Block *body;
+  std::vector<Frame> stack;
+  llvm::StringMap<int64_t> streamCounts;
+  std::vector<tiny::CastOp> pins;
+  llvm::DenseMap<Value, mlir::StringAttr> wholeBatchesReasons;
+};
+
+} // namespace tinyc::dsl

@@ -1,0 +1,132 @@
+// Losses and metrics.
+
+#include "frontends/dsl/ops/Shared.h"
+
+namespace tinyc {
+
+using namespace dsl;
+
+namespace {
+
+Tensor reduce(Tensor losses, Reduction reduction) {
+  if (reduction == Reduction::None)
+    return losses;
+  return reduction == Reduction::Sum ? sum(losses) : mean(losses);
+}
+
+/// Leaves out what is ignored. A mean over nothing is 0.
+Tensor reduceCounted(Tensor losses, Tensor isIgnored, Reduction reduction) {
+  losses = where(isIgnored, 0, losses);
+  if (reduction != Reduction::Mean)
+    return reduce(losses, reduction);
+  Tensor total = sum(losses);
+  return total / maximum(sum(where(isIgnored, 0.0, 1.0)), 1);
+}
+
+/// The scores of a single example have only the one axis.
+int64_t classAxis(const Call &call, Tensor scores, int64_t dim) {
+  call.require(scores.dim() > 0, "the scores are a scalar, and have no classes");
+  return scores.dim() == 1 ? 0 : call.axis(dim, scores);
+}
+
+Tensor classIndices(const Call &call, const Operand &target, Tensor scores, int64_t axis) {
+  Tensor classes = call.indices(target, "the target");
+  Shape expected = scores.shape();
+  expected.erase(expected.begin() + axis);
+  call.require(classes.shape() == expected, "for scores ", scores, " with their classes on axis ",
+               axis, ", the target must have shape ", expected, ", not ", classes);
+  return classes;
+}
+
+/// A masked sum picks each target's entry: unlike a gather's, its gradient fuses with the softmax.
+Tensor negativeLogLikelihood(const Call &call, Tensor logProbabilities, const Operand &target,
+                             const CrossEntropyOptions &options) {
+  int64_t axis = classAxis(call, logProbabilities, options.dim), size = logProbabilities.size(axis);
+  Tensor classes = classIndices(call, target, logProbabilities, axis);
+  Tensor isIgnored = classes == options.ignore_index;
+  Tensor isTarget = indicate(call, call.checked(classes, size, "a class", isIgnored), size, axis);
+  Tensor likelihood = sum(where(isTarget, logProbabilities, 0), {.dim = axis});
+  if (double smoothing = options.label_smoothing; smoothing > 0) {
+    Tensor total = sum(logProbabilities, {.dim = axis});
+    likelihood = likelihood * (1 - smoothing) + total * (smoothing / size);
+  }
+  return reduceCounted(-likelihood, isIgnored, options.reduction);
+}
+
+/// The operands of a loss that compares them element by element.
+std::pair<Tensor, Tensor> pairUp(const Call &call, const Operand &x, const Operand &target) {
+  call.require(shapeOf(x) == shapeOf(target), "the operands must have the same shape, not ",
+               shapeOf(x), " and ", shapeOf(target));
+  return {to(x, DType::F32), to(target, DType::F32)};
+}
+
+} // namespace
+
+Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options) {
+  Call call("cross_entropy", scores);
+  call.requireProbability("label_smoothing", options.label_smoothing);
+  Tensor input = call.floats(scores, "the scores");
+  int64_t axis = classAxis(call, input, options.dim);
+  Tensor logProbabilities = log_softmax(input, axis);
+  if (dtypeOf(target) != DType::F32)
+    return call.result(negativeLogLikelihood(call, logProbabilities, target, options));
+
+  Tensor probabilities = call.tensor(target);
+  call.require(probabilities.shape() == input.shape(),
+               "a target of type f32 holds probabilities, and needs the shape of the scores, ",
+               input, ", not ", probabilities, "; class indices need an integer type");
+  call.require(options.ignore_index < 0, "'ignore_index' goes only with class indices");
+  if (double smoothing = options.label_smoothing; smoothing > 0)
+    probabilities = probabilities * (1 - smoothing) + smoothing / input.size(axis);
+  return call.result(
+      reduce(-sum(logProbabilities * probabilities, {.dim = axis}), options.reduction));
+}
+
+Tensor nll_loss(Operand log_probabilities, Operand target, NllLossOptions options) {
+  Call call("nll_loss", log_probabilities);
+  return call.result(negativeLogLikelihood(
+      call, call.floats(log_probabilities, "the scores"), target,
+      {.ignore_index = options.ignore_index, .dim = options.dim, .reduction = options.reduction}));
+}
+
+Tensor mse_loss(Operand x, Operand target, Reduction reduction) {
+  Call call("mse_loss", x);
+  auto [actual, wanted] = pairUp(call, x, target);
+  return call.result(reduce(square(actual - wanted), reduction));
+}
+
+Tensor l1_loss(Operand x, Operand target, Reduction reduction) {
+  Call call("l1_loss", x);
+  auto [actual, wanted] = pairUp(call, x, target);
+  return call.result(reduce(abs(actual - wanted), reduction));
+}
+
+Tensor huber_loss(Operand x, Operand target, HuberLossOptions options) {
+  Call call("huber_loss", x);
+  double delta = options.delta;
+  call.require(delta > 0, "'delta' must be positive, not ", delta);
+  auto [actual, wanted] = pairUp(call, x, target);
+  Tensor error = actual - wanted, distance = abs(error), near = 0.5 * square(error);
+  Tensor far = delta * (distance - 0.5 * delta);
+  return call.result(reduce(where(distance < delta, near, far), options.reduction));
+}
+
+Tensor bce_with_logits(Operand x, Operand target, Reduction reduction) {
+  Call call("bce_with_logits", x);
+  auto [logit, wanted] = pairUp(call, x, target);
+  // One choice of side for both terms keeps every derivative right at 0.
+  Tensor isNegative = logit < 0;
+  Tensor excess = log1p(exp(where(isNegative, logit, -logit)));
+  return call.result(reduce((where(isNegative, 0, 1) - wanted) * logit + excess, reduction));
+}
+
+Tensor accuracy(Operand scores, Operand target, AccuracyOptions options) {
+  Call call("accuracy", scores);
+  Tensor input = call.tensor(scores);
+  int64_t axis = classAxis(call, input, options.dim);
+  Tensor classes = classIndices(call, target, input, axis);
+  Tensor isRight = to(argmax(input, {.dim = axis}) == classes, DType::F32);
+  return call.result(reduceCounted(isRight, classes == options.ignore_index, Reduction::Mean));
+}
+
+} // namespace tinyc

@@ -1,0 +1,110 @@
+#include "frontends/dsl/ops/Shared.h"
+
+#include <cmath>
+
+namespace tinyc {
+
+using namespace dsl;
+using tiny::ReduceKind;
+
+namespace {
+
+Shape reducedAxes(const Call &call, Tensor x, const Ints &dims) {
+  Shape axes = dims.values.empty() ? allAxes(x) : call.axes(dims, x);
+  llvm::sort(axes);
+  return axes;
+}
+
+Tensor reduce(const Call &call, ReduceKind kind, Tensor x, const ReduceOptions &options) {
+  Shape axes = reducedAxes(call, x, options.dim), kept = x.shape();
+  mlir::Type element = kind == ReduceKind::ArgMax ? call.element(DType::I64) : nullptr;
+  Value reduced = call->reduce(kind, call.value(x), axes, element);
+  for (int64_t axis : axes)
+    kept[axis] = 1;
+  return call.result(options.keepdim ? call->reshape(reduced, kept) : reduced);
+}
+
+/// Sums of anything but floats are taken in `I64`.
+Tensor widen(const Operand &x) { return to(x, std::max(dtypeOf(x), DType::I64)); }
+
+Tensor softmaxAlong(const Call &call, const Operand &x, int64_t dim, bool isLog) {
+  Tensor input = call.floats(x);
+  int64_t axis = call.axis(dim, input);
+  Value rows = call.value(input.dim() == 0 ? unsqueeze(input, 0) : input);
+  Value result = tiny::SoftmaxOp::create(call.builder(), rows, axis, isLog);
+  return call.result(call->reshape(result, input.shape()));
+}
+
+} // namespace
+
+Tensor dsl::count(const Call &call, Tensor x, const Shape &axes) {
+  return axes.empty() ? call.tensor(1.0) : call.wrap(call->count(call.value(x), axes));
+}
+
+Tensor sum(Operand x, const ReduceOptions &options) {
+  Call call("sum", x);
+  return reduce(call, ReduceKind::Sum, widen(x), options);
+}
+
+Tensor mean(Operand x, const ReduceOptions &options) {
+  Call call("mean", x);
+  Tensor input = call.floats(x), total = sum(input, options);
+  return call.result(total / count(call, input, reducedAxes(call, input, options.dim)));
+}
+
+Tensor amax(Operand x, const ReduceOptions &options) {
+  Call call("amax", x);
+  return reduce(call, ReduceKind::Max, call.tensor(x), options);
+}
+
+Tensor amin(Operand x, const ReduceOptions &options) {
+  Call call("amin", x);
+  return reduce(call, ReduceKind::Min, call.tensor(x), options);
+}
+
+Tensor logsumexp(Operand x, const ReduceOptions &options) {
+  Call call("logsumexp", x);
+  Tensor input = to(x, DType::F32), largest = amax(detach(input), {options.dim, true});
+  Tensor shift = where(abs(largest) == INFINITY, 0, largest);
+  Tensor total = sum(exp(input - shift), options);
+  return call.result(log(total) + reshape(shift, total.shape()));
+}
+
+Tensor var(Operand x, const VarOptions &options) {
+  Call call("var", x);
+  Tensor input = call.floats(x), deviation = input - mean(input, {options.dim, true});
+  Tensor freedom = count(call, input, reducedAxes(call, input, options.dim)) - options.correction;
+  return call.result(sum(square(deviation), {options.dim, options.keepdim}) / relu(freedom));
+}
+
+Tensor argmax(Operand x, ArgmaxOptions options) {
+  Call call("argmax", x);
+  Tensor input = to(x, std::max(dtypeOf(x), DType::U8));
+  Ints dims = options.dim ? Ints(*options.dim) : Ints();
+  if (reducedAxes(call, input, dims).empty())
+    return call.result(call.tensor(0));
+  return reduce(call, ReduceKind::ArgMax, input, {dims, options.keepdim});
+}
+
+Tensor softmax(Operand x, int64_t dim) {
+  return softmaxAlong(Call("softmax", x), x, dim, /*isLog=*/false);
+}
+
+Tensor log_softmax(Operand x, int64_t dim) {
+  return softmaxAlong(Call("log_softmax", x), x, dim, /*isLog=*/true);
+}
+
+/// Each round doubles the run of elements that a partial sum covers.
+Tensor cumsum(Operand x, int64_t dim) {
+  Call call("cumsum", x);
+  Tensor input = widen(x);
+  int64_t axis = call.axis(dim, input), size = input.dim() == 0 ? 1 : input.size(axis);
+  Value sums = call.value(input);
+  for (int64_t shift = 1; shift < size; shift *= 2) {
+    Value earlier = call->slice(sums, axis, 0, 1, size - shift);
+    sums = call->add(sums, call->pad(earlier, axis, shift, 1, size));
+  }
+  return call.result(sums);
+}
+
+} // namespace tinyc
