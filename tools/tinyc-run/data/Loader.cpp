@@ -51,7 +51,7 @@ struct Opened : Binding {
   std::map<size_t, Part> parts;
 };
 
-Opened open(const Source &source, std::span<const Input> inputs) {
+Opened openSource(const Source &source, std::span<const Input> inputs) {
   Opened opened{bindSource(source, inputs), Format::Folder, {}, {}};
   std::error_code ignored;
   if (!source.isText && fs::is_directory(opened.path, ignored))
@@ -267,7 +267,7 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
   for (const Source &source : sources)
     if (std::optional<size_t> input = bindSource(source, inputs).input;
         !input || inputs[*input].needed)
-      opened.push_back(open(source, inputs));
+      opened.push_back(openSource(source, inputs));
   if (settled.classes.empty())
     settled.classes = listAllClasses(opened);
 
