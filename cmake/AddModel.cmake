@@ -22,9 +22,9 @@ function(tinyc_add_model target model)
   endif()
   file(MAKE_DIRECTORY "${folder}")
   add_custom_command(OUTPUT "${library}" "${header}"
-    COMMAND tinyc::tinyc "${model}" -o "${library}"
+    COMMAND tinyc::compiler "${model}" -o "${library}"
             ${arg_NAME} ${arg_ARCH} ${arg_DEFINES} ${arg_OPTIONS}
-    DEPENDS "${model}" tinyc::tinyc
+    DEPENDS "${model}" tinyc::compiler
     COMMENT "Compiling the model ${target}" VERBATIM)
 
   add_library(${target} INTERFACE "${header}")

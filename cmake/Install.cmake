@@ -4,14 +4,37 @@
 include(CMakePackageConfigHelpers)
 include(${CMAKE_CURRENT_LIST_DIR}/AddModel.cmake)
 
-add_executable(tinyc::tinyc ALIAS tinyc)
-add_executable(tinyc::tinyc-run ALIAS tinyc-run)
-add_library(tinyc::runtime ALIAS tinyc_runtime_headers)
-set_target_properties(tinyc_runtime_headers PROPERTIES EXPORT_NAME runtime)
-set_target_properties(tinyc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# The DSL with the whole compiler behind it, so that a user's build needs to know nothing of MLIR.
+add_library(tinyc_shared SHARED $<TARGET_OBJECTS:tinyc_dsl>)
+if(TARGET tinyc_dsl_compile)
+  target_sources(tinyc_shared PRIVATE $<TARGET_OBJECTS:tinyc_dsl_compile>)
+  target_link_libraries(tinyc_shared PRIVATE tinyc_dsl_compile)
+endif()
+target_link_libraries(tinyc_shared PRIVATE tinyc_dsl PUBLIC tinyc_runtime_headers)
+target_include_directories(tinyc_shared INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontends/dsl/include>)
+target_compile_features(tinyc_shared INTERFACE cxx_std_20)
+target_link_options(tinyc_shared PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(tinyc_shared PROPERTIES OUTPUT_NAME tinyc)
+set_target_properties(tinyc tinyc_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-install(TARGETS tinyc tinyc-run tinyc_runtime_headers EXPORT tinyc
-  RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+# Installs a target, and calls it tinyc::<name> both here and in the package.
+function(tinyc_export target name)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "EXECUTABLE")
+    add_executable(tinyc::${name} ALIAS ${target})
+  else()
+    add_library(tinyc::${name} ALIAS ${target})
+  endif()
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ${target} EXPORT tinyc RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+endfunction()
+
+tinyc_export(tinyc compiler)
+tinyc_export(tinyc-run runner)
+tinyc_export(tinyc_runtime_headers runtime)
+tinyc_export(tinyc_shared tinyc)
+
 install(DIRECTORY runtime/include/ frontends/dsl/include/ DESTINATION include)
 install(DIRECTORY samples/models DESTINATION share/tinyc)
 

@@ -1,5 +1,5 @@
-# What find_package(tinyc) gives: tinyc_add_model, and the targets tinyc::tinyc, tinyc::tinyc-run,
-# tinyc::runtime (the headers of the C interface) and tinyc::dsl.
+# What find_package(tinyc) gives: tinyc_add_model, the programs tinyc::compiler and tinyc::runner,
+# tinyc::runtime for the headers of the C interface, and tinyc::tinyc for the C++ DSL.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(tinyc_FOUND FALSE)

@@ -1,6 +1,6 @@
 # Builds as part of tinyc, or on its own against an installed one.
 cmake_minimum_required(VERSION 3.20)
-if(NOT TARGET tinyc::tinyc)
+if(NOT TARGET tinyc::compiler)
   project(embedding C)
   find_package(tinyc REQUIRED)
 endif()
