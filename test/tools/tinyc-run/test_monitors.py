@@ -32,11 +32,12 @@ def test_what_a_record_holds(train, log):
         assert step["data_ms"] == 0 and step["gflops"] > 0 and step["memory_bytes"] > 2**20
 
 
-def test_a_file_that_is_no_log_is_not_continued(train, log, tmp_path):
+@pytest.mark.parametrize("contents", [b"my notes", b'{"step": 1}\r{"step": 2}\r'])
+def test_a_file_that_is_no_log_is_not_continued(train, log, tmp_path, contents):
     train("--checkpoint", tmp_path / "state", "--stop-after", 10)
-    log.write_text("my notes")
+    log.write_bytes(contents)
     message = train("--resume", tmp_path / "state", "--log", log, status=1).stderr
-    assert "log.jsonl: line 1: " in message and log.read_text() == "my notes"
+    assert "log.jsonl: line 1: " in message and log.read_bytes() == contents
 
 
 @pytest.mark.parametrize("ending", ["", "\r\n\r\n", "\n\0\0\0"])

@@ -28,7 +28,8 @@ Kept findKept(const std::string &path, const Start &start) {
     if (entry.find_first_not_of(" \t\r") != std::string_view::npos) {
       Json record = parseJson(entry);
       // A kill leaves the start of a record, and a power cut may leave zeros.
-      if (record.is_discarded() && !isEnded && (entry.front() == '{' || entry.front() == '\0'))
+      bool startsOneRecord = entry.front() == '{' && entry.find('\r') == std::string_view::npos;
+      if (record.is_discarded() && !isEnded && (startsOneRecord || entry.front() == '\0'))
         break;
       if (!record.contains("step") || !record["step"].is_number_integer())
         fail(path, ": line ", line, ": cannot continue this log: the line is not a record");
