@@ -22,8 +22,4 @@ tinyc_add_library(tinyc_json
   Training.cpp
   Type.cpp
   Value.cpp)
-target_include_directories(tinyc_json PRIVATE ../dsl/include)
-target_link_libraries(tinyc_json PRIVATE nlohmann_json::nlohmann_json)
-if(TARGET tinyc_dsl)
-  target_link_libraries(tinyc_json PRIVATE tinyc_dsl)
-endif()
+target_link_libraries(tinyc_json PRIVATE tinyc_dsl nlohmann_json::nlohmann_json)

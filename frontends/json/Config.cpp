@@ -23,21 +23,22 @@ int64_t countRows(const Value &inputs) {
 
 } // namespace
 
-Config::Config(Document &document, llvm::ArrayRef<Define> defines) : document(document) {
-  definitions = applyDefines(defines);
+Config::Config(Document &document, const ReadOptions &options)
+    : document(document), options(options) {
+  definitions = applyDefines();
   training = evaluate(Value());
   evalBatch = count("eval_batch");
   ranks = count("ranks");
   evaluation = evalBatch.isNull() ? training : evaluate(evalBatch);
 }
 
-Value Config::applyDefines(llvm::ArrayRef<Define> defines) {
+Value Config::applyDefines() {
   Value result = document["config"];
   std::vector<llvm::StringRef> known = result.keys();
   for (llvm::StringRef name : {"eval_batch", "ranks"})
     if (!result.find(name))
       known.push_back(name);
-  for (const Define &define : defines) {
+  for (const Define &define : options.defines) {
     Place place = (document.root().find("config") ? document["config"] : document.root()).place;
     if (!llvm::is_contained(known, define.name))
       fail(place, "-D: 'config' has no ", quote(define.name), suggest(define.name, known));
@@ -52,7 +53,13 @@ Value Config::parseDefine(const Define &define) {
   try {
     return parse(source);
   } catch (const Diagnostic &) {
-    return Value(define.text).at({&source, 0});
+    Value string = Value(define.text).at({&source, 0});
+    // Such as "False", which as a string is true.
+    const Value &replaced = document["config"][define.name];
+    if (!string.isExpression() && !replaced.isString() && !replaced.isNull())
+      options.warn({string.place, compose("this is not JSON, so the string ", string.show(),
+                                          " replaces ", replaced.show())});
+    return string;
   }
 }
 
@@ -70,6 +77,7 @@ Mode Config::evaluate(const Value &batch) {
 /// Evaluates `config`, with `batch` replaced unless that is null.
 Mode Config::bind(const Value &batch, BatchUse use) {
   Mode mode;
+  mode.config.pending = definitions;
   for (const Member &definition : definitions.members()) {
     bool isBatch = definition.key == "batch";
     Value value = isBatch && !batch.isNull()

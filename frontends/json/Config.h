@@ -20,20 +20,21 @@ struct Mode {
 class Config {
 public:
   /// Throws a `Diagnostic`.
-  Config(Document &document, llvm::ArrayRef<Define> defines);
+  Config(Document &document, const ReadOptions &options);
 
   Mode training, evaluation;
   /// Each is null or a positive integer.
   Value evalBatch, ranks;
 
 private:
-  Value applyDefines(llvm::ArrayRef<Define> defines);
+  Value applyDefines();
   Value parseDefine(const Define &define);
   Mode evaluate(const Value &batch);
   Mode bind(const Value &batch, BatchUse use);
   Value count(llvm::StringRef name) const;
 
   Document &document;
+  const ReadOptions &options;
   std::deque<Source> defineSources;
   Value definitions;
 };

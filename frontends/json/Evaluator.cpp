@@ -17,6 +17,8 @@ Value decidedBy(const Value &cause, Value result) {
 Value lookUp(const Expression &name, const Bindings &scope) {
   if (const Value *value = scope.find(name.token))
     return *value;
+  if (scope.pending.find(name.token))
+    fail(name.place, quote(name.token), " has no value yet; a value can use only those above it");
   if (name.token == "index")
     fail(name.place, "'index' exists only in the attributes and the 'if' of a node with 'repeat'");
   std::vector<llvm::StringRef> known = scope.names();

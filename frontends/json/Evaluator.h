@@ -17,6 +17,9 @@ public:
   const Value *find(llvm::StringRef name) const;
   std::vector<llvm::StringRef> names() const;
 
+  /// The object whose members are being defined in order, for the error about a later one.
+  Value pending;
+
 private:
   const Bindings *parent;
   llvm::StringMap<Value> values;

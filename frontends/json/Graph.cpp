@@ -342,6 +342,7 @@ private:
     calls.push_back(&block);
     progress.isInsideCall = true;
     Bindings arguments(&mode.config);
+    arguments.pending = block.args;
     for (const Member &arg : block.args.members()) {
       const Member *given = call.attributes.find(arg.key);
       arguments.define(arg.key,

@@ -24,7 +24,7 @@ std::string nameAfterFile(llvm::StringRef path) {
 class Reader {
 public:
   Reader(const Source &source, const ReadOptions &options)
-      : source(source), options(options), document(source), config(document, options.defines),
+      : source(source), options(options), document(source), config(document, options),
         train(evaluate("train")), outputs(evaluate("outputs")) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> read(mlir::MLIRContext &context) {
@@ -95,7 +95,7 @@ private:
 
   void warnOfIdleEvalBatch() const {
     const Mode &mode = config.evaluation;
-    if (options.warn && !config.evalBatch.isNull() && !mode.inputs.members().empty() &&
+    if (!config.evalBatch.isNull() && !mode.inputs.members().empty() &&
         !mode.inputs.dependsOnBatch() && mode.rows != config.evalBatch.integer())
       options.warn(
           {config.evalBatch.place, compose("'eval_batch' leaves the inputs at ", mode.rows,

@@ -18,7 +18,7 @@ struct ReadOptions {
   std::vector<Define> defines;
   /// A C identifier that replaces the model's name, unless it is empty.
   std::string name;
-  std::function<void(const Diagnostic &)> warn;
+  std::function<void(const Diagnostic &)> warn = [](const Diagnostic &) {};
 };
 
 /// Builds the `tiny` module of a model file. Throws a `Diagnostic`.

@@ -64,6 +64,15 @@ Emit chooseEmit(const Arguments &arguments) {
             " does not say what to write; use .so, .o, .a, .mlir, .ll, .s or none, or give --emit");
 }
 
+/// Text goes to standard output, which is "-", unless a file is named.
+std::string chooseOutput(const Arguments &arguments, Emit emit) {
+  if (!arguments.output.empty() && arguments.output != "-")
+    return arguments.output;
+  if (!llvm::is_contained({Emit::Mlir, Emit::Llvm, Emit::Assembly}, emit))
+    failUsage("no output file is given; add -o FILE, such as -o train.so");
+  return "-";
+}
+
 std::vector<std::string> chooseArchs(const Arguments &arguments) {
   std::vector<std::string> archs;
   for (const std::string &arch : arguments.archs) {
@@ -86,8 +95,6 @@ json::Define splitDefine(llvm::StringRef text) {
 Request interpret(const Arguments &arguments) {
   if (arguments.input.empty())
     failUsage("no model is given");
-  if (arguments.output.empty())
-    failUsage("no output is given; add -o FILE, such as -o train.so");
   if (llvm::sys::fs::equivalent(arguments.input, arguments.output))
     failUsage("the output ", quote(arguments.output), " would replace the model");
   checkWord("--target", arguments.target, {"cpu"}, {"cuda", "vulkan"});
@@ -102,8 +109,8 @@ Request interpret(const Arguments &arguments) {
     failUsage("-D needs a model file; an .mlir module has no 'config'");
   llvm::transform(arguments.defines, std::back_inserter(request.read.defines), splitDefine);
   request.read.name = arguments.name.value_or("");
-  request.compile.output = arguments.output;
   request.compile.emit = chooseEmit(arguments);
+  request.compile.output = chooseOutput(arguments, request.compile.emit);
   request.compile.archs = chooseArchs(arguments);
   request.compile.optimize = arguments.level > 0;
   request.compile.winograd = !arguments.noWinograd;
@@ -116,7 +123,8 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
   app.add_option("model", arguments.input, "A model file, or a module written by --emit mlir")
       ->type_name("FILE");
   app.add_option("-o,--output", arguments.output,
-                 "What to write; a library gets a header beside it")
+                 "What to write; a library gets a header beside it. Left out, mlir, llvm and asm "
+ "go to standard output")
       ->type_name("FILE");
   app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
       ->type_name("NAME=VALUE")

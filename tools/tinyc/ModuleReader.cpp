@@ -36,7 +36,7 @@ mlir::OwningOpRef<mlir::ModuleOp> readModule(mlir::MLIRContext &context, const j
   auto module = mlir::parseSourceString<mlir::ModuleOp>(source.text(), &context, source.name());
   if (!module)
     return nullptr;
-  auto models = module->getOps<tiny::ModelOp>();
+  auto models = module->getOps<mlir::tiny::ModelOp>();
   if (!llvm::hasSingleElement(models))
     throw json::Diagnostic(json::Location(source.name()),
                            json::compose("a module needs one 'tiny.model' op, and this has ",

@@ -4,7 +4,7 @@
 namespace tinyc::compiler {
 std::unique_ptr<mlir::MLIRContext> createContext() {
   auto context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
-  context->loadDialect<tiny::TinyDialect>();
+  context->loadDialect<mlir::tiny::TinyDialect>();
   return context;
 }
 mlir::LogicalResult compile(mlir::ModuleOp module, const Options &options) {
