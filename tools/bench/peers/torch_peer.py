@@ -114,7 +114,7 @@ WORKLOADS = {make.__name__: make for make in (mlp, mnist, cifar, resnet50, gpt)}
 def time_training(work: Workload, mode: str, seconds: float) -> None:
     net, inputs = work.net, work.inputs
     if mode != "eager" and any(isinstance(layer, nn.Conv2d) for layer in net.modules()):
-        net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        nn.utils.convert_conv2d_weight_memory_format(net, torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
     trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
     optimizer = work.optimizer(trained, lr=1e-3, fused=True, **work.options)
