@@ -4,6 +4,7 @@ It computes in torch's default dtype, trusts its input (`eval` runs the expressi
 sequentially.
 """
 
+import atexit
 import fnmatch
 import functools
 import gc
@@ -20,6 +21,7 @@ from conformance.reference_optimizers import make_optimizer, rate
 STRUCTURE = {"op", "name", "in", "if", "repeat", "share", "doc"}
 sys.setrecursionlimit(100000)  # values are computed by recursion over the graph
 gc.freeze()  # keeps the collection in trace() cheap
+atexit.register(gc.unfreeze)  # or extension modules report their objects as leaks
 
 
 def resolve(value, names):
