@@ -5,7 +5,9 @@
 
 #include "frontends/json/Type.h"
 
-#include "tinyc/tinyc.h"
+#include "tinyc/dsl/Layers.h"
+#include "tinyc/dsl/Model.h"
+#include "tinyc/dsl/Ops.h"
 
 namespace tinyc::json {
 

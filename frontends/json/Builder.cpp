@@ -1,19 +1,23 @@
 #include "frontends/json/Builder.h"
 
 #include "frontends/dsl/Frontend.h"
+#include "frontends/json/Liveness.h"
+#include "frontends/json/Paths.h"
 
 namespace tinyc::json {
 namespace {
 
 class Builder {
 public:
-  explicit Builder(const Source &source) : source(source) {}
+  Builder(const Graph &graph, const Source &source)
+      : source(source), liveInTraining(findLiveNodes(graph, true)),
+        liveOutside(findLiveNodes(graph, false)) {}
 
   void run(llvm::ArrayRef<Node> nodes) {
     for (const Node &node : nodes) {
       dsl::NodeScope scope(node.path, toDsl(node.place));
       try {
-        node.op ? apply(node) : run(node.body);
+        node.op ? applyIfPossible(node) : run(node.body);
       } catch (const Error &error) {
         throw toDiagnostic(error, source).about(describePath(node.opName, node.path));
       } catch (Diagnostic &error) {
@@ -36,9 +40,23 @@ public:
   }
 
 private:
+  /// A node that only the other mode uses need not fit this mode's batch. It is tried all the same,
+  /// so that both modes declare the same parameters.
+  void applyIfPossible(const Node &node) {
+    bool mayFail = training() ? !liveInTraining.contains(&node)
+                              : liveInTraining.contains(&node) && !liveOutside.contains(&node);
+    try {
+      apply(node);
+    } catch (const std::exception &) {
+      if (!mayFail)
+        throw;
+      values.resize(node.firstResult + node.resultCount);
+    }
+  }
+
   void apply(const Node &node) {
     Application application{{}, node.attributes, node.owner};
-    for (const Reference &operand : node.operands)
+    for (const Reference &operand : operandsRead(node, training()))
       application.operands.push_back(fetch(operand));
     if (node.op->isLayer) {
       application.weight = readWeight(node.attributes["weight"], node.weight);
@@ -89,13 +107,14 @@ private:
   }
 
   const Source &source;
+  llvm::DenseSet<const Node *> liveInTraining, liveOutside;
   std::vector<Tensor> values;
 };
 
 } // namespace
 
 Results build(const Graph &graph, const Source &source) {
-  Builder builder(source);
+  Builder builder(graph, source);
   builder.run(graph.nodes);
   Results results;
   results.place = toDsl({&source, 0});
@@ -105,7 +124,8 @@ Results build(const Graph &graph, const Source &source) {
     results.place = toDsl(graph.loss->value.place);
   }
   results.metrics = builder.collect(graph.metrics);
-  results.outputs = builder.collect(graph.outputs);
+  if (!training())
+    results.outputs = builder.collect(graph.outputs);
   return results;
 }
 

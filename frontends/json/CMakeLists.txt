@@ -11,10 +11,12 @@ tinyc_add_library(tinyc_json
   Expression.cpp
   Format.cpp
   Graph.cpp
+  Liveness.cpp
   Names.cpp
   NetworkOps.cpp
   OpTable.cpp
   Parser.cpp
+  Paths.cpp
   Reader.cpp
   Schema.cpp
   Source.cpp

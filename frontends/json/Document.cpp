@@ -4,6 +4,7 @@
 #include "frontends/json/Format.h"
 #include "frontends/json/Limits.h"
 #include "frontends/json/Parser.h"
+#include "frontends/json/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -13,6 +14,14 @@ namespace {
 
 bool isNodeKey(llvm::StringRef name) {
   return llvm::any_of(nodeKeys(), [&](const Field &key) { return key.name == name; });
+}
+
+/// PyTorch's layers need these, and the nearest attribute would be a misleading suggestion.
+void refuseInferredSizes(const Value &layer) {
+  for (const char *size :
+       {"in_features", "in_channels", "num_features", "num_channels", "normalized_shape"})
+    if (const Member *given = layer.find(size))
+      fail(given->keyPlace, "leave out ", quote(size), ": it follows from the operand's shape");
 }
 
 } // namespace
@@ -88,16 +97,18 @@ void Document::checkKeys(const Value &node) {
   for (const Field &key : nodeKeys())
     if (const Member *member = node.find(key.name))
       check(member->value, key.type, quote(key.name));
-  for (const Member &member : node.members())
-    if (member.key != "doc")
-      evaluator.checkSyntax(member.value);
 }
 
 void Document::checkAttributes(const Value &node, const Callee &callee) {
   if (!checked.insert({&node, &callee}).second)
     return;
   evaluator.spend(std::ssize(callee.attributes), node.place);
+  if (callee.op && callee.op->isLayer)
+    refuseInferredSizes(node);
   checkGiven(node, callee.attributes, callee.op ? "attribute" : "argument", nodeKeys());
+  for (const Member &member : node.members())
+    if (member.key != "doc")
+      evaluator.checkSyntax(member.value);
   for (const Field &field : callee.attributes)
     if (field.isRequired && !node.find(field.name) && !callee.defaults.find(field.name))
       fail(node["op"].place, quote(field.name), " is required");
@@ -124,7 +135,7 @@ void Document::checkBlocks() {
           checkAttributes(node, callee(node["op"]));
       } catch (Diagnostic &error) {
         error
-            .about(describeNode(callees.contains(textOf("op")) ? textOf("op") : "", textOf("name")))
+            .about(describePath(callees.contains(textOf("op")) ? textOf("op") : "", textOf("name")))
             .note(block.keyPlace, "in the block " + quote(block.key));
         throw;
       }
@@ -139,12 +150,6 @@ void checkName(llvm::StringRef name, Place place) {
     fail(place, "this name is longer than the limit of ", limits::nameLength, " bytes");
   if (llvm::any_of(name, [](char c) { return llvm::isASCII(c) && !llvm::isPrint(c); }))
     fail(place, "the name ", quote(name), " has a control character");
-}
-
-std::string describeNode(llvm::StringRef op, llvm::StringRef name) {
-  if (name.empty())
-    return shorten(op, 100);
-  return (op.empty() ? "node" : shorten(op, 100)) + " " + quote(name);
 }
 
 } // namespace tinyc::json

@@ -58,7 +58,4 @@ private:
 /// Refuses a name that operands could not refer to.
 void checkName(llvm::StringRef name, Place place);
 
-/// Such as "conv2d 'stem'", for the start of a message.
-std::string describeNode(llvm::StringRef op, llvm::StringRef name);
-
 } // namespace tinyc::json

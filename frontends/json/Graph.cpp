@@ -4,6 +4,7 @@
 #include "frontends/json/Format.h"
 #include "frontends/json/Limits.h"
 #include "frontends/json/Names.h"
+#include "frontends/json/Paths.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -145,7 +146,8 @@ private:
     node.owner = node.path = member.key;
     node.place = member.keyPlace;
     node.attributes = member.value;
-    Reference value{results++, node.place};
+    node.firstResult = results++;
+    Reference value{node.firstResult, node.place};
     if (llvm::any_of(member.value["shape"].items().drop_front(firstFixedAxis),
                      [](const Value &size) { return size.dependsOnBatch(); }))
       value = onWholeBatches(value, kind, node.path);
@@ -314,6 +316,7 @@ private:
         if (node.attributes[role].isString())
           *tie = findOperand(node.attributes[role], frame);
     }
+    node.firstResult = results;
     Reference first{results, node.place};
     if (followBatch(node))
       first = onWholeBatches(first, node.opName, node.path);
@@ -323,6 +326,7 @@ private:
     }
     int64_t several = node.op->countResults(node.attributes);
     count(several - 1, node.place);
+    node.resultCount = several;
     for (int64_t i = 0; i < several; ++i)
       names.define(compose(node.path, ".", node.op->nameResult(i)), placeOfName(statement),
                    {results++, node.place, first.wholeBatches});
@@ -339,6 +343,8 @@ private:
     if (block.graph.items().empty() && call.operands.empty())
       fail(call.place, "a block with no input and no node has no result");
 
+    // Each input gets a full name, as a node does.
+    document.evaluator.spend(std::ssize(block.inputs) * 10, call.place);
     calls.push_back(&block);
     progress.isInsideCall = true;
     Bindings arguments(&mode.config);
@@ -405,20 +411,6 @@ private:
 
 Graph expandGraph(Document &document, const Mode &mode, const Value &train, const Value &outputs) {
   return Expander(document, mode).run(train, outputs);
-}
-
-std::string describePath(llvm::StringRef op, llvm::StringRef path) {
-  size_t nameless = path.starts_with("#") ? 0 : path.find(".#");
-  if (nameless == llvm::StringRef::npos)
-    return describeNode(op, path);
-  std::string subject = describeNode(op, "");
-  if (nameless == 0)
-    return subject;
-  return compose(op.empty() ? "a node" : subject, " in ", quote(path.take_front(nameless)));
-}
-
-std::string describeCall(llvm::StringRef block, llvm::StringRef path) {
-  return "inside this call of " + describePath(block, path);
 }
 
 } // namespace tinyc::json

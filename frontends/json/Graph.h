@@ -27,6 +27,8 @@ struct Node {
   Place place;
   std::vector<Reference> operands;
   Value attributes;
+  /// The positions of its results among those of all nodes.
+  size_t firstResult = 0, resultCount = 1;
   /// The prefix of its parameters and buffers.
   Name owner = "";
   /// If set, this node or a call around it has no name, and so it may own nothing.
@@ -52,11 +54,5 @@ struct Graph {
 
 /// `train` and `outputs` are the file's, evaluated and checked. Throws a `Diagnostic`.
 Graph expandGraph(Document &document, const Mode &mode, const Value &train, const Value &outputs);
-
-/// Such as "conv2d 'layer1.0.conv1'" or "relu in 'layer1.0'".
-std::string describePath(llvm::StringRef op, llvm::StringRef path);
-
-/// The note for an error inside a call of a block.
-std::string describeCall(llvm::StringRef block, llvm::StringRef path);
 
 } // namespace tinyc::json

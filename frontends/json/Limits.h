@@ -15,8 +15,8 @@ constexpr int64_t expressionLength = 4096;
 /// A key, or a value's full name with the calls around it.
 constexpr int64_t nameLength = 1024;
 /// Once blocks and repeats are expanded. Each further result of a node counts as a node.
-constexpr int64_t nodes = 100'000;
+constexpr int64_t nodes = 50'000;
 /// Attribute values and characters of expressions, counted each time that they are used.
-constexpr int64_t work = 5'000'000;
+constexpr int64_t work = 2'000'000;
 
 } // namespace tinyc::json::limits

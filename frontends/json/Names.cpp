@@ -2,14 +2,13 @@
 
 #include "frontends/json/Diagnostic.h"
 #include "frontends/json/Limits.h"
+#include "frontends/json/Paths.h"
 
 namespace tinyc::json {
 namespace {
 
 constexpr std::array<llvm::StringRef, 5> stateRoles = {"weight", "bias", "running_mean",
                                                        "running_var", "num_batches_tracked"};
-
-bool isNameless(llvm::StringRef path) { return path.starts_with("#") || path.contains(".#"); }
 
 } // namespace
 

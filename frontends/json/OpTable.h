@@ -34,6 +34,8 @@ struct Op {
   bool isLayer = false;
   /// It is the identity outside training.
   bool isAugmentation = false;
+  /// It is applied to its first operand alone in training, and otherwise to its second.
+  bool choosesByMode = false;
 
   bool isSource() const { return mostOperands == 0; }
 };

@@ -41,6 +41,8 @@ llvm::StringRef adviceOn(llvm::StringRef token) {
     return "JSON spells these true, false and null";
   if (token.starts_with("Infinity") || token.starts_with("-Infinity"))
     return R"(JSON has no infinity; write "=1e999" or "=-1e999")";
+  if (token.starts_with("NaN"))
+    return "JSON has no NaN";
   if (token.starts_with("'") || token.starts_with("\u201C") || token.starts_with("\u2018"))
     return "a string needs straight double quotes";
   if (token.starts_with("#"))

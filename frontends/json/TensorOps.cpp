@@ -48,9 +48,8 @@ void addElementwise(OpTable &table) {
                                                               {"matmul", matmul}})
     table.add<2>(name, function);
   table.add<3>("where", where);
-  table.add<2>("if_training", [](Operand during, Operand otherwise) {
-    return toTensor(training() ? during : otherwise);
-  });
+  auto passChosen = [](const Application &to) { return toTensor(to.operands[0]); };
+  table.addGeneral("if_training", 2, 2, passChosen).choosesByMode = true;
 }
 
 void addReductions(OpTable &table) {

@@ -2,6 +2,7 @@
 
 #include "frontends/json/Diagnostic.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace tinyc::json {
@@ -74,14 +75,23 @@ void describe(const Type &type, std::vector<std::string> &forms) {
   }
 }
 
+llvm::StringRef adviceOn(const Value &value, const Type &type) {
+  bool takesNumber = isOfKind(1, type), takesFlag = isOfKind(true, type);
+  if (value.isNumber() && std::abs(value.number()) >= 0x1p63 && takesNumber)
+    return ", which is beyond the limit of 64-bit integers";
+  if (!value.isString() || !(takesNumber || takesFlag))
+    return "";
+  double number = 0;
+  if (llvm::to_float(value.text(), number) || value.text() == "true" || value.text() == "false")
+    return "; quotes make it a string";
+  return type.takesExpression ? "; an expression starts with '='" : "";
+}
+
 [[noreturn]] void failKind(const Value &value, const Type &type, llvm::StringRef what) {
   std::vector<std::string> forms;
   describe(type, forms);
-  bool lacksEquals = value.isString() && (isOfKind(1, type) || isOfKind(true, type));
-  bool isHuge = value.isNumber() && std::abs(value.number()) >= 0x1p63 && isOfKind(1, type);
   fail(value.place, what, " must be ", listAlternatives(forms), ", not ", value.show(),
-       lacksEquals ? "; an expression starts with '='" : "",
-       isHuge ? ", which is beyond the limit of 64-bit integers" : "");
+       adviceOn(value, type));
 }
 
 void checkWord(const Value &value, llvm::ArrayRef<llvm::StringRef> words, llvm::StringRef what) {

@@ -124,7 +124,7 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("FILE");
   app.add_option("-o,--output", arguments.output,
                  "What to write; a library gets a header beside it. Left out, mlir, llvm and asm "
- "go to standard output")
+                 "go to standard output")
       ->type_name("FILE");
   app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
       ->type_name("NAME=VALUE")

@@ -1,6 +1,7 @@
 #include "tools/tinyc/Messages.h"
 
 #include "frontends/json/Diagnostic.h"
+#include "frontends/json/Paths.h"
 
 namespace tinyc::tool {
 namespace {
@@ -15,9 +16,9 @@ json::Location locate(mlir::Location location, const json::Source &source) {
   return json::Location(place.getFilename().str(), position);
 }
 
-std::string nodeName(mlir::Location location) {
+llvm::StringRef pathOf(mlir::Location location) {
   auto name = location->findInstanceOf<mlir::NameLoc>();
-  return name ? json::quote(name.getName()) : "";
+  return name ? name.getName().getValue() : "";
 }
 
 llvm::StringRef toWord(mlir::DiagnosticSeverity severity) {
@@ -39,10 +40,10 @@ llvm::StringRef toWord(mlir::DiagnosticSeverity severity) {
 void printDiagnostic(mlir::Diagnostic &diagnostic, const json::Source &source) {
   mlir::Location location = diagnostic.getLocation();
   json::Diagnostic message(locate(location, source), diagnostic.str());
-  message.about(nodeName(location));
+  message.about(json::describePath("", pathOf(location)));
   while (auto call = llvm::dyn_cast<mlir::CallSiteLoc>(location)) {
     location = call.getCaller();
-    message.note(locate(location, source), "inside the call " + nodeName(location));
+    message.note(locate(location, source), json::describeCall("", pathOf(location)));
   }
   for (const mlir::Diagnostic &note : diagnostic.getNotes())
     message.note(locate(note.getLocation(), source), note.str());

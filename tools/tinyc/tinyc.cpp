@@ -37,6 +37,9 @@ ExitStatus run(int argc, char **argv) {
     error.print(llvm::errs());
   } catch (const std::bad_alloc &) {
     json::Diagnostic(json::Location(request.input), "out of memory").print(llvm::errs());
+  } catch (const std::exception &error) {
+    json::Diagnostic(json::Location(request.input), error.what())
+        .print(llvm::errs(), "internal error");
   }
   return ExitStatus::BadInput;
 }
