@@ -75,7 +75,7 @@ Argument<T> required(llvm::StringRef name) {
 }
 
 template <typename T>
-Argument<T> defaulted(llvm::StringRef name, T fallback) {
+Argument<T> defaulted(llvm::StringRef name, const T &fallback) {
   return {{{name, Notation<T>::type()}}, [name, fallback](const Value &object) {
             return object.find(name) ? decode<T>(object[name]) : fallback;
           }};

@@ -64,13 +64,13 @@ Location::Location(const Source &source, LineAndColumn position)
   excerpt += printable(line.slice(at, end)) + (end < line.size() ? "..." : "");
 }
 
-Diagnostic &Diagnostic::about(llvm::StringRef subject) {
+Diagnostic &Diagnostic::about(llvm::StringRef subject) & {
   if (!subject.empty())
     message = compose(subject, ": ", message);
   return *this;
 }
 
-Diagnostic &Diagnostic::note(Location where, std::string text) {
+Diagnostic &Diagnostic::note(Location where, std::string text) & {
   notes.emplace_back(std::move(where), std::move(text));
   return *this;
 }

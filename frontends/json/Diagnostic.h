@@ -31,8 +31,12 @@ public:
       : location(std::move(location)), message(std::move(message)) {}
 
   /// Puts what the message is about, such as a node, in front of it.
-  Diagnostic &about(llvm::StringRef subject);
-  Diagnostic &note(Location where, std::string text);
+  Diagnostic &about(llvm::StringRef subject) &;
+  Diagnostic about(llvm::StringRef subject) && { return std::move(about(subject)); }
+  Diagnostic &note(Location where, std::string text) &;
+  Diagnostic note(Location where, std::string text) && {
+    return std::move(note(std::move(where), std::move(text)));
+  }
 
   /// Prints a few lines of bounded length, whatever the file holds.
   void print(llvm::raw_ostream &out, llvm::StringRef severity = "error") const;

@@ -27,7 +27,7 @@ Source Source::read(const std::string &path, int64_t maxBytes) {
   llvm::Expected<fs::file_t> file = fs::openNativeFileForRead(path);
   if (!file)
     throw unreadable(file.takeError());
-  llvm::scope_exit close([&] { (void)fs::closeFile(*file); });
+  llvm::scope_exit close([&] { std::ignore = fs::closeFile(*file); });
 
   // In pieces, since a pipe does not tell its size.
   std::string bytes;
