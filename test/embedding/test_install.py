@@ -69,3 +69,16 @@ def test_an_executable_outlives_the_installation(prefix, project):
     refused = run(copy / "tinyc", project / "line.json", "-o", project / "line", env={}, status=1)
     assert "tinyc-run" in refused.stderr
     assert "fit.weight" in run(project / "line", "info").stdout
+
+
+def test_a_dsl_program_compiles_a_model_to_an_executable(prefix, tmp_path):
+    shutil.copy(ROOT / "samples" / "dsl" / "mnist.cpp", tmp_path)
+    lists = """
+        cmake_minimum_required(VERSION 3.20)
+        project(user CXX)
+        find_package(tinyc REQUIRED)
+        add_executable(mnist mnist.cpp)
+        target_link_libraries(mnist PRIVATE tinyc::tinyc)
+    """
+    run(build(tmp_path, prefix, lists) / "mnist", tmp_path / "train", env={})
+    assert "c4.weight" in run(tmp_path / "train", "info").stdout
