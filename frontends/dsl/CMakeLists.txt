@@ -1,5 +1,6 @@
 # Building a graph, which needs only the dialects.
 tinyc_add_library(tinyc_dsl
+  BatchSize.cpp
   Call.cpp
   Init.cpp
   Layer.cpp
@@ -23,3 +24,10 @@ tinyc_add_library(tinyc_dsl
   ops/Sources.cpp
   ops/Views.cpp)
 target_include_directories(tinyc_dsl PUBLIC include)
+target_link_libraries(tinyc_dsl PUBLIC tinyc_runtime_headers)
+
+# `compile`, and running what it made.
+tinyc_add_library(tinyc_dsl_compile Compile.cpp CompiledModel.cpp)
+target_link_libraries(tinyc_dsl_compile
+  PUBLIC tinyc_dsl
+  PRIVATE $<TARGET_NAME_IF_EXISTS:tinyc_compiler> ${CMAKE_DL_LIBS})

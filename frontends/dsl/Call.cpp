@@ -36,13 +36,9 @@ int categoryOf(DType dtype) { return dtype == DType::F32 ? 2 : dtype != DType::B
 
 } // namespace
 
-Call::Call(StringRef name, const Place &place) : trace(Trace::current(place)) {
-  begin(name, place);
-}
-
 Call::Call(StringRef name, const Operand &first) : Call(name, Place(first.where)) {}
 
-void Call::begin(StringRef name, const Place &place) {
+Call::Call(StringRef name, const Place &place) : trace(Trace::current(place)) {
   const Trace::Frame &frame = trace.frames().back();
   hasFrame = frame.kind == Trace::Frame::Scope;
   requireAt(hasFrame ? place : frame.place, trace.opCount <= maxOps,
@@ -111,8 +107,12 @@ Tensor Call::checked(Tensor index, int64_t size, StringRef what, Tensor exempt) 
   Tensor valid = index >= 0 && index < size;
   if (exempt.defined())
     valid = valid || exempt;
-  std::string message =
-      compose(what, " of '", trace.frames().back().path, "' is outside [0, ", size, ")");
+  const Trace::Frame &frame = trace.frames().back();
+  // A front end numbers the nodes that have no name, and the number would mean nothing to a user.
+  bool isNameless = StringRef(frame.path).starts_with("#") || StringRef(frame.path).contains(".#");
+  std::string node =
+      isNameless ? compose("the node on line ", frame.place.line) : compose("'", frame.path, "'");
+  std::string message = compose(what, " of ", node, " is outside [0, ", size, ")");
   return wrap(tiny::CheckOp::create(builder(), value(index), value(valid), message));
 }
 

@@ -59,8 +59,6 @@ public:
   Trace &trace;
 
 private:
-  void begin(StringRef name, const Place &place);
-
   bool hasFrame = false;
 };
 

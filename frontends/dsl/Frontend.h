@@ -2,7 +2,9 @@
 
 #pragma once
 
-#include "tinyc/tinyc.h"
+#include "tinyc/dsl/Layers.h"
+#include "tinyc/dsl/Model.h"
+#include "tinyc/dsl/Ops.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -14,7 +16,7 @@ namespace tinyc::dsl {
 constexpr int64_t maxRank = 12;
 constexpr int64_t maxElements = int64_t{1} << 36;
 /// Primitives in one function.
-constexpr int64_t maxOps = 500'000;
+constexpr int64_t maxOps = 200'000;
 /// Batches in one step.
 constexpr int64_t maxAccumulate = int64_t{1} << 24;
 

@@ -13,6 +13,10 @@ std::string toString(DType dtype) {
   return names[static_cast<size_t>(dtype)];
 }
 
+std::string describe(const Place &place) {
+  return place.file.empty() ? "" : compose(place.file, ':', place.line, ':', place.column, ": ");
+}
+
 void requireNonNegative(const Place &place, llvm::StringRef attribute, double number) {
   requireAt(place, number >= 0 && std::isfinite(number), "'", attribute,
             "' must be a finite number of at least 0, not ", number);

@@ -28,6 +28,9 @@ std::string compose(const Parts &...parts) {
   return text;
 }
 
+/// "file:line:column: ", or nothing for a place without a file.
+std::string describe(const Place &place);
+
 template <typename... Parts>
 void requireAt(const Place &place, bool condition, const Parts &...message) {
   if (!condition)

@@ -1,5 +1,6 @@
 // Runs a model's function, once for each mode, and assembles the module.
 
+#include "frontends/dsl/BatchSize.h"
 #include "frontends/dsl/Init.h"
 #include "frontends/dsl/Layer.h"
 #include "frontends/dsl/Training.h"
@@ -78,6 +79,7 @@ private:
     Trace trace(module, declarations, FunctionKind::Evaluate,
                 model.eval_batch.value_or(model.batch), model.place);
     Results results = model.graph();
+    findUsesOfBatchSize(trace, model);
     requireAt(results.place, results.loss.defined() || !results.outputs.empty(),
               "a model needs 'outputs', a 'loss' or both");
     requireAt(results.place, results.loss.defined() || results.metrics.empty(),

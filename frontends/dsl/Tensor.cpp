@@ -4,17 +4,24 @@ namespace tinyc {
 
 using namespace dsl;
 
-Shape Tensor::shape() const { return tiny::shapeOf(Trace::unwrap(*this)).vec(); }
+static ArrayRef<int64_t> readSizes(Tensor tensor) {
+  Value value = Trace::unwrap(tensor);
+  Trace::active()->sizesWereRead |= Trace::active()->callDepth == 0;
+  return tiny::shapeOf(value);
+}
+
+Shape Tensor::shape() const { return readSizes(*this).vec(); }
 
 int64_t Tensor::size(int64_t dim, const Place &place) const {
-  Call call("size", place);
-  call.require(this->dim() > 0, "a scalar has no axes");
-  return tiny::shapeOf(Trace::unwrap(*this))[call.axis(dim, *this)];
+  int64_t axis = Call("size", place).axis(dim, *this);
+  if (this->dim() == 0)
+    Call("size", place).trace.fail("a scalar has no axes");
+  return readSizes(*this)[axis];
 }
 
 int64_t Tensor::dim() const { return tiny::rankOf(Trace::unwrap(*this)); }
 
-int64_t Tensor::numel() const { return tiny::sizeOf(Trace::unwrap(*this)); }
+int64_t Tensor::numel() const { return llvm::product_of(readSizes(*this)); }
 
 DType Tensor::dtype() const {
   mlir::Type element = tiny::elementOf(Trace::unwrap(*this));

@@ -12,10 +12,6 @@ std::atomic<uint64_t> tracesBegun = 0;
 
 const Place nowhere("", 0, 0);
 
-std::string describe(const Place &place) {
-  return place.file.empty() ? "" : compose(place.file, ':', place.line, ':', place.column, ": ");
-}
-
 void eraseUnused(mlir::Block &block) {
   for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
     if (mlir::isOpTriviallyDead(&op))
@@ -109,12 +105,13 @@ Value Trace::unwrap(Tensor tensor) {
   return value;
 }
 
-Value Trace::pin(Value value, StringRef wholeBatchesReason) {
-  Value pinned = pins.emplace_back(tiny::CastOp::create(builder, value.getType(), value));
+Value Trace::pin(Value value) {
   --opCount;
-  if (!wholeBatchesReason.empty())
-    wholeBatchesReasons[pinned] = builder.getStringAttr(wholeBatchesReason);
-  return pinned;
+  return pins.emplace_back(tiny::CastOp::create(builder, value.getType(), value));
+}
+
+void Trace::requireWholeBatches(Value value, StringRef reason) {
+  wholeBatchesReasons[value] = builder.getStringAttr(reason);
 }
 
 void Trace::buildRule(mlir::Region &region, Tensor like, size_t count,

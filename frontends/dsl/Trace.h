@@ -44,7 +44,7 @@ public:
   /// Fails at `place` outside a model's function.
   static Trace &current(const Place &place);
 
-  bool isTraining() const { return kind == tiny::FunctionKind::Step; }
+  mlir::Block &ops() const { return *body; }
   bool isInRule() const { return builder.getInsertionBlock() != body; }
 
   ArrayRef<Frame> frames() const { return stack; }
@@ -61,7 +61,9 @@ public:
 
   /// A stand-in for `value` that no fold sees through, so that `grad` and `whole_batches` can tell
   /// a user's tensor from those that it was made of. `finish` removes the needless ones.
-  Value pin(Value value, StringRef wholeBatchesReason = {});
+  Value pin(Value value);
+  /// The results that depend on `value` will refuse a short batch.
+  void requireWholeBatches(Value value, StringRef reason);
 
   /// Fills `region` with a rule that maps `count` tensors like `like` to their next values.
   void buildRule(mlir::Region &region, Tensor like, size_t count,
@@ -82,6 +84,8 @@ public:
   /// How many DSL calls are under way, one inside the other.
   int callDepth = 0;
   int64_t opCount = 0;
+  /// Whether the model's function has asked for a size, and so may have learnt the batch's.
+  bool sizesWereRead = false;
 
 private:
   void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override {

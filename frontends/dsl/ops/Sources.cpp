@@ -96,7 +96,7 @@ Tensor randn(const Shape &shape, RandomOptions options, const Place &place) {
 
 bool training() {
   const Trace *trace = Trace::active();
-  return trace && trace->isTraining();
+  return trace && trace->kind == tiny::FunctionKind::Step;
 }
 
 Tensor batch_axis(Operand x, int64_t dim) {
@@ -113,7 +113,10 @@ Tensor batch_axis(Operand x, int64_t dim) {
 Tensor whole_batches(Operand x, const std::string &reason) {
   Call call("whole_batches", x);
   call.require(!reason.empty(), "the reason is empty");
-  return call.wrap(call.trace.pin(call.value(x), training() ? "" : reason));
+  Value pinned = call.trace.pin(call.value(x));
+  if (!training())
+    call.trace.requireWholeBatches(pinned, reason);
+  return call.wrap(pinned);
 }
 
 } // namespace tinyc

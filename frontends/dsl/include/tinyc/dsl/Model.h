@@ -63,7 +63,7 @@ struct Recipe {
 struct Model {
   /// A C identifier: the prefix of the library's symbols.
   std::string name = "model";
-  /// Called once for evaluation and then, if there is a recipe, once for training.
+  /// Called a few times: for evaluation and, if there is a recipe, for training.
   std::function<Results()> graph{};
   int64_t batch = 1;
   /// The batch of evaluation and prediction, where it differs.

@@ -1,0 +1,53 @@
+#include "frontends/dsl/BatchSize.h"
+
+#include "llvm/Support/Path.h"
+
+namespace tinyc::dsl {
+namespace {
+
+using Constants = llvm::MapVector<mlir::Location, llvm::SmallVector<tiny::ConstantOp>>;
+
+Constants constantsByLocation(const Trace &trace) {
+  Constants constants;
+  for (auto constant : trace.ops().getOps<tiny::ConstantOp>())
+    constants[constant.getLoc()].push_back(constant);
+  return constants;
+}
+
+/// A fill counts as the same at any size.
+bool holdSameNumbers(tiny::ConstantOp a, tiny::ConstantOp b) {
+  auto numbers = [](tiny::ConstantOp constant) -> mlir::Attribute {
+    auto splat = llvm::dyn_cast<mlir::SplatElementsAttr>(constant.getValue());
+    return splat ? splat.getSplatValue<mlir::Attribute>() : constant.getValue();
+  };
+  return numbers(a) == numbers(b);
+}
+
+std::string reasonAt(mlir::Location location) {
+  auto line = location->findInstanceOf<mlir::FileLineColLoc>();
+  return compose(llvm::sys::path::filename(line.getFilename().getValue()), ':', line.getLine(),
+                 " uses the batch size as a number");
+}
+
+} // namespace
+
+void findUsesOfBatchSize(Trace &trace, const Model &model) {
+  if (!trace.sizesWereRead || trace.batch == 1)
+    return;
+  mlir::OwningOpRef<mlir::ModuleOp> scratch = mlir::ModuleOp::create(trace.builder.getLoc());
+  Declarations declarations;
+  Trace probe(*scratch, declarations, trace.kind, 2 * trace.batch, model.place);
+  try {
+    model.graph();
+  } catch (const Error &) {
+    // The function takes only its own batch size, so there is nothing to compare with.
+    return;
+  }
+  Constants probed = constantsByLocation(probe);
+  for (auto &[location, constants] : constantsByLocation(trace))
+    for (auto [constant, other] : llvm::zip(constants, probed[location]))
+      if (!holdSameNumbers(constant, other))
+        trace.requireWholeBatches(constant, reasonAt(location));
+}
+
+} // namespace tinyc::dsl
