@@ -1,1 +1,47 @@
 add_subdirectory(package)
+
+tinyc_add_library(tinyc_passes
+  Machine.cpp
+  fuse/InlineProducers.cpp
+  fuse/MergeNests.cpp
+  fuse/RefineLoops.cpp
+  fuse/Rematerialize.cpp
+  fuse/UnrollReductions.cpp
+  graph/ApplyWinograd.cpp
+  graph/BatchAxes.cpp
+  graph/Derivatives.cpp
+  graph/DeriveFunctions.cpp
+  graph/Differentiate.cpp
+  graph/ExpandEffects.cpp
+  graph/ExpandOptimizers.cpp
+  graph/Graph.cpp
+  graph/MaskShortBatches.cpp
+  graph/NormalizeContractions.cpp
+  graph/SampleRows.cpp
+  graph/SimplifyGraph.cpp
+  layout/AssignLayouts.cpp
+  layout/PadStrides.cpp
+  layout/Repack.cpp
+  layout/StateValues.cpp
+  lower/LowerToNests.cpp
+  lower/Random.cpp
+  lower/Scalars.cpp
+  lower/Transform.cpp
+  memory/Places.cpp
+  memory/PlanMemory.cpp
+  nest/Editing.cpp
+  nest/Nest.cpp
+  schedule/CoalesceLoops.cpp
+  schedule/GroupCosts.cpp
+  schedule/GroupNests.cpp
+  schedule/OrderKernels.cpp
+  schedule/Partials.cpp
+  schedule/RegisterTile.cpp
+  schedule/RowNests.cpp
+  schedule/ScheduleNests.cpp
+  schedule/SplitReductions.cpp)
+
+add_subdirectory(targets/cpu)
+
+tinyc_add_library(tinyc_compiler driver/Describe.cpp driver/Driver.cpp driver/Pipeline.cpp)
+target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_package tinyc_passes)

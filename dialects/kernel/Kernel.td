@@ -100,16 +100,15 @@ def Kernel_NestOp : Kernel_Op<"nest", [NoTerminator, SingleBlock, NoRegionArgume
     }
     ```
 
-    `order` lists the loops from the one that strides furthest through memory to the one to
-    vectorise. `places` has one entry per result.
+    A nest outside a launch is a kernel by itself. `places` has one entry per result.
   }];
   let arguments = (ins DenseI64ArrayAttr:$parallel, DenseI64ArrayAttr:$reducing,
-    OptionalAttr<DenseI64ArrayAttr>:$order, OptionalAttr<Kernel_ScheduleAttr>:$schedule,
+    OptionalAttr<Kernel_ScheduleAttr>:$schedule,
     OptionalAttr<TypedArrayAttrBase<Kernel_PlaceAttr, "places">>:$places);
   let results = (outs Variadic<AnyStaticShapeTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    `parallel` $parallel `reducing` $reducing (`order` $order^)? (`schedule` $schedule^)?
+    `parallel` $parallel `reducing` $reducing (`schedule` $schedule^)?
     (`places` $places^)? `->` type($results) attr-dict-with-keyword $region
   }];
   let skipDefaultBuilders = 1;
@@ -129,8 +128,7 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [SingleBlock]> {
   let description = [{
     The body runs `rounds` times, one after another, for each of `tasks` independent tasks. Its
     arguments are the task and the slice, `task · rounds + round`. Each run computes a part of the
-    results; tensors that are not yielded belong to that run alone. A nest whose schedule has tasks
-    of its own is alone in its launch.
+    results; tensors that are not yielded belong to that run alone.
 
     ```mlir
     %y = kernel.launch tasks 4 rounds 2 -> tensor<64xf32> {
@@ -250,11 +248,12 @@ def Kernel_StoreOp : Kernel_MappedOp<"store"> {
 def Kernel_ScatterOp : Kernel_MappedOp<"scatter"> {
   let summary = "Adds to an element of the nest's only result, which starts as zeros";
   let description = [{
-    The subscript along `axis` is `index`, and the map gives the others, from the parallel loops.
+    The subscript along `axis` is a symbol. The others come from the parallel loops, and no two
+    points of those share them.
   }];
-  let arguments = (ins F32:$value, I64:$index, SignedI64Attr:$axis, AffineMapAttr:$map,
+  let arguments = (ins F32:$value, SignedI64Attr:$axis, AffineMapAttr:$map,
     Variadic<I64>:$symbols);
-  let assemblyFormat = "$value `at` $index `axis` $axis $map (` ` `[` $symbols^ `]`)? attr-dict";
+  let assemblyFormat = "$value `axis` $axis $map (` ` `[` $symbols^ `]`)? attr-dict";
 }
 
 #endif

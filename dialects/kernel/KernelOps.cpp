@@ -57,9 +57,13 @@ LogicalResult LaunchOp::verifyRegions() {
   auto yield = dyn_cast<YieldOp>(getBody()->back());
   if (!yield || yield.getOperandTypes() != getResultTypes())
     return emitOpError("does not yield its results' types");
-  for (Operation &op : getBody()->without_terminator())
-    if (!isa<NestOp>(op))
+  for (Operation &op : getBody()->without_terminator()) {
+    auto nest = dyn_cast<NestOp>(op);
+    if (!nest)
       return emitOpError("holds only nests, not ") << op.getName();
+    if (nest.getScheduleAttr() && !nest.getScheduleAttr().getTasks().empty())
+      return emitOpError("holds a nest with tasks of its own");
+  }
   return success();
 }
 
@@ -95,5 +99,5 @@ LogicalResult ScatterOp::verify() {
   int64_t rank = nest.getNumResults() == 1 ? cast<ShapedType>(nest.getType(0)).getRank() : 0;
   if (getAxis() < 0 || getAxis() >= rank)
     return emitOpError("needs a nest with one result that has axis ") << getAxis();
-  return verifyMap(*this, rank - 1);
+  return verifyMap(*this, rank);
 }

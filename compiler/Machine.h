@@ -1,0 +1,32 @@
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <optional>
+#include <string>
+
+namespace tinyc::compiler {
+
+/// What the passes and the code generator know about a processor.
+struct Machine {
+  /// Takes `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`.
+  static std::optional<Machine> named(llvm::StringRef arch);
+
+  /// The x86-64 level, from 1 to 4, and LLVM's name for it.
+  int64_t level;
+  std::string arch;
+  /// Floats per vector, and vector registers.
+  int64_t lanes, registers;
+  /// The cache that a core has to itself.
+  int64_t cacheBytes;
+
+  bool hasFma() const { return level >= 3; }
+
+  /// Multiply-adds that a core finishes per cycle.
+  double productsPerCycle() const { return static_cast<double>(hasFma() ? 2 * lanes : lanes); }
+
+  /// The cycles that a core spends on each byte of a stream through `bytes` of memory.
+  double cyclesPerByte(double bytes) const;
+};
+
+} // namespace tinyc::compiler

@@ -1,0 +1,96 @@
+// The passes, in the order that they first run. `driver/Pipeline.cpp` gives each its flag.
+
+#pragma once
+
+#include "compiler/Machine.h"
+#include "dialects/kernel/Kernel.h"
+#include "dialects/tiny/Tiny.h"
+
+namespace tinyc::compiler {
+
+using namespace mlir;
+
+struct Settings {
+  Machine machine;
+  bool optimize = true;
+  bool winograd = true;
+  bool keepGradients = false;
+};
+
+//===-- graph/: from a model to whole-tensor programs -------------------------------------===//
+
+/// Splits `evaluate` into a function each for the loss and metrics, the outputs, and every moment.
+LogicalResult deriveFunctions(ModuleOp module, const Settings &settings);
+
+/// Turns each `tiny.track` and `tiny.check` whose value is used into a write or a fault.
+LogicalResult expandEffects(tiny::FunctionOp function, const Settings &settings);
+
+/// Keeps a short batch's missing rows out of every reduction, or records why it cannot.
+LogicalResult maskShortBatches(tiny::FunctionOp function, const Settings &settings);
+
+/// Rewrites convolutions as Winograd's transforms around a batched product, where that is faster.
+LogicalResult applyWinograd(tiny::FunctionOp function, const Settings &settings);
+
+/// Replaces each `tiny.grad` by the ops that compute it, in reverse mode.
+LogicalResult differentiate(tiny::FunctionOp function, const Settings &settings);
+
+/// Turns optimizers' rules into state and writes. With accumulation they move to `update`.
+LogicalResult expandOptimizers(ModuleOp module, const Settings &settings);
+
+/// Replaces each `tiny.input` by the rows that the sampler or the runtime picks.
+LogicalResult sampleRows(tiny::FunctionOp function, const Settings &settings);
+
+/// Rewrites composite ops and special cases as primitives, and drops repeated and unused ones.
+LogicalResult simplifyGraph(tiny::FunctionOp function, const Settings &settings);
+
+/// Afterwards each contraction computes every element of its result at one point of its loops.
+LogicalResult normalizeContractions(tiny::FunctionOp function, const Settings &settings);
+
+//===-- lower/ and fuse/: from ops to loop nests ------------------------------------------===//
+
+/// Gives each tensor op a nest of its own.
+LogicalResult lowerToNests(tiny::FunctionOp function, const Settings &settings);
+
+/// Makes short reductions, such as pooling, elementwise, so that they fuse like any other.
+LogicalResult unrollReductions(tiny::FunctionOp function, const Settings &settings);
+
+/// Computes elementwise nests where they are read, if that is cheaper than storing them.
+LogicalResult inlineProducers(tiny::FunctionOp function, const Settings &settings);
+
+/// Splits loops so that the quotients and remainders of reshapes leave the subscripts.
+LogicalResult refineLoops(tiny::FunctionOp function, const Settings &settings);
+
+/// Moves elementwise nests into their producers, and joins reductions over the same data.
+LogicalResult mergeNests(tiny::FunctionOp function, const Settings &settings);
+
+/// Recomputes large, cheap tensors in the backward pass instead of keeping them.
+LogicalResult rematerialize(tiny::FunctionOp function, const Settings &settings);
+
+//===-- layout/, schedule/ and memory/: how and where -------------------------------------===//
+
+/// Orders the axes of every tensor and all state, copying operands that are wanted two ways.
+LogicalResult assignLayouts(ModuleOp module, const Settings &settings);
+
+/// Gathers runs of nests into launches that take a few rows through all of them, in cache.
+LogicalResult groupNests(tiny::FunctionOp function, const Settings &settings);
+
+/// Leaves gaps in layouts whose strides would crowd a few cache sets.
+LogicalResult padStrides(ModuleOp module, const Settings &settings);
+
+/// Joins loops that walk memory as one.
+LogicalResult coalesceLoops(tiny::FunctionOp function, const Settings &settings);
+
+/// Cuts long reductions into parts, for threads and for accuracy, and combines those in order.
+LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings);
+
+/// Orders kernels so that memory is freed early and state is written after all that can fail.
+/// A write that cannot be made in place gets a copy at the end.
+LogicalResult orderKernels(tiny::FunctionOp function, const Settings &settings);
+
+/// Picks each nest's tasks, cache blocks and register tile.
+LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings);
+
+/// Gives every tensor its place. Tensors that are never live together share memory.
+LogicalResult planMemory(ModuleOp module, const Settings &settings);
+
+} // namespace tinyc::compiler

@@ -1,0 +1,95 @@
+#include "compiler/driver/Pipeline.h"
+
+#include "mlir/Pass/PassRegistry.h"
+
+namespace tinyc::compiler {
+namespace {
+
+struct Stage {
+  using OnModule = LogicalResult (*)(ModuleOp, const Settings &);
+  using OnFunction = LogicalResult (*)(tiny::FunctionOp, const Settings &);
+  enum Need { Required, Optimization };
+
+  StringLiteral flag;
+  std::variant<OnModule, OnFunction> run;
+  Need need;
+  StringLiteral summary;
+};
+
+// clang-format off
+const Stage pipeline[] = {
+  {"derive-functions",       deriveFunctions,       Stage::Required,     "Split evaluation by its results"},
+  {"expand-effects",         expandEffects,         Stage::Required,     "Turn tracks and checks into writes and faults"},
+  {"mask-short-batches",     maskShortBatches,      Stage::Required,     "Keep missing rows out of reductions"},
+  {"apply-winograd",         applyWinograd,         Stage::Optimization, "Rewrite convolutions by Winograd's method"},
+  {"differentiate",          differentiate,         Stage::Required,     "Expand gradients in reverse mode"},
+  {"expand-optimizers",      expandOptimizers,      Stage::Required,     "Turn update rules into state and writes"},
+  {"sample-rows",            sampleRows,            Stage::Required,     "Fetch each batch from the bound rows"},
+  {"simplify-graph",         simplifyGraph,         Stage::Required,     "Rewrite composite ops as primitives"},
+  {"normalize-contractions", normalizeContractions, Stage::Required,     "Split transposed convolutions into phases"},
+  {"lower-to-nests",         lowerToNests,          Stage::Required,     "Give each op a loop nest"},
+  {"unroll-reductions",      unrollReductions,      Stage::Optimization, "Make short reductions elementwise"},
+  {"inline-producers",       inlineProducers,       Stage::Optimization, "Compute elementwise nests where they are read"},
+  {"refine-loops",           refineLoops,           Stage::Optimization, "Split loops to remove divisions"},
+  {"merge-nests",            mergeNests,            Stage::Optimization, "Merge epilogues and sibling reductions"},
+  {"refine-loops",           refineLoops,           Stage::Optimization, "Split loops to remove divisions"},
+  {"rematerialize",          rematerialize,         Stage::Optimization, "Recompute cheap tensors in the backward pass"},
+  {"assign-layouts",         assignLayouts,         Stage::Optimization, "Order each tensor's axes"},
+  {"group-nests",            groupNests,            Stage::Optimization, "Take a few rows through several nests"},
+  {"pad-strides",            padStrides,            Stage::Optimization, "Spread rows over the cache's sets"},
+  {"split-reductions",       splitReductions,       Stage::Required,     "Cut long reductions into parts"},
+  {"coalesce-loops",         coalesceLoops,         Stage::Optimization, "Join loops that walk memory as one"},
+  {"order-kernels",          orderKernels,          Stage::Required,     "Free memory early and write state late"},
+  {"schedule-nests",         scheduleNests,         Stage::Required,     "Pick tasks, blocks and register tiles"},
+  {"plan-memory",            planMemory,            Stage::Required,     "Give every tensor its place"},
+};
+// clang-format on
+
+class StagePass : public PassWrapper<StagePass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StagePass)
+
+  StagePass(const Stage &stage, std::function<Settings()> settings)
+      : stage(stage), settings(std::move(settings)) {}
+
+  StringRef getName() const override { return stage.flag; }
+  StringRef getArgument() const override { return stage.flag; }
+  StringRef getDescription() const override { return stage.summary; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<tiny::TinyDialect, kernel::KernelDialect>();
+  }
+
+  void runOnOperation() override {
+    const Settings current = settings();
+    if (const auto *run = std::get_if<Stage::OnModule>(&stage.run)) {
+      if (failed((*run)(getOperation(), current)))
+        signalPassFailure();
+      return;
+    }
+    for (auto function : getOperation().getOps<tiny::FunctionOp>())
+      if (failed(std::get<Stage::OnFunction>(stage.run)(function, current)))
+        return signalPassFailure();
+  }
+
+private:
+  const Stage &stage;
+  std::function<Settings()> settings;
+};
+
+} // namespace
+
+void buildPipeline(OpPassManager &manager, const Settings &settings) {
+  for (const Stage &stage : pipeline)
+    if (settings.optimize || stage.need == Stage::Required)
+      manager.addPass(std::make_unique<StagePass>(stage, [settings] { return settings; }));
+}
+
+void registerPasses(Settings (*settings)()) {
+  for (const Stage &stage : pipeline)
+    registerPass([&stage, settings] { return std::make_unique<StagePass>(stage, settings); });
+  PassPipelineRegistration<>("compile", "Run every pass, in order",
+                             [=](OpPassManager &manager) { buildPipeline(manager, settings()); });
+}
+
+} // namespace tinyc::compiler

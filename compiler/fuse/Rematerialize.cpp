@@ -1,0 +1,49 @@
+// A normalised activation, or the transformed input of a Winograd convolution, follows from one
+// tensor at little cost. The backward pass gets a copy of its nest, and the original dies early.
+
+#include "compiler/nest/Editing.h"
+
+using namespace mlir::kernel;
+
+namespace tinyc::compiler {
+
+static constexpr int64_t worthwhileBytes = 1 << 20;
+static constexpr double mostCostPerElement = 14;
+
+LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
+  Operation *turn = turningPointOf(function);
+  if (!turn)
+    return success();
+  auto kernelOf = [&](Operation *user) { return function.getBody()->findAncestorOpInBlock(*user); };
+  auto isLate = [&](Operation *user) { return turn->isBeforeInBlock(kernelOf(user)); };
+
+  // Backwards, since each copy makes its operand a tensor that the backward pass reads.
+  for (NestOp nest : llvm::reverse(opsOf<NestOp>(function))) {
+    if (nest.getNumResults() != 1 || !isElementwise(nest) || isLate(nest))
+      continue;
+    Value result = nest.getResult(0);
+    const int64_t bytes = bytesOf(result.getType());
+    const double cost = bodyCostOf(nest) * productOf(nest.getParallel()) / tiny::sizeOf(result);
+    if (bytes < worthwhileBytes || cost > mostCostPerElement || isPinned(result) ||
+        llvm::none_of(result.getUsers(), isLate) || llvm::all_of(result.getUsers(), isLate))
+      continue;
+
+    // With two large operands, a chain of residual sums would be recomputed from its start.
+    auto large = llvm::filter_to_vector(operandsOf(nest), [&](Value tensor) {
+      return !tiny::tensorType(tensor).hasStaticShape() || 16 * bytesOf(tensor.getType()) > bytes;
+    });
+    if (large.size() != 1 || !tiny::tensorType(large[0]).hasStaticShape() ||
+        (llvm::none_of(large[0].getUsers(), isLate) && 3 * bytesOf(large[0].getType()) > 2 * bytes))
+      continue;
+
+    Operation *first = nullptr;
+    for (Operation *user : result.getUsers())
+      if (isLate(user) && (!first || kernelOf(user)->isBeforeInBlock(first)))
+        first = kernelOf(user);
+    result.replaceUsesWithIf(OpBuilder(first).clone(*nest)->getResult(0),
+                             [&](OpOperand &use) { return isLate(use.getOwner()); });
+  }
+  return success();
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,78 @@
+#include "compiler/graph/Graph.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Transforms/CSE.h"
+
+#include <cmath>
+
+using namespace mlir::tiny;
+
+namespace tinyc::compiler {
+
+ModelOp modelOf(FunctionOp function) { return *function.getParentOp().getOps<ModelOp>().begin(); }
+
+StringRef nodeAt(Location location) {
+  auto named = location->findInstanceOf<NameLoc>();
+  return named ? named.getName().getValue() : "";
+}
+
+SetVector<Operation *> ancestorsOf(Value value) {
+  SetVector<Operation *> ancestors;
+  ancestors.insert(value.getDefiningOp());
+  for (size_t next = 0; next < ancestors.size(); ++next)
+    ancestors[next]->walk([&](Operation *op) {
+      for (Value operand : op->getOperands())
+        if (operand.getParentBlock() == value.getParentBlock() && operand.getDefiningOp())
+          ancestors.insert(operand.getDefiningOp());
+    });
+  return ancestors;
+}
+
+SmallVector<StringRef> inputsOf(Value value) {
+  DenseSet<StringRef> used;
+  for (Operation *op : ancestorsOf(value))
+    if (auto input = dyn_cast<InputOp>(op))
+      used.insert(input.getInputName());
+  SmallVector<StringRef> names;
+  for (auto source : value.getDefiningOp()->getParentOfType<ModuleOp>().getOps<SourceOp>())
+    if (used.contains(source.getInputName()))
+      names.push_back(source.getInputName());
+  return names;
+}
+
+void eraseUnusedOps(FunctionOp function) {
+  function.getBody()->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isOpTriviallyDead(op) || (isa<kernel::NestOp>(op) && op->use_empty()))
+      op->erase();
+  });
+}
+
+void eraseRepeatedOps(FunctionOp function) {
+  IRRewriter rewriter(function.getContext());
+  DominanceInfo dominance(function);
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+  eraseUnusedOps(function);
+}
+
+void replace(Operation *op, ValueRange values) {
+  op->replaceAllUsesWith(values);
+  op->erase();
+}
+
+SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(rule.getArguments(), arguments);
+  for (Operation &op : rule.without_terminator())
+    builder.clone(op, mapping);
+  return llvm::map_to_vector(rule.getTerminator()->getOperands(),
+                             [&](Value value) { return mapping.lookupOrDefault(value); });
+}
+
+double identityOf(ReduceKind kind) {
+  if (kind == ReduceKind::Sum)
+    return 0;
+  return kind == ReduceKind::Min ? INFINITY : -INFINITY;
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,46 @@
+// What passes ask of a function's graph of ops.
+
+#pragma once
+
+#include "compiler/Passes.h"
+#include "dialects/tiny/GraphBuilder.h"
+
+namespace tinyc::compiler {
+
+/// On a contraction: the arithmetic of the convolution that it stands for, if that is not its own.
+/// On a function: the sum over its contractions.
+constexpr StringLiteral flopsName = "flops";
+
+/// The ops of one kind, in a list that survives changes to the function.
+template <typename Op>
+SmallVector<Op> opsOf(tiny::FunctionOp function) {
+  return llvm::to_vector(function.getOps<Op>());
+}
+
+inline int64_t productOf(ArrayRef<int64_t> numbers) {
+  return std::accumulate(numbers.begin(), numbers.end(), int64_t{1}, std::multiplies());
+}
+
+tiny::ModelOp modelOf(tiny::FunctionOp function);
+
+/// The path of the model's node that `location` belongs to; empty if it has none.
+StringRef nodeAt(Location location);
+
+/// The ops of `value`'s block that it depends on, its own included.
+SetVector<Operation *> ancestorsOf(Value value);
+
+/// The names of the inputs that `value` depends on, in the order that they are declared.
+SmallVector<StringRef> inputsOf(Value value);
+
+void eraseUnusedOps(tiny::FunctionOp function);
+void eraseRepeatedOps(tiny::FunctionOp function);
+
+void replace(Operation *op, ValueRange values);
+
+/// Copies an update rule to the builder's place, and gives what it yields for `arguments`.
+SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange arguments);
+
+/// What leaves a reduction of that kind unchanged.
+double identityOf(tiny::ReduceKind kind);
+
+} // namespace tinyc::compiler

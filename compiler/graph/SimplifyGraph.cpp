@@ -1,0 +1,146 @@
+#include "compiler/graph/Graph.h"
+
+using namespace mlir::tiny;
+
+namespace tinyc::compiler {
+namespace {
+
+/// What replaces an op's results; empty if the op stays.
+using Replacement = SmallVector<Value, 3>;
+
+Replacement simplify(GraphBuilder &b, SoftmaxOp op) {
+  Value x = op.getInput();
+  const int64_t axis = op.getAxis();
+  auto spread = [&](Value reduced) { return b.unreduce(reduced, shapeOf(x), axis); };
+  Value shifted = b.sub(x, spread(b.reduce(ReduceKind::Max, x, axis)));
+  Value weights = b.unary(UnaryKind::Exp, shifted), total = b.sum(weights, axis);
+  if (op.getLog())
+    return {b.sub(shifted, spread(b.unary(UnaryKind::Log, total)))};
+  return {b.mul(weights, spread(b.div(b.splatLike(total, 1), total)))};
+}
+
+Value averageOver(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
+  Value sum = b.sum(x, axes);
+  const int64_t count = sizeOf(x) / sizeOf(sum);
+  return b.div(sum, b.splatLike(sum, static_cast<double>(count)));
+}
+
+struct Statistics {
+  Value mean, variance;
+};
+
+/// Two passes, since E[x²] − E[x]² cancels. Over a batch they are made row by row, while the row
+/// is in cache: the variance is then the rows' mean variance plus the variance of their means.
+Statistics statisticsOf(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
+  constexpr int64_t fewestPerRow = 16;
+  ArrayRef<int64_t> shape = shapeOf(x);
+  if (axes.size() > 1 && axes.front() == 0 &&
+      sizeOf(x) / productOf(dropAxes(shape, axes.drop_front())) >= fewestPerRow) {
+    const Statistics rows = statisticsOf(b, x, axes.drop_front());
+    const Statistics means = statisticsOf(b, rows.mean, 0);
+    return {means.mean, b.add(averageOver(b, rows.variance, 0), means.variance)};
+  }
+  Value mean = averageOver(b, x, axes);
+  Value centred = b.sub(x, b.unreduce(mean, shape, axes));
+  return {mean, averageOver(b, b.mul(centred, centred), axes)};
+}
+
+Replacement simplify(GraphBuilder &b, NormalizeOp op) {
+  Value x = op.getInput();
+  auto spread = [&](Value reduced) { return b.unreduce(reduced, shapeOf(x), op.getAxes()); };
+  auto [mean, variance] = statisticsOf(b, x, op.getAxes());
+  Value scale = b.unary(UnaryKind::Rsqrt, b.add(variance, op.getEps().convertToDouble()));
+  return {b.mul(b.sub(x, spread(mean)), spread(scale)), mean, variance};
+}
+
+Replacement simplify(GraphBuilder &b, ReduceOp op) {
+  Value x = op.getInput();
+  ArrayRef<int64_t> shape = shapeOf(x), axes = op.getAxes();
+  if (op.getKind() == ReduceKind::FirstMax)
+    return {b.reduce(ReduceKind::Max, x, axes)};
+  if (op.getKind() != ReduceKind::ArgMax)
+    return {};
+  const Shape window = dropAxes(shape, otherAxes(rankOf(x), axes));
+  const int64_t count = productOf(window);
+  Value largest = b.unreduce(b.reduce(ReduceKind::Max, x, axes), shape, axes);
+  Value wins = b.binary(BinaryKind::Max, b.compare(Predicate::Eq, x, largest),
+                        b.compare(Predicate::Ne, x, x));
+  Value places = b.iota(count, 0, b.getIntegerType(count <= INT32_MAX ? 32 : 64));
+  Value candidates = b.select(wins, b.broadcast(b.reshape(places, window), shape, axes),
+                              static_cast<double>(count - 1));
+  return {b.convert(b.reduce(ReduceKind::Min, candidates, axes), elementOf(op))};
+}
+
+/// The exponents that PyTorch also computes without `pow`.
+Replacement simplify(GraphBuilder &b, BinaryOp op) {
+  std::optional<double> exponent = splatOf(op.getRhs());
+  if (op.getKind() != BinaryKind::Pow || !exponent)
+    return {};
+  Value x = op.getLhs();
+  if (std::abs(*exponent) == 0.5)
+    return {b.unary(*exponent > 0 ? UnaryKind::Sqrt : UnaryKind::Rsqrt, x)};
+  if (!llvm::is_contained({-2, -1, 0, 1, 2, 3}, *exponent))
+    return {};
+  Value one = b.splatLike(x, 1), power = one;
+  for (int factors = 0; factors < std::abs(*exponent); ++factors)
+    power = b.mul(power, x);
+  return {*exponent < 0 ? b.div(one, power) : power};
+}
+
+/// One element per column cannot collide, so this is elementwise.
+Replacement simplify(GraphBuilder &b, ScatterAddOp op) {
+  const int64_t axis = op.getAxis();
+  ArrayRef<int64_t> shape = shapeOf(op);
+  if (shapeOf(op.getInput())[axis] != 1)
+    return {};
+  auto spread = [&](Value x) { return b.unreduce(b.reshape(x, dropAxes(shape, axis)), shape, axis); };
+  Value index = b.binary(BinaryKind::Max, op.getIndex(), b.integer(0));
+  index = b.binary(BinaryKind::Min, index, b.integer(shape[axis] - 1));
+  Value isHit = b.compare(Predicate::Eq, b.iota(shape, axis, b.getI64Type()), spread(index));
+  return {b.select(isHit, spread(op.getInput()), 0)};
+}
+
+/// Each element of a concatenation looks at every input, so a wide one becomes a tree.
+Replacement simplify(GraphBuilder &b, ConcatOp op) {
+  constexpr size_t widest = 4;
+  SmallVector<Value> parts(op.getInputs());
+  if (parts.size() <= widest)
+    return {};
+  while (parts.size() > 1) {
+    SmallVector<Value> joined;
+    for (size_t first = 0; first < parts.size(); first += widest)
+      joined.push_back(b.concat(ArrayRef(parts).drop_front(first).take_front(widest), op.getAxis()));
+    parts = std::move(joined);
+  }
+  return {parts.front()};
+}
+
+Replacement simplify(Operation *op) {
+  GraphBuilder b(op);
+  return llvm::TypeSwitch<Operation *, Replacement>(op)
+      .Case<SoftmaxOp, NormalizeOp, ReduceOp, BinaryOp, ScatterAddOp, ConcatOp>(
+          [&](auto composite) { return simplify(b, composite); })
+      .Case<DetachOp, BatchAxisOp>([](auto marker) { return Replacement{marker.getInput()}; })
+      .Case([&](CountOp count) {
+        ArrayRef<int64_t> shape = shapeOf(count.getInput());
+        const int64_t elements = productOf(shape) / productOf(dropAxes(shape, count.getAxes()));
+        return Replacement{b.splatLike(count, static_cast<double>(elements))};
+      })
+      .Default(Replacement());
+}
+
+} // namespace
+
+LogicalResult simplifyGraph(FunctionOp function, const Settings &) {
+  for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
+    Replacement replacement = simplify(&op);
+    if (replacement.empty() && !isa<ConstantOp>(op))
+      (void)OpBuilder(&op).tryFold(&op, replacement);
+    if (!replacement.empty())
+      replace(&op, replacement);
+  }
+  eraseRepeatedOps(function);
+  return success();
+}
+
+} // namespace tinyc::compiler

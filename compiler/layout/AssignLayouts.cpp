@@ -1,0 +1,232 @@
+// Contractions choose first, in order: each picks the loop that it is best vectorised along, and
+// lays out the tensors that are still free to suit it. Every choice spreads through the nests
+// around it, forwards and backwards. So activations come out channels-last, a gradient and its
+// optimizer state lie like their weight, and nothing is transposed between layers.
+
+#include "compiler/layout/Repack.h"
+#include "compiler/layout/StateValues.h"
+
+using namespace mlir::kernel;
+using mlir::tiny::FunctionKind;
+using mlir::tiny::FunctionOp;
+
+namespace tinyc::compiler {
+namespace {
+
+int64_t elementsOf(const Access &access) {
+  return access.bytes() / elementBytes(access.tensor.getType());
+}
+
+int64_t largestOf(ArrayRef<Access> accesses) {
+  return *llvm::max_element(llvm::map_to_vector(accesses, elementsOf));
+}
+
+/// Whether some layout makes `loop` the contiguous one of `access`.
+bool canBeContiguous(const Access &access, unsigned loop) {
+  auto walked = llvm::filter_to_vector(access.map().getResults(),
+                                       [&](AffineExpr e) { return e.isFunctionOfDim(loop); });
+  return walked.size() == 1 && LinearForm(walked[0]).slope(loop) == 1;
+}
+
+class Assigner {
+public:
+  Assigner(ModuleOp module, const Machine &machine) : state(module), machine(machine) {}
+
+  void run(FunctionOp function) {
+    Repacker repacker;
+    for (Operation &op : *function.getBody()) {
+      if (isa<tiny::RowsOp, tiny::ConstantOp>(op))
+        decided.insert(op.getResult(0));
+      else if (isa<tiny::ResultOp>(op))
+        decided.insert(op.getOperand(0));
+      if (isa<tiny::RowsOp>(op) ||
+          llvm::any_of(operandsOf(&op), [&](Value tensor) { return followsData.contains(tensor); }))
+        followsData.insert_range(op.getResults());
+    }
+    const SmallVector<NestOp> nests = opsOf<NestOp>(function);
+    for (NestOp nest : llvm::make_filter_range(nests, isContraction))
+      layOutContraction(nest, repacker);
+    for (NestOp nest : nests)
+      if (!visited.contains(nest))
+        spread(nest, orderOf(nest));
+    for (NestOp nest : nests)
+      if (!isContraction(nest))
+        repackSmallOperands(nest, repacker);
+  }
+
+private:
+  /// By the nest's decided tensors, if any is of some size, or else by row-major order.
+  SmallVector<unsigned> orderOf(NestOp nest) const {
+    const SmallVector<Access> all = accessesOf(nest);
+    const int64_t largest = largestOf(all);
+    auto leading = llvm::filter_to_vector(all, [&](const Access &access) {
+      return decided.contains(access.tensor) && tiny::rankOf(access.tensor) > 1 &&
+             8 * elementsOf(access) >= largest;
+    });
+    return loopsByStride(nest, leading.empty() ? all : leading);
+  }
+
+  void spread(NestOp first, ArrayRef<unsigned> firstOrder) {
+    SmallVector<NestOp> queue = {first};
+    visited.insert(first);
+    for (size_t next = 0; next < queue.size(); ++next) {
+      NestOp nest = queue[next];
+      const SmallVector<unsigned> order = next == 0 ? llvm::to_vector(firstOrder) : orderOf(nest);
+      for (const Access &access : accessesOf(nest)) {
+        if (decided.contains(access.tensor))
+          continue;
+        RankedTensorType type =
+            layOut(tiny::shapeOf(access.tensor), tiny::elementOf(access.tensor),
+                   axesFollowing(access.map().getResults(), order));
+        for (Value tensor : state.setType(access.tensor, type)) {
+          decided.insert(tensor);
+          if (tensor.getParentBlock() == nest->getBlock())
+            enqueueFollowers(tensor, queue);
+        }
+      }
+    }
+  }
+
+  /// The nests around `tensor` in which it is among the largest.
+  void enqueueFollowers(Value tensor, SmallVector<NestOp> &queue) {
+    SetVector<Operation *> around;
+    around.insert(tensor.getDefiningOp());
+    for (Operation *user : tensor.getUsers())
+      around.insert(user->getParentOp());
+    for (Operation *op : around)
+      if (auto nest = dyn_cast<NestOp>(op);
+          nest && !visited.contains(nest) && !isContraction(nest) &&
+          2 * tiny::sizeOf(tensor) >= largestOf(accessesOf(nest))) {
+        visited.insert(nest);
+        queue.push_back(nest);
+      }
+  }
+
+  static bool isFactor(const Access &access) {
+    return llvm::any_of(access.op->getUsers(), llvm::IsaPred<DotOp>);
+  }
+
+  /// Whether `access` walks `loop` other than contiguously, and will go on doing so unless copied.
+  bool isAtOdds(const Access &access, unsigned loop, const Variation &variation) const {
+    if (decided.contains(access.tensor))
+      return !llvm::is_contained({0, 1}, access.strideAlong(loop, variation));
+    return access.map().isFunctionOfDim(loop) && !canBeContiguous(access, loop);
+  }
+
+  /// Estimated cycles, leaning towards the loops that leave later nests a good layout.
+  double cyclesAlong(NestOp nest, unsigned loop, ArrayRef<Access> accesses) const {
+    const Variation variation(nest);
+    auto dot = *nest.getOps<DotOp>().begin();
+    const int64_t extent = nest.getExtents()[loop];
+    const double outputs = productOf(nest.getParallel());
+    double cycles = outputs * productOf(nest.getReducing()) / machine.productsPerCycle() *
+                    llvm::alignTo(extent, machine.lanes) / extent;
+    if (variation.varies(dot.getLhs(), loop) && variation.varies(dot.getRhs(), loop))
+      cycles *= 2;
+    if (nest.isReducing(loop))
+      cycles += 6 * outputs;
+    if (dot.getMask() && variation.varies(dot.getMask(), loop))
+      cycles *= 3;
+
+    // A weight's own axis, rather than one of the batch or an image; else a later axis.
+    double leaning = 1 + 0.01 * (nest.getNumLoops() - loop);
+    for (const Access &access : accesses) {
+      if (isFactor(access) && !followsData.contains(access.tensor) &&
+          !access.map().isFunctionOfDim(loop))
+        leaning *= 1.7;
+      if (!isAtOdds(access, loop, variation))
+        continue;
+      const bool canCopy = isFactor(access) && LinearForm(access.offset()).slope(loop);
+      cycles += canCopy ? 0.4 * elementsOf(access) : 1.5 * access.points;
+    }
+    return cycles * leaning;
+  }
+
+  /// The loops of both factors, then the other parallel ones, then the reducing ones with the
+  /// longest last, and last of all `vector`.
+  static SmallVector<unsigned> orderFor(NestOp nest, unsigned vector) {
+    const Variation variation(nest);
+    auto dot = *nest.getOps<DotOp>().begin();
+    const LoopSet common = variation.of(dot.getLhs()) & variation.of(dot.getRhs());
+    LoopSet inWindows = 0;
+    for (auto load : nest.getOps<LoadOp>())
+      for (AffineExpr subscript : load.getMap().getResults())
+        if (const LoopSet loops = loopsOf(subscript); loops & ~common)
+          inWindows |= loops;
+    auto rank = [&](unsigned loop) {
+      if (loop == vector)
+        return 4;
+      if (nest.isReducing(loop))
+        return contains(inWindows, loop) ? 2 : 3;
+      return contains(common, loop) ? 0 : 1;
+    };
+    auto order = llvm::to_vector(llvm::seq(nest.getNumLoops()));
+    llvm::stable_sort(order, [&](unsigned a, unsigned b) { return rank(a) < rank(b); });
+    return order;
+  }
+
+  void layOutContraction(NestOp nest, Repacker &repacker) {
+    if (nest.getNumLoops() == 0)
+      return;
+    const SmallVector<Access> accesses = accessesOf(nest);
+    auto cycles = llvm::map_to_vector(llvm::seq(nest.getNumLoops()), [&](unsigned loop) {
+      return cyclesAlong(nest, loop, accesses);
+    });
+    const unsigned vector = llvm::min_element(cycles) - cycles.begin();
+    const SmallVector<unsigned> order = orderFor(nest, vector);
+    spread(nest, order);
+    const Variation variation(nest);
+    for (const Access &access : accesses)
+      if (isFactor(access) && isAtOdds(access, vector, variation) &&
+          access.points > elementsOf(access) && tiny::tensorType(access.tensor).hasStaticShape()) {
+        auto load = cast<LoadOp>(access.op);
+        repacker.repackRead(load, order);
+        decided.insert(load.getTensor());
+      }
+  }
+
+  /// Transposing a tensor once is cheaper than gathering from it for a much larger one.
+  void repackSmallOperands(NestOp nest, Repacker &repacker) const {
+    constexpr int64_t worthwhileElements = 1 << 14;
+    const SmallVector<Access> accesses = accessesOf(nest);
+    const int64_t largest = *llvm::max_element(llvm::map_to_vector(accesses, [](const Access &a) {
+      return a.isLoad() ? elementsOf(a) : tiny::sizeOf(a.tensor);
+    }));
+    if (largest < worthwhileElements)
+      return;
+    auto stores = llvm::filter_to_vector(accesses, [](const Access &a) { return !a.isLoad(); });
+    const SmallVector<unsigned> order = loopsByStride(nest, isElementwise(nest) ? stores : accesses);
+    const Variation variation(nest);
+    for (const Access &access : accesses) {
+      auto load = dyn_cast<LoadOp>(*access.op);
+      if (load && !order.empty() && load.getTensor() == access.tensor &&
+          tiny::tensorType(access.tensor).hasStaticShape() && load.getSymbols().empty() &&
+          3 * tiny::sizeOf(access.tensor) <= 2 * largest && canBeContiguous(access, order.back()) &&
+          isAtOdds(access, order.back(), variation))
+        repacker.repackWhole(load, order);
+    }
+  }
+
+  StateValues state;
+  const Machine &machine;
+  DenseSet<Value> decided, followsData;
+  DenseSet<Operation *> visited;
+};
+
+} // namespace
+
+LogicalResult assignLayouts(ModuleOp module, const Settings &settings) {
+  // The function that runs most gets its way with the state.
+  auto functions = llvm::to_vector(module.getOps<FunctionOp>());
+  auto rank = [](FunctionOp function) {
+    return function.getKind() == FunctionKind::Init ? INT_MAX
+                                                    : static_cast<int>(function.getKind());
+  };
+  llvm::stable_sort(functions, [&](FunctionOp a, FunctionOp b) { return rank(a) < rank(b); });
+  Assigner assigner(module, settings.machine);
+  for (FunctionOp function : functions)
+    assigner.run(function);
+  return success();
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,74 @@
+#include "compiler/lower/Transform.h"
+
+#include "compiler/lower/Scalars.h"
+
+using namespace mlir::tiny;
+
+namespace tinyc::compiler {
+
+/// Σ weight · value. Terms whose weights have one size are added before they are scaled.
+static Value weightedSum(BodyBuilder &b, ArrayRef<double> weights, ValueRange values) {
+  struct Group {
+    double weight;
+    Value sum;
+  };
+  // By size, with 1 first: the first group has no sum yet to be multiplied and added to.
+  std::map<double, Group> groups;
+  for (auto [weight, value] : llvm::zip(weights, values)) {
+    if (weight == 0)
+      continue;
+    auto [entry, isNew] = groups.try_emplace(std::abs(weight) == 1 ? 0 : std::abs(weight), Group{weight, value});
+    if (Group &group = entry->second; !isNew)
+      group.sum = lowerBinary(b, weight == group.weight ? BinaryKind::Add : BinaryKind::Sub,
+                              group.sum, value);
+  }
+  Value total;
+  for (auto [weight, sum] : llvm::make_second_range(groups)) {
+    Value factor = b.constant(b.getF32Type(), weight);
+    if (total)
+      total = math::FmaOp::create(b, sum, factor, total);
+    else
+      total = weight == 1 ? sum : arith::MulFOp::create(b, sum, factor);
+  }
+  return total ? total : b.constant(b.getF32Type(), 0);
+}
+
+/// Goes an axis at a time and a line at a time, loading late and storing early, to spare registers.
+void transformBlock(BodyBuilder &b, TransformOp op) {
+  auto at = [&](int64_t place, ArrayRef<int64_t> block) {
+    SmallVector<AffineExpr> subscripts = b.loops();
+    llvm::append_range(subscripts, kernel::delinearize(b.getAffineConstantExpr(place), block));
+    return subscripts;
+  };
+  Shape before(shapeOf(op.getInput()).take_back(op.getMatrices().size()));
+  if (before.empty())
+    b.store(b.load(op.getInput(), b.loops()), 0, b.loops());
+  SmallVector<Value> values;
+  for (auto [axis, attribute] : llvm::enumerate(op.getMatrices())) {
+    const auto matrix = llvm::to_vector(cast<DenseElementsAttr>(attribute).getValues<double>());
+    const int64_t columns = before[axis], rows = std::ssize(matrix) / columns;
+    const int64_t inner = productOf(ArrayRef(before).drop_front(axis + 1));
+    Shape after = before;
+    after[axis] = rows;
+    SmallVector<Value> next(productOf(after));
+    for (int64_t line = 0; line < productOf(before) / columns; ++line) {
+      auto placeOf = [&](int64_t entry, int64_t length) {
+        return (line / inner * length + entry) * inner + line % inner;
+      };
+      auto entries = llvm::map_to_vector(llvm::seq(columns), [&](int64_t column) {
+        const int64_t place = placeOf(column, columns);
+        return values.empty() ? b.load(op.getInput(), at(place, before)) : values[place];
+      });
+      for (int64_t row = 0; row < rows; ++row) {
+        const int64_t place = placeOf(row, rows);
+        next[place] = weightedSum(b, ArrayRef(matrix).slice(row * columns, columns), entries);
+        if (axis + 1 == before.size())
+          b.store(next[place], 0, at(place, after));
+      }
+    }
+    values = std::move(next);
+    before = after;
+  }
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,131 @@
+// Kernels keep their order, except that one which frees memory runs as soon as it can: a weight is
+// updated right after its gradient is known. A kernel that writes state waits for the loss, the
+// faults and the readers of the old value, unless those need its results.
+
+#include "compiler/nest/Editing.h"
+
+#include <set>
+
+using namespace mlir::kernel;
+
+namespace tinyc::compiler {
+namespace {
+
+bool isKernel(Operation &op) { return isa<NestOp, LaunchOp>(op); }
+
+/// Whether `kernel` takes much less memory than it may free.
+bool isEager(Operation *kernel) {
+  constexpr int64_t negligibleBytes = 16 << 10;
+  int64_t taken = 0, read = 0;
+  for (Value result : kernel->getResults())
+    taken += isPinned(result) ? 0 : bytesOf(result.getType());
+  for (Value tensor : operandsOf(kernel))
+    read += isKernel(*tensor.getDefiningOp()) ? bytesOf(tensor.getType()) : 0;
+  return taken <= negligibleBytes || 2 * taken <= read;
+}
+
+/// What has to happen before state may change.
+struct Hazards {
+  explicit Hazards(tiny::FunctionOp function) : body(function.getBody()) {
+    for (auto result : function.getOps<tiny::ResultOp>())
+      if (result.getRole() == tiny::ResultRole::Loss || result.getRole() == tiny::ResultRole::Fault)
+        settlers.insert(result.getValue().getDefiningOp());
+    for (auto read : function.getOps<tiny::ReadOp>())
+      for (Operation *user : read->getUsers())
+        loads[read.getStateAttr()].push_back(cast<LoadOp>(user));
+  }
+
+  /// The kernels that must precede the one that computes the value of `write`.
+  SetVector<Operation *> before(tiny::WriteOp write) const {
+    SetVector<Operation *> kernels = settlers;
+    for (LoadOp load : loads.lookup(write.getStateAttr()))
+      if (!readsOnlyItsOwnElement(load, cast<OpResult>(write.getValue())))
+        kernels.insert(body->findAncestorOpInBlock(*load));
+    return kernels;
+  }
+
+  static bool readsOnlyItsOwnElement(LoadOp load, OpResult written) {
+    NestOp nest = load.getParentOp();
+    return nest == written.getOwner() && load.getSymbols().empty() &&
+           !reducingOpsOf(nest).contains(load) &&
+           llvm::any_of(nest.getOps<StoreOp>(), [&](StoreOp store) {
+             return store.getTarget() == written.getResultNumber() &&
+                    store.getMap() == load.getMap();
+           });
+  }
+
+  Block *body;
+  SetVector<Operation *> settlers;
+  DenseMap<Attribute, SmallVector<LoadOp>> loads;
+};
+
+struct Node {
+  Operation *kernel = nullptr;
+  bool isEager = false;
+  /// Counts of unfinished kernels that it must, and would like to, wait for.
+  int64_t operands = 0, hazards = 0;
+  SmallVector<size_t> readers, waiters;
+};
+
+void order(tiny::FunctionOp function, const Hazards &hazards) {
+  std::vector<Node> nodes;
+  DenseMap<Operation *, size_t> indices;
+  for (Operation &op : llvm::make_filter_range(*function.getBody(), isKernel)) {
+    const size_t index = indices[&op] = nodes.size();
+    nodes.emplace_back().kernel = &op;
+    nodes[index].isEager = isEager(&op);
+    for (Value tensor : operandsOf(&op))
+      if (auto producer = indices.find(tensor.getDefiningOp()); producer != indices.end()) {
+        nodes[producer->second].readers.push_back(index);
+        ++nodes[index].operands;
+      }
+  }
+  for (auto write : function.getOps<tiny::WriteOp>()) {
+    const size_t writer = indices[write.getValue().getDefiningOp()];
+    for (Operation *kernel : hazards.before(write))
+      if (indices[kernel] != writer) {
+        nodes[indices[kernel]].waiters.push_back(writer);
+        ++nodes[writer].hazards;
+      }
+  }
+
+  auto priority = [&](size_t i) { return std::tuple(nodes[i].hazards > 0, !nodes[i].isEager, i); };
+  std::set<std::tuple<bool, bool, size_t>> ready;
+  for (auto [index, node] : llvm::enumerate(nodes))
+    if (node.operands == 0)
+      ready.insert(priority(index));
+  while (!ready.empty()) {
+    const Node &node = nodes[std::get<2>(ready.extract(ready.begin()).value())];
+    node.kernel->moveBefore(function.getBody(), function.getBody()->end());
+    for (size_t waiter : node.waiters) {
+      const bool wasReady = ready.erase(priority(waiter));
+      --nodes[waiter].hazards;
+      if (wasReady)
+        ready.insert(priority(waiter));
+    }
+    for (size_t reader : node.readers)
+      if (--nodes[reader].operands == 0)
+        ready.insert(priority(reader));
+  }
+}
+
+} // namespace
+
+LogicalResult orderKernels(tiny::FunctionOp function, const Settings &) {
+  const Hazards hazards(function);
+  order(function, hazards);
+  auto builder = OpBuilder::atBlockEnd(function.getBody());
+  for (tiny::WriteOp write : opsOf<tiny::WriteOp>(function)) {
+    Value value = write.getValue();
+    if (!llvm::all_of(hazards.before(write), [&](Operation *kernel) {
+          return kernel->isBeforeInBlock(value.getDefiningOp());
+        }))
+      write.getValueMutable().set(copyTensor(builder, value, value.getType()));
+  }
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*function.getBody())))
+    if (isa<tiny::WriteOp, tiny::ResultOp>(op))
+      op->moveBefore(function.getBody(), function.getBody()->end());
+  return success();
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,153 @@
+#include "compiler/schedule/RegisterTile.h"
+
+using namespace mlir::kernel;
+using llvm::divideCeilSigned;
+
+namespace tinyc::compiler {
+namespace {
+
+class Chooser {
+public:
+  Chooser(NestOp nest, const Machine &machine)
+      : nest(nest), machine(machine), extents(nest.getExtents()), variation(nest),
+        accesses(accessesOf(nest)), reducing(reducingOpsOf(nest)) {}
+
+  RegisterTile choose() {
+    double best = cyclesAlong(std::nullopt);
+    for (unsigned loop : loopsByStride(nest, accesses))
+      if (const double cycles = cyclesAlong(loop); cycles <= best)
+        best = cycles, tile.vector = loop;
+    if (tile.vector)
+      tile.lanes = std::min<int64_t>(machine.lanes, llvm::bit_ceil<uint64_t>(extents[*tile.vector]));
+    if (isContraction(nest))
+      shapeForProduct();
+    else if (tile.vector && !shapeForTranspose())
+      shapeForStream();
+    return tile;
+  }
+
+private:
+  int64_t vectorCount() const {
+    return tile.vector ? divideCeilSigned(extents[*tile.vector], tile.lanes) : 1;
+  }
+
+  double cyclesAlong(std::optional<unsigned> loop) {
+    const double lanesUsed =
+        loop ? static_cast<double>(extents[*loop]) / divideCeilSigned(extents[*loop], machine.lanes)
+             : 1;
+    const double outputs = productOf(nest.getParallel());
+    const bool reduces = loop && nest.isReducing(*loop);
+    if (reduces && isScatter(nest))
+      return INFINITY;
+    double cycles = reduces ? 8 * outputs * reductionsOf(nest).size() : 0;
+    for (Operation &op : *nest.getBody()) {
+      const bool varies = loop && op.getNumResults() && variation.varies(op.getResult(0), *loop);
+      if (varies && isa<ShuffleOp>(op))
+        return INFINITY;
+      double cost = varies && isa<WithinOp, IndexOp>(op) ? 4 : costOf(&op);
+      // A product's tile reuses a factor, unless both change along the vector.
+      if (auto dot = dyn_cast<DotOp>(op);
+          dot && loop && variation.varies(dot.getLhs(), *loop) && variation.varies(dot.getRhs(), *loop))
+        cost += 2;
+      if (reducing.contains(&op))
+        cycles += outputs * productOf(nest.getReducing()) * cost / lanesUsed;
+      else
+        cycles += outputs * cost / (reduces ? 1 : lanesUsed);
+    }
+    for (const Access &access : accesses)
+      if (loop && !llvm::is_contained({0, 1}, access.strideAlong(*loop, variation)))
+        cycles += access.points * (access.isLoad() ? 2.0 : 3.0);
+    return cycles;
+  }
+
+  /// Enough vectors to hide latency, and few enough to keep the code short.
+  void shapeForStream() {
+    const auto accumulators = static_cast<int64_t>(reductionsOf(nest).size());
+    const bool isAcross = accumulators > 0 && !nest.isReducing(*tile.vector);
+    int64_t vectors = std::min({static_cast<int64_t>(96 / bodyCostOf(nest)), vectorCount(),
+                                machine.registers / 2 / std::max<int64_t>(accumulators, 1),
+                                int64_t{isAcross ? 8 : 4}});
+    vectors = std::max<int64_t>(vectors, 1);
+    tile.width = tile.lanes * divideCeilSigned(vectorCount(), divideCeilSigned(vectorCount(), vectors));
+  }
+
+  /// A square tile lets the code generator transpose in registers instead of gathering.
+  bool shapeForTranspose() {
+    constexpr double heaviest = 40;
+    if (!isElementwise(nest) || bodyCostOf(nest) > heaviest || extents[*tile.vector] < tile.lanes)
+      return false;
+    for (const Access &access : accesses) {
+      if (!access.isLoad() || access.strideAlong(*tile.vector, variation).value_or(0) <= 1)
+        continue;
+      for (unsigned loop = 0; loop < extents.size(); ++loop)
+        if (extents[loop] >= tile.lanes && access.strideAlong(loop, variation) == 1) {
+          tile.rows = loop;
+          tile.width = tile.height = tile.lanes;
+          return true;
+        }
+    }
+    return false;
+  }
+
+  /// One step of the reduction, for a tile of that many rows and vectors: it is bound by the two
+  /// multiply-adds or the two loads of a cycle, or by their latency.
+  double cyclesPerStep(DotOp dot, std::optional<unsigned> rows, int64_t height, int64_t vectors) {
+    double scalarLoads = 0, vectorLoads = 0;
+    for (Value factor : {dot.getLhs(), dot.getRhs()}) {
+      const double copies = rows && variation.varies(factor, *rows) ? height : 1;
+      if (tile.vector && variation.varies(factor, *tile.vector))
+        vectorLoads += copies * vectors;
+      else
+        scalarLoads += copies;
+    }
+    const double products = height * vectors * machine.lanes / machine.productsPerCycle();
+    const bool isMasked = rows && dot.getMask() && variation.varies(dot.getMask(), *rows);
+    return std::max({products, (scalarLoads + vectorLoads) / 2, 4.0}) * (isMasked ? 2 : 1) +
+           0.1 * scalarLoads + 0.25 * vectorLoads + 0.3;
+  }
+
+  /// Each accumulator takes a register. So does each vector of one factor, and the other factor
+  /// takes two in turn.
+  void shapeForProduct() {
+    constexpr int64_t tallest = 14, widest = 8;
+    auto dot = *nest.getOps<DotOp>().begin();
+    const double steps = productOf(nest.getReducing());
+    double best = INFINITY;
+    auto consider = [&](std::optional<unsigned> rows, int64_t height, int64_t vectors) {
+      const int64_t extent = rows ? extents[*rows] : 1;
+      double cycles = 0;
+      for (auto [h, down] : {std::pair(height, extent / height), {extent % height, 1}})
+        for (auto [v, across] : {std::pair(vectors, vectorCount() / vectors), {vectorCount() % vectors, 1}})
+          if (h && v)
+            cycles += down * across * (steps * cyclesPerStep(dot, rows, h, v) + h * v + 12);
+      if (cycles / extent < best) {
+        best = cycles / extent;
+        tile.rows = rows, tile.height = height, tile.width = vectors * tile.lanes;
+      }
+    };
+    for (int64_t vectors = 1; vectors <= std::min(widest, vectorCount()); ++vectors) {
+      consider(std::nullopt, 1, vectors);
+      const int64_t fitting = std::min(tallest, (machine.registers - 2 - vectors) / vectors);
+      for (unsigned loop = 0; loop < nest.getParallel().size(); ++loop)
+        for (int64_t height = 2; loop != tile.vector && height <= std::min(fitting, extents[loop]);
+             ++height)
+          consider(loop, height, vectors);
+    }
+  }
+
+  NestOp nest;
+  const Machine &machine;
+  SmallVector<int64_t> extents;
+  Variation variation;
+  SmallVector<Access> accesses;
+  DenseSet<Operation *> reducing;
+  RegisterTile tile;
+};
+
+} // namespace
+
+RegisterTile chooseTile(NestOp nest, const Machine &machine) {
+  return Chooser(nest, machine).choose();
+}
+
+} // namespace tinyc::compiler

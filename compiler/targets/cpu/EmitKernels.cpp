@@ -1,0 +1,212 @@
+// Each nest becomes a function of its tensors' pointers, never inlined, so that its registers are
+// its own. Nests that differ only in their tensors, like a deep model's layers, share one. A kernel
+// finds the pointers and calls its nests.
+
+#include "compiler/targets/cpu/EmitKernels.h"
+
+#include "compiler/memory/Places.h"
+#include "compiler/targets/cpu/EmitNest.h"
+#include "runtime/Abi.h"
+
+using namespace mlir::kernel;
+
+namespace tinyc::compiler::cpu {
+namespace {
+
+/// A nest's tensors. State that is updated in place is two tensors behind one pointer.
+struct Pointers {
+  explicit Pointers(NestOp nest) {
+    DenseMap<const void *, size_t> byPlace;
+    for (const Access &access : accessesOf(nest)) {
+      PlaceAttr place = placeOf(access.tensor);
+      const void *key = place ? place.getAsOpaquePointer() : access.tensor.getAsOpaquePointer();
+      auto [entry, isNew] = byPlace.try_emplace(key, distinct.size());
+      if (isNew)
+        distinct.push_back(access.tensor);
+      positions[access.tensor] = entry->second;
+    }
+  }
+
+  Values distinct;
+  DenseMap<Value, size_t> positions;
+};
+
+int64_t roundsOf(NestOp nest) {
+  auto launch = dyn_cast<LaunchOp>(nest->getParentOp());
+  return launch ? launch.getRounds() : 0;
+}
+
+/// All that a nest's code depends on. Types and attributes are unique, so addresses identify them.
+std::vector<uintptr_t> fingerprintOf(NestOp nest, const Pointers &pointers) {
+  std::vector<uintptr_t> words = {static_cast<uintptr_t>(roundsOf(nest))};
+  auto add = [&](auto unique) { words.push_back(std::bit_cast<uintptr_t>(unique.getAsOpaquePointer())); };
+  DenseMap<Value, size_t> numbers;
+  auto addValue = [&](Value value) {
+    add(value.getType());
+    if (auto argument = dyn_cast<BlockArgument>(value))
+      words.push_back(~uintptr_t{argument.getArgNumber()});
+    else if (pointers.positions.contains(value))
+      words.push_back(pointers.positions.at(value));
+    else
+      words.push_back(numbers.try_emplace(value, numbers.size()).first->second);
+  };
+  add(nest.getParallelAttr());
+  add(nest.getReducingAttr());
+  add(nest.getScheduleAttr());
+  llvm::for_each(nest.getResults(), addValue);
+  for (Operation &op : *nest.getBody()) {
+    add(op.getName());
+    add(op.getPropertiesAsAttribute());
+    llvm::for_each(op.getOperands(), addValue);
+    llvm::for_each(op.getResults(), addValue);
+  }
+  return words;
+}
+
+class KernelEmitter {
+public:
+  KernelEmitter(ModuleOp module, const Machine &machine, size_t mostParts)
+      : b(UnknownLoc::get(module.getContext()), module.getContext()), mostParts(mostParts) {
+    prefix = llvm::formatv("{0}_v{1}", (*module.getOps<tiny::ModelOp>().begin()).getModelName(),
+                           machine.level);
+    for (auto source : module.getOps<tiny::SourceOp>())
+      inputs.try_emplace(source.getInputName(), inputs.size());
+  }
+
+  void emit(Operation *kernel, const Twine &name) {
+    auto launch = dyn_cast<LaunchOp>(kernel);
+    const SmallVector<NestOp> nests =
+        launch ? llvm::to_vector(launch.getOps<NestOp>()) : SmallVector{cast<NestOp>(kernel)};
+    auto callees = llvm::map_to_vector(nests, [&](NestOp nest) { return functionFor(nest); });
+    const int64_t spillOffset = extentOf(kernel, Space::Scratch);
+    for (NestOp nest : nests)
+      code.scratchBytes = std::max(code.scratchBytes, spillOffset + spillBytesOf(nest));
+
+    const std::string symbol = (prefix + "_" + name).str();
+    code.kernels[kernel] = {symbol, launch ? launch.getTasks() : tasksOf(nests.front())};
+    Block &entry = define(symbol, {b.pointerType(), b.pointerType(), b.getI64Type()});
+    Value spaces = entry.getArgument(0), scratch = entry.getArgument(1), task = entry.getArgument(2);
+    const int64_t rounds = launch ? launch.getRounds() : 1;
+    b.loop(b.index(0), b.index(rounds), 1, {}, [&](Value round, const Values &) {
+      for (auto [nest, callee] : llvm::zip(nests, callees)) {
+        Values arguments = {task, b.add(b.mul(task, rounds), round),
+                            b.advance(scratch, b.getI8Type(), b.index(spillOffset))};
+        for (Value tensor : Pointers(nest).distinct)
+          arguments.push_back(pointerTo(tensor, spaces, scratch));
+        LLVM::CallOp::create(b, declare(callee), arguments);
+      }
+      return Values();
+    });
+    finish(entry);
+  }
+
+  Code code;
+
+private:
+  LLVM::LLVMFuncOp functionFor(NestOp nest) {
+    const Pointers pointers(nest);
+    LLVM::LLVMFuncOp &function = functions[fingerprintOf(nest, pointers)];
+    if (function)
+      return function;
+    SmallVector<Type> types(2, b.getI64Type());
+    types.append(1 + pointers.distinct.size(), b.pointerType());
+    Block &entry = define(llvm::formatv("{0}_nest{1}", prefix, functions.size()).str(), types);
+    function = cast<LLVM::LLVMFuncOp>(entry.getParentOp());
+    function.setNoInline(true);
+    for (size_t position = 2; position < types.size(); ++position)
+      function.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
+
+    Value task = entry.getArgument(0), slice = entry.getArgument(1);
+    IRMapping outside;
+    if (auto launch = dyn_cast<LaunchOp>(nest->getParentOp()))
+      outside.map(launch.getBody()->getArguments(), ValueRange{task, slice});
+    for (auto [tensor, position] : pointers.positions)
+      outside.map(tensor, entry.getArgument(3 + position));
+    Value isFirstRound = b.compare(arith::CmpIPredicate::eq, slice, b.mul(task, roundsOf(nest)));
+    emitNest(b, NestContext(nest, std::move(outside)), {task, entry.getArgument(2), isFirstRound});
+    finish(entry);
+    return function;
+  }
+
+  Value pointerTo(Value tensor, Value spaces, Value scratch) {
+    auto within = [&](int64_t space, int64_t offset) {
+      Value base = LLVM::LoadOp::create(b, b.pointerType(),
+                                        b.advance(spaces, b.getI64Type(), b.index(space)));
+      return b.advance(base, b.getI8Type(), b.index(offset));
+    };
+    if (auto rows = tensor.getDefiningOp<tiny::RowsOp>())
+      return within(abi::FirstInput + inputs.at(rows.getInputName()), 0);
+    if (auto control = tensor.getDefiningOp<tiny::ControlOp>())
+      return within(abi::ControlBlock, sizeof(int64_t) * llvm::to_underlying(control.getValue()));
+    PlaceAttr place = placeOf(tensor);
+    switch (place.getSpace()) {
+    case Space::State:
+      return within(abi::State, place.getOffset());
+    case Space::Workspace:
+      return within(abi::Workspace, place.getOffset());
+    case Space::Constants:
+      return within(abi::Constants, place.getOffset());
+    case Space::Scratch:
+      return b.advance(scratch, b.getI8Type(), b.index(place.getOffset()));
+    }
+    llvm_unreachable("unknown space");
+  }
+
+  /// Starts a function in the smallest part, or in a new one if all are of some size.
+  Block &define(StringRef symbol, ArrayRef<Type> arguments) {
+    constexpr int64_t worthwhileOps = 3000;
+    part = llvm::min_element(sizes) - sizes.begin();
+    if (sizes.empty() || (sizes[part] > worthwhileOps && sizes.size() < mostParts)) {
+      part = sizes.size();
+      sizes.push_back(0);
+      b.setInsertionPointToEnd(code.parts.emplace_back(ModuleOp::create(b.getLoc()))->getBody());
+      LLVM::GlobalOp::create(b, LLVM::LLVMArrayType::get(b.getI8Type(), zerosBytes),
+                             /*isConstant=*/true, LLVM::Linkage::Private, zerosSymbol,
+                             b.getStringAttr(std::string(zerosBytes, 0)), abi::alignment);
+    }
+    b.setInsertionPointToEnd(code.parts[part]->getBody());
+    auto function = LLVM::LLVMFuncOp::create(
+        b, symbol, LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()), arguments));
+    function.setVisibility_(LLVM::Visibility::Hidden);
+    function.setNoUnwind(true);
+    Block *entry = function.addEntryBlock(b);
+    b.setInsertionPointToStart(entry);
+    return *entry;
+  }
+
+  void finish(Block &entry) {
+    LLVM::ReturnOp::create(b, ValueRange());
+    entry.walk([&](Operation *) { ++sizes[part]; });
+  }
+
+  /// Makes a function callable from the current part.
+  LLVM::LLVMFuncOp declare(LLVM::LLVMFuncOp function) {
+    ModuleOp module = *code.parts[part];
+    if (function->getParentOp() != module && declared.insert({part, function}).second)
+      module.push_back(function.cloneWithoutRegions());
+    return function;
+  }
+
+  CodeBuilder b;
+  size_t mostParts, part = 0;
+  std::string prefix;
+  llvm::StringMap<int64_t> inputs;
+  std::map<std::vector<uintptr_t>, LLVM::LLVMFuncOp> functions;
+  SmallVector<int64_t> sizes;
+  DenseSet<std::pair<size_t, Operation *>> declared;
+};
+
+} // namespace
+
+Code emitKernels(ModuleOp module, const Machine &machine, size_t mostParts) {
+  module.getContext()->loadDialect<LLVM::LLVMDialect, scf::SCFDialect, vector::VectorDialect>();
+  KernelEmitter emitter(module, machine, mostParts);
+  for (auto function : module.getOps<tiny::FunctionOp>())
+    for (Operation &op : *function.getBody())
+      if (isa<NestOp, LaunchOp>(op))
+        emitter.emit(&op, stringifyFunctionKind(function.getKind()) +
+                              Twine(emitter.code.kernels.size()));
+  return std::move(emitter.code);
+}
+
+} // namespace tinyc::compiler::cpu

@@ -1,0 +1,405 @@
+// One generator serves every nest, from a copy to a convolution: it walks the schedule's levels,
+// and unrolls and vectorises the body over the register tile. What a loop leaves over gets a
+// smaller tile of its own, so there are no scalar tails.
+
+#include "compiler/targets/cpu/EmitNest.h"
+
+#include "compiler/nest/Editing.h"
+
+using namespace mlir::kernel;
+using llvm::divideCeilSigned;
+
+namespace tinyc::compiler::cpu {
+namespace {
+
+/// The levels from this one on all reduce, and keep their sums in registers.
+size_t firstInnerLevel(NestOp nest) {
+  ArrayRef<Level> levels = nest.getScheduleAttr().getLevels();
+  size_t first = levels.size();
+  while (first > 0 && nest.isReducing(levels[first - 1].loop))
+    --first;
+  return first;
+}
+
+int64_t slotBytes(Type element, int64_t lanes) {
+  return lanes * std::max<int64_t>(sizeof(float), element.getIntOrFloatBitWidth() / 8);
+}
+
+/// The part of the loops that the levels so far have left.
+struct Window {
+  Values begin, end;
+  int64_t height = 1, width = 1;
+};
+
+class NestEmitter {
+public:
+  NestEmitter(CodeBuilder &b, const NestContext &context, const NestArguments &arguments)
+      : b(b), context(context), arguments(arguments), nest(context.nest), schedule(context.schedule),
+        levels(schedule.getLevels()), inner(firstInnerLevel(nest)), reductions(reductionsOf(nest)),
+        reducingOps(reducingOpsOf(nest)) {
+    for (size_t level = 0; level < inner; ++level)
+      if (nest.isReducing(levels[level].loop))
+        blockLevels.push_back(level);
+    findGuards();
+  }
+
+  void emit() {
+    Window window;
+    for (int64_t extent : context.extents) {
+      window.begin.push_back(b.index(0));
+      window.end.push_back(b.index(extent));
+    }
+    Value task = arguments.task;
+    for (auto [loop, step] : llvm::reverse(schedule.getTasks())) {
+      const int64_t count = divideCeilSigned(context.extents[loop], step);
+      Value rest = b.floorDivide(task, count, /*mayBeNegative=*/false);
+      narrow(window, {loop, step}, b.mul(b.add(task, b.mul(rest, -count)), step));
+      task = rest;
+    }
+    if (!blockLevels.empty())
+      cursor = b.allocate(sizeof(int64_t));
+    walkOuter(0, window);
+  }
+
+private:
+  //===-- Loops ---------------------------------------------------------------------------===//
+
+  void narrow(Window &window, Level level, Value begin) {
+    Value end = b.add(begin, b.index(level.step));
+    const int64_t extent = context.extents[level.loop];
+    window.begin[level.loop] = begin;
+    window.end[level.loop] = extent % level.step == 0 ? end : b.min(end, b.index(extent));
+  }
+
+  bool isLastOfItsLoop(size_t level) const {
+    return llvm::none_of(levels.drop_front(level + 1),
+                         [&](Level later) { return later.loop == levels[level].loop; });
+  }
+
+  Values walk(size_t index, const Window &window, ValueRange carried,
+              function_ref<Values(Window, Values)> body) {
+    const auto [loop, step] = levels[index];
+    const int64_t extent = context.extents[loop];
+    auto enter = [&](Value begin, int64_t size, Values values) {
+      Window part = window;
+      narrow(part, levels[index], begin);
+      part.height = loop == schedule.getRows() ? size : part.height;
+      part.width = loop == schedule.getVector() ? size : part.width;
+      return body(std::move(part), std::move(values));
+    };
+    auto enterWhole = [&](Value begin, Values values) { return enter(begin, step, std::move(values)); };
+    if (!isLastOfItsLoop(index) || extent % step == 0)
+      return b.loop(window.begin[loop], window.end[loop], step, carried, enterWhole);
+
+    Value edge = b.index(extent - extent % step);
+    const Values values = extent < step ? Values(carried)
+                                        : b.loop(window.begin[loop], b.min(window.end[loop], edge),
+                                                 step, carried, enterWhole);
+    return b.when(b.compare(arith::CmpIPredicate::sgt, window.end[loop], edge), values,
+                  [&] { return enter(edge, extent % step, values); });
+  }
+
+  void walkOuter(size_t index, const Window &window) {
+    if (index == inner)
+      return emitTile(window);
+    walk(index, window, {}, [&](const Window &part, const Values &) {
+      if (!blockLevels.empty() && index == blockLevels.back())
+        b.store(cursor, b.index(0));
+      walkOuter(index + 1, part);
+      return Values();
+    });
+  }
+
+  Values walkInner(size_t index, Window window, Values sums) {
+    if (index == levels.size())
+      return accumulate(window, std::move(sums));
+    applyGuards(index, window);
+    const unsigned loop = levels[index].loop;
+    const int64_t unroll = schedule.getUnroll();
+    if (index + 1 < levels.size() || unroll == 1 || guards.contains(index))
+      return walk(index, window, sums, [&](Window part, Values carried) {
+        return walkInner(index + 1, std::move(part), std::move(carried));
+      });
+    return b.loop(window.begin[loop], window.end[loop], unroll, sums, [&](Value first, Values carried) {
+      for (int64_t step = 0; step < unroll; ++step) {
+        window.begin[loop] = b.add(first, b.index(step));
+        carried = accumulate(window, std::move(carried));
+      }
+      return carried;
+    });
+  }
+
+  //===-- Guards: masks of all the reductions that become bounds of their loops -----------===//
+
+  void findGuards() {
+    if (reductions.empty() || inner == levels.size())
+      return;
+    for (Value conjunct : conjunctsOf(maskOf(reductions.front()))) {
+      auto within = conjunct.getDefiningOp<WithinOp>();
+      auto masksBy = [&](Operation *op) { return llvm::is_contained(conjunctsOf(maskOf(op)), conjunct); };
+      auto moves = [&](std::optional<unsigned> loop) {
+        return loop && context.variation.varies(conjunct, *loop);
+      };
+      if (!within || moves(schedule.getRows()) || moves(schedule.getVector()) ||
+          !llvm::all_of(within.getSymbols(), llvm::IsaPred<BlockArgument>) ||
+          !llvm::all_of(reductions, masksBy))
+        continue;
+      size_t level = levels.size() - 1;
+      while (level > inner && !moves(levels[level].loop))
+        --level;
+      if (levels[level].step != 1 ||
+          !LinearForm(within.getMap().getResult(0)).slope(levels[level].loop))
+        continue;
+      guards[level].push_back(within);
+      assumed.push_back(conjunct);
+    }
+  }
+
+  void applyGuards(size_t index, Window &window) {
+    const unsigned loop = levels[index].loop;
+    for (WithinOp guard : guards.lookup(index)) {
+      Tile point(b, context, window.begin, 1, 1);
+      AffineExpr value = guard.getMap().getResult(0);
+      const int64_t limit = guard.getLimit(), slope = *LinearForm(value).slope(loop);
+      Value &begin = window.begin[loop], &end = window.end[loop];
+      if (slope == 0) {
+        end = b.select(point.at(guard, {0, 0}), end, begin);
+        continue;
+      }
+      AffineExpr rest = (slope > 0 ? value : limit - 1 - value)
+                            .replace(b.getAffineDimExpr(loop), b.getAffineConstantExpr(0));
+      auto firstReaching = [&](int64_t bound) {
+        return point.evaluate((bound - rest + std::abs(slope) - 1).floorDiv(std::abs(slope)),
+                              guard.getSymbols());
+      };
+      begin = b.max(begin, firstReaching(0));
+      end = b.min(end, firstReaching(limit));
+    }
+  }
+
+  //===-- The tile: its sums are listed by row, then vector, then reduction ---------------===//
+
+  bool reducesVector() { return schedule.getVector() && nest.isReducing(*schedule.getVector()); }
+
+  void emitTile(const Window &window) {
+    if (reductions.empty())
+      return emitEpilogue(window, {});
+    if (isScatter(nest)) {
+      clearScatter(window);
+      walkInner(inner, window, {});
+      return;
+    }
+    const int64_t width = reducesVector() ? levels.back().step : window.width;
+    const int64_t vectors = divideCeilSigned(width, schedule.getLanes());
+    Values sums;
+    for (int64_t cell = 0; cell < window.height * vectors; ++cell)
+      for (Operation *reduction : reductions)
+        sums.push_back(b.broadcast(
+            b.splat(reduction->getResult(0).getType(), identityOf(combinerOf(reduction))),
+            schedule.getLanes()));
+    sums = walkInner(inner, window, std::move(sums));
+    if (reducesVector())
+      sums = combineVectors(sums, vectors);
+    if (blockLevels.empty())
+      emitEpilogue(window, sums);
+    else
+      finishBlock(window, sums);
+  }
+
+  Values accumulate(const Window &window, Values sums) {
+    Tile tile(b, context, window.begin, window.height, window.width, assumed);
+    const size_t perRow = sums.size() / window.height;
+    for (Tile::Cell cell : tile.cells())
+      for (auto [index, reduction] : llvm::enumerate(reductions)) {
+        Value term = tile.at(reduction->getOperand(0), cell);
+        if (isa<ScatterOp>(reduction)) {
+          tile.write(reduction, cell, b.combine(Combiner::Sum, tile.read(reduction, cell), term));
+          continue;
+        }
+        Value &sum = sums[cell.row * perRow + cell.vector * reductions.size() + index], next;
+        if (auto dot = dyn_cast<DotOp>(reduction)) {
+          Value operands[] = {term, tile.at(dot.getRhs(), cell), sum};
+          b.matchLanes(operands);
+          next = math::FmaOp::create(b, operands[0], operands[1], operands[2]);
+        } else {
+          next = b.combine(combinerOf(reduction), sum, term);
+        }
+        Value mask = tile.maskAt(maskOf(reduction), cell);
+        sum = b.select(reducesVector() ? b.both(mask, tile.lanesAt(cell)) : mask, next, sum);
+      }
+    return sums;
+  }
+
+  Values combineVectors(ArrayRef<Value> sums, int64_t vectors) {
+    const size_t count = reductions.size();
+    Values scalars;
+    for (size_t row = 0; row < sums.size(); row += vectors * count)
+      for (auto [index, reduction] : llvm::enumerate(reductions)) {
+        Value total = sums[row + index];
+        for (int64_t vector = 1; vector < vectors; ++vector)
+          total = b.combine(combinerOf(reduction), total, sums[row + vector * count + index]);
+        scalars.push_back(b.combineLanes(combinerOf(reduction), total));
+      }
+    return scalars;
+  }
+
+  void clearScatter(const Window &window) {
+    auto scatter = cast<ScatterOp>(reductions.front());
+    const int64_t size = tiny::shapeOf(nest.getResult(0))[scatter.getAxis()];
+    b.loop(b.index(0), b.index(size), 1, {}, [&](Value entry, const Values &) {
+      Tile tile(b, context, window.begin, window.height, window.width);
+      for (Tile::Cell cell : tile.cells()) {
+        tile.define(scatter.getSymbols().front(), cell, entry);
+        tile.write(scatter, cell, b.splat(b.getF32Type(), 0));
+      }
+      return Values();
+    });
+  }
+
+  //===-- After the reduction -------------------------------------------------------------===//
+
+  /// Consecutive slots for `values` from `pointer` on, and the bytes that they take.
+  std::pair<Values, int64_t> slotsFor(ArrayRef<Value> values, Value pointer) {
+    Values slots;
+    int64_t bytes = 0;
+    for (Value value : values) {
+      slots.push_back(b.advance(pointer, b.getI8Type(), b.index(bytes)));
+      bytes += slotBytes(getElementTypeOrSelf(value), b.lanesOf(value));
+    }
+    return {slots, bytes};
+  }
+
+  Value reload(Value slot, Value like) {
+    return b.load(slot, getElementTypeOrSelf(like), b.lanesOf(like));
+  }
+
+  /// Every block visits the tiles in one order, so a cursor finds each tile's earlier sums.
+  void finishBlock(const Window &window, ArrayRef<Value> sums) {
+    using enum arith::CmpIPredicate;
+    Value isFirst, isLast;
+    for (size_t level : blockLevels) {
+      const unsigned loop = levels[level].loop;
+      isFirst = b.both(isFirst, b.compare(eq, window.begin[loop], b.index(0)));
+      isLast = b.both(isLast, b.compare(eq, window.end[loop], b.index(context.extents[loop])));
+    }
+    auto negate = [&](Value condition) { return b.compare(eq, condition, b.splat(b.getI1Type(), 0)); };
+    Value offset = b.load(cursor, b.getI64Type(), 1);
+    auto [slots, bytes] = slotsFor(sums, b.advance(arguments.spill, b.getI8Type(), offset));
+    b.store(cursor, b.add(offset, b.index(bytes)));
+
+    const Values totals = b.when(negate(isFirst), sums, [&] {
+      return llvm::map_to_vector(llvm::seq(sums.size()), [&](size_t i) {
+        return b.combine(combinerOf(reductions[i % reductions.size()]), reload(slots[i], sums[i]),
+                         sums[i]);
+      });
+    });
+    b.when(negate(isLast), {}, [&] {
+      for (auto [slot, total] : llvm::zip(slots, totals))
+        b.store(slot, total);
+      return Values();
+    });
+    b.when(isLast, {}, [&] { return emitEpilogue(window, totals), Values(); });
+  }
+
+  /// A long epilogue goes row by row, from the stack, to keep the code small and out of the way of
+  /// the reduction's registers.
+  void emitEpilogue(const Window &window, ArrayRef<Value> sums) {
+    constexpr double longestUnrolled = 8;
+    double cost = 0;
+    for (Operation &op : *nest.getBody())
+      cost += reducingOps.contains(&op) ? 0 : costOf(&op);
+    if (sums.empty() || window.height == 1 || cost <= longestUnrolled)
+      return emitStores(window, sums);
+
+    ArrayRef<Value> firstRow = sums.take_front(sums.size() / window.height);
+    const int64_t rowBytes = slotsFor(firstRow, arguments.spill).second;
+    Value stack = b.allocate(rowBytes * window.height);
+    for (auto [slot, sum] : llvm::zip(slotsFor(sums, stack).first, sums))
+      b.store(slot, sum);
+    b.loop(b.index(0), b.index(window.height), 1, {}, [&](Value row, const Values &) {
+      Window line = window;
+      line.height = 1;
+      line.begin[*schedule.getRows()] = b.add(window.begin[*schedule.getRows()], row);
+      Values own = slotsFor(firstRow, b.advance(stack, b.getI8Type(), b.mul(row, rowBytes))).first;
+      for (auto [slot, like] : llvm::zip(own, firstRow))
+        slot = reload(slot, like);
+      emitStores(line, own);
+      return Values();
+    });
+  }
+
+  void emitStores(const Window &window, ArrayRef<Value> sums) {
+    Tile tile(b, context, window.begin, window.height, window.width);
+    for (Tile::Cell cell : tile.cells()) {
+      for (Operation *reduction : reductions)
+        tile.define(reduction->getResult(0), cell, sums.consume_front());
+      // State is updated in place, so all of it is read before any is written.
+      if (writesState(nest))
+        for (auto store : nest.getOps<StoreOp>())
+          tile.at(store.getValue(), cell);
+      for (Operation &op : *nest.getBody()) {
+        if (auto store = dyn_cast<StoreOp>(op))
+          emitStore(tile, store, cell);
+        else if (!reducingOps.contains(&op))
+          tile.at(op.getResult(0), cell);
+      }
+    }
+  }
+
+  void emitStore(Tile &tile, StoreOp store, Tile::Cell cell) {
+    Value value = tile.at(store.getValue(), cell);
+    if (std::optional<Combiner> onto = store.getOnto())
+      value = b.select(arguments.isFirstRound, value, b.combine(*onto, tile.read(store, cell), value));
+    tile.write(store, cell, value);
+  }
+
+  CodeBuilder &b;
+  const NestContext &context;
+  const NestArguments &arguments;
+  NestOp nest;
+  ScheduleAttr schedule;
+  ArrayRef<Level> levels;
+  size_t inner;
+  SmallVector<Operation *> reductions;
+  DenseSet<Operation *> reducingOps;
+  /// The reducing levels outside the tile, and the offset of the next tile's sums in `spill`.
+  SmallVector<size_t> blockLevels;
+  Value cursor;
+  DenseMap<size_t, SmallVector<WithinOp>> guards;
+  Values assumed;
+};
+
+} // namespace
+
+void emitNest(CodeBuilder &b, const NestContext &context, const NestArguments &arguments) {
+  NestEmitter(b, context, arguments).emit();
+}
+
+int64_t tasksOf(NestOp nest) {
+  int64_t tasks = 1;
+  for (auto [loop, step] : nest.getScheduleAttr().getTasks())
+    tasks *= divideCeilSigned(nest.getParallel()[loop], step);
+  return tasks;
+}
+
+int64_t spillBytesOf(NestOp nest) {
+  ScheduleAttr schedule = nest.getScheduleAttr();
+  SmallVector<int64_t> sizes(nest.getParallel());
+  for (auto [loop, step] : schedule.getTasks())
+    sizes[loop] = step;
+  for (auto [loop, step] : schedule.getLevels().take_front(firstInnerLevel(nest))) {
+    if (!nest.isReducing(loop)) {
+      sizes[loop] = step;
+      continue;
+    }
+    if (std::optional<unsigned> vector = schedule.getVector(); vector && !nest.isReducing(*vector))
+      sizes[*vector] = llvm::alignTo(sizes[*vector], schedule.getLanes());
+    int64_t bytes = 0;
+    for (Operation *reduction : reductionsOf(nest))
+      bytes += slotBytes(reduction->getResult(0).getType(), productOf(sizes));
+    return bytes;
+  }
+  return 0;
+}
+
+} // namespace tinyc::compiler::cpu

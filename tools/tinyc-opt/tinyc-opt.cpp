@@ -1,0 +1,31 @@
+// Runs the compiler's passes on MLIR text, one at a time or all together.
+
+#include "compiler/driver/Pipeline.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace tinyc::compiler;
+namespace cl = llvm::cl;
+
+static cl::opt<std::string> arch("arch", cl::desc("The processor to compile for"),
+                                 cl::init("x86-64-v3"));
+static cl::opt<bool> plain("O0", cl::desc("Make plain loops"));
+static cl::opt<bool> noWinograd("no-winograd", cl::desc("Keep convolutions direct"));
+static cl::opt<bool> keepGradients("keep-grads", cl::desc("Keep the last step's gradients"));
+
+static Settings settingsFromFlags() {
+  std::optional<Machine> machine = Machine::named(arch);
+  if (!machine)
+    llvm::reportFatalUsageError(Twine("unknown architecture '") + arch + "'");
+  return {*machine, !plain, !noWinograd, keepGradients};
+}
+
+int main(int argc, char **argv) {
+  DialectRegistry registry;
+  registry.insert<tiny::TinyDialect, kernel::KernelDialect, arith::ArithDialect, math::MathDialect>();
+  registerPass([] { return createCanonicalizerPass(); });
+  registerPasses(settingsFromFlags);
+  return asMainReturnCode(MlirOptMain(argc, argv, "tinyc's passes\n", registry));
+}
