@@ -140,7 +140,7 @@ bool isCheaperToRepeat(NestOp producer, const Readers &readers, const Machine &m
 }
 
 void inlineWhatIsFree(tiny::FunctionOp function) {
-  for (NestOp nest : llvm::reverse(opsOf<NestOp>(function))) {
+  for (const auto nests = opsOf<NestOp>(function); NestOp nest : llvm::reverse(nests)) {
     if (nest->use_empty()) {
       nest.erase();
     } else if (canInline(nest)) {

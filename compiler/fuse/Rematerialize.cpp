@@ -18,7 +18,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
   auto isLate = [&](Operation *user) { return turn->isBeforeInBlock(kernelOf(user)); };
 
   // Backwards, since each copy makes its operand a tensor that the backward pass reads.
-  for (NestOp nest : llvm::reverse(opsOf<NestOp>(function))) {
+  for (const auto nests = opsOf<NestOp>(function); NestOp nest : llvm::reverse(nests)) {
     if (nest.getNumResults() != 1 || !isElementwise(nest) || isLate(nest))
       continue;
     Value result = nest.getResult(0);

@@ -12,8 +12,8 @@ static void mergeReads(FunctionOp function) {
   function.walk([&](ReadOp read) {
     if (auto [entry, isNew] = first.try_emplace(read.getStateAttr(), read); !isNew)
       replace(read, entry->second);
-    else
-      read->moveBefore(function.getBody(), function.getBody()->begin());
+    else if (Operation *front = &function.getBody()->front(); read != front)
+      read->moveBefore(front);
   });
 }
 

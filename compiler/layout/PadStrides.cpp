@@ -27,7 +27,7 @@ static std::optional<unsigned> crowdedAxis(const Access &access, bool isProduct)
 static RankedTensorType padded(RankedTensorType type, ArrayRef<unsigned> crowded) {
   SmallVector<int64_t> strides(type.getRank());
   int64_t stride = 1;
-  for (unsigned axis : llvm::reverse(axesByStride(type))) {
+  for (const auto axes = axesByStride(type); unsigned axis : llvm::reverse(axes)) {
     if (llvm::is_contained(crowded, axis) && stride * elementBytes(type) % crowdedBytes == 0)
       stride += lineBytes / elementBytes(type);
     strides[axis] = stride;

@@ -310,9 +310,10 @@ LogicalResult lowerToNests(FunctionOp function, const Settings &) {
   DenseMap<ControlValue, Value> controls;
   for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
     if (auto control = dyn_cast<ControlOp>(op))
-      control.replaceAllUsesWith(controls.try_emplace(control.getValue(), control).first->second);
-    if (isInMemory(&op))
-      op.moveBefore(function.getBody(), function.getBody()->begin());
+      if (auto [first, isNew] = controls.try_emplace(control.getValue(), control); !isNew)
+        control.replaceAllUsesWith(first->second);
+    if (isInMemory(&op) && op.getPrevNode())
+      op.moveBefore(&function.getBody()->front());
   }
   eraseUnusedOps(function);
   return success();
