@@ -1,6 +1,3 @@
+add_subdirectory(dsl)
 add_subdirectory(embedding)
-foreach(folder dsl generate)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(generate)
