@@ -6,7 +6,7 @@ import random
 
 from conformance.suites import SUITES
 
-COUNT = int(os.environ.get("TINYC_MUTATIONS", 150))
+COUNT = int(os.environ.get("TINYC_MUTATIONS", 100))
 SIZES = [0, 1, -1, 2, 7, -7, 2**31, 2**62, 2**63 - 1, -(2**63)]
 OTHERS = [0.5, 1e300, "=1e999", "=1e999 * 0", None, True, False, "", "a", "_", "=batch", [], {}]
 

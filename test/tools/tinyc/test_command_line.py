@@ -99,3 +99,18 @@ def test_a_module_is_read_back_unchanged(tinyc, tmp_path, path):
 def test_a_bad_module(tinyc, tmp_path, text, message):
     (tmp_path / "m.mlir").write_text(text)
     assert message in tinyc("m.mlir", "-o", "m.so", status=1, cwd=tmp_path).stderr
+
+
+def test_each_switch_changes_the_code(tinyc, tmp_path):
+    convolution = {"op": "conv2d", "name": "c", "out_channels": 64, "kernel_size": 3}
+    recipe = {"loss": "y", "optimizer": {"type": "sgd"}, "steps": 1}
+    source = model(convolution, inputs={"x": {"shape": [32, 64, 18, 18]}}, train=recipe)
+    (tmp_path / "m.json").write_text(json.dumps(source))
+
+    def code(flags):
+        return tinyc("m.json", "--emit", "llvm", *flags.split(), cwd=tmp_path).stdout
+
+    default = code("")
+    assert code("--target cpu --arch native --precision f32 -O3") == default
+    for switch in ("-O0", "--no-winograd", "--keep-grads", "--arch x86-64"):
+        assert code(switch) != default, switch
