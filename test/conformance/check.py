@@ -18,8 +18,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from conformance.bad_models import BAD_MODELS
-from conformance.comparison import Settings, check_case, check_refusal
-from conformance.harness import make_parser, run_checks
+from conformance.comparison import check_case, check_refusal
+from conformance.harness import make_parser, run_checks, settings_from
 from conformance.suites import SUITES
 
 
@@ -30,7 +30,7 @@ def main():
         "--loosen", type=float, default=1, help="multiplies the tolerances: for tf32 and bf16 only"
     )
     options = parser.parse_args()
-    settings = Settings(options.bin, options.flags, options.launcher, options.loosen, options.seed)
+    settings = settings_from(options, loosen=options.loosen, seed=options.seed)
 
     checks = {
         f"{suite}/{case.name}": partial(check_case, case, settings=settings)

@@ -37,21 +37,24 @@ class Settings:
     bin: Path
     flags: list = field(default_factory=list)  # for every compilation
     launcher: list = field(default_factory=list)
+    timeout: float = 120  # seconds for each program
     loosen: float = 1
     seed: int = 0
     # Each case is compiled once per entry. Keeping the gradients changes what can be fused.
     builds: tuple = ((KEEP_GRADS,), ())
 
 
-def run(*command, timeout=600):
+def run(*command, timeout):
     try:
         return programs.run(*command, status=None, timeout=timeout)
-    except (subprocess.TimeoutExpired, OSError) as error:
+    except subprocess.TimeoutExpired as error:
+        raise Failure(f"{Path(command[0]).name} did not end within {timeout:g} s") from error
+    except OSError as error:
         raise Failure(str(error)) from error
 
 
-def succeed(*command):
-    result = run(*command)
+def succeed(*command, timeout):
+    result = run(*command, timeout=timeout)
     if result.returncode:
         program, message = Path(command[0]).name, result.stderr.strip()[:400]
         raise Failure(f"{program} ended with status {result.returncode}: {message}")
@@ -117,13 +120,14 @@ def observed(case, weights, data, folder, settings, build):
     library, log = folder / "model.so", folder / "log.jsonl"
     outputs, trained, grads = (folder / f"{n}.safetensors" for n in ("outputs", "trained", "grads"))
     flags = [*programs.define_flags(case.defines), *settings.flags, *build]
-    succeed(settings.bin / "tinyc", folder / "model.json", "-o", library, *flags)
+    compiler = settings.bin / "tinyc"
+    succeed(compiler, folder / "model.json", "-o", library, *flags, timeout=settings.timeout)
 
     def runner(command, *arguments):
         given = ["--load", folder / "weights.safetensors"]
         given += ["--data", folder / "data.safetensors"] if data else []
         program = [*settings.launcher, settings.bin / "tinyc-run"]
-        return succeed(*program, command, library, *given, *arguments)
+        return succeed(*program, command, library, *given, *arguments, timeout=settings.timeout)
 
     recipe, results = case.spec["train"], {}
     if "outputs" in case.spec:

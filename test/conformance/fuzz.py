@@ -14,8 +14,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from conformance.comparison import KEEP_GRADS, Failure, Settings, check_case
-from conformance.harness import make_parser, run_checks
+from conformance.comparison import KEEP_GRADS, Failure, check_case
+from conformance.harness import make_parser, run_checks, settings_from
 from conformance.random_moves import random_graph
 from conformance.shrink import shrink
 
@@ -31,7 +31,7 @@ def model_text(spec):
 
 def check_graph(seed, folder, options):
     def failure_of(graph, builds):
-        settings = Settings(options.bin, options.flags, options.launcher, builds=builds)
+        settings = settings_from(options, builds=builds)
         try:
             check_case(graph.case(f"graph {seed}"), folder, settings, note=lambda _: None)
         except Failure as failure:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from conformance.comparison import Failure
+from conformance.comparison import Failure, Settings
 
 
 def make_parser(description):
@@ -25,8 +25,13 @@ def make_parser(description):
     add("--launcher", type=shlex.split, default=[], help="a command to run tinyc-run under")
     add("--seed", type=int, default=0, help="seeds everything that is drawn at random")
     add("--jobs", type=int, default=1, help="how many cases run at once")
+    add("--timeout", type=float, default=120, help="the seconds that each program may take")
     add("--keep", type=Path, help="copy the files of failed cases here")
     return parser
+
+
+def settings_from(options, **others):
+    return Settings(options.bin, options.flags, options.launcher, options.timeout, **others)
 
 
 def passes(name, check, keep):
