@@ -57,7 +57,7 @@ def classifier(compile_model):
     Its buffers, optimizer state, schedule and random numbers all have to survive a checkpoint.
     """
 
-    def build(classes=3, name="classifier", **options):
+    def build(classes=3, name="classifier", flags=(), **options):
         model = {
             "name": name,
             "inputs": {
@@ -83,7 +83,7 @@ def classifier(compile_model):
                 "eval_every": 10,
             },
         }
-        return compile_model(model, **options)
+        return compile_model(model, *flags, **options)
 
     return build
 

@@ -47,6 +47,17 @@ def test_a_resumed_run_equals_one_left_alone(train, assert_same_run, stop):
     assert_same_run("alone", "resumed")
 
 
+@pytest.mark.parametrize("flag", ["--arch=x86-64-v2", "-O0"])
+def test_another_build_of_the_model_resumes(tinyc_run, classifier, train, flag):
+    train("--save", "alone")
+    train("--checkpoint", "state", "--stop-after", 25)
+    given = ["--data", train.data, "--resume", "state", "--save", "resumed"]
+    tinyc_run("train", classifier(flags=[flag]), *given)
+    # Not the bias before the norm: its gradient is rounding noise, which Adam magnifies.
+    for name in ["body.weight", "norm.running_var", "head.weight"]:
+        np.testing.assert_allclose(load_file("resumed")[name], load_file("alone")[name], atol=1e-5)
+
+
 def test_resuming_a_finished_run_only_writes_its_outputs(train, tmp_path):
     train(*outputs("first"), "--checkpoint", "state")
     log = (tmp_path / "first.jsonl").read_text()

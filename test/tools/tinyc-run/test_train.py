@@ -78,6 +78,17 @@ def test_save_best_keeps_the_best_evaluation(
     assert best["step"] < 33 and json.loads(saved)["loss"] == best["loss"]
 
 
+def test_saved_gradients_explain_the_first_step(tinyc_run, classifier, train, weights, tmp_path):
+    command = ["train", classifier(flags=["--keep-grads"]), "--data", train.data, "--steps", 1]
+    tinyc_run(*command, "--lr-scale", 0, "--save", tmp_path / "before")
+    tinyc_run(*command, "--save", weights, "--save-grads", tmp_path / "gradients")
+    before, after, gradient = (
+        load_file(path)["head.weight"]
+        for path in (tmp_path / "before", weights, tmp_path / "gradients")
+    )
+    np.testing.assert_allclose(before - after, 0.01 * np.sign(gradient), atol=1e-6)
+
+
 def test_fine_tuning_with_a_new_head(tinyc_run, classifier, train, weights, tmp_path):
     train("--save", weights)
     command = ["train", classifier(classes=5), "--data", train.data, "--load", weights]
