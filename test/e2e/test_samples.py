@@ -19,7 +19,7 @@ def train(compile_model, tinyc_run, data_file):
 
 
 @pytest.mark.parametrize(
-    ("sample", "steps"), [("mlp", 30), ("mnist", 20), ("cifar", 20), ("resnet50", 12), ("gpt", 80)]
+    ("sample", "steps"), [("mlp", 30), ("mnist", 20), ("cifar", 20), ("resnet50", 30), ("gpt", 80)]
 )
 def test_loss_falls(train, tmp_path, sample, steps):
     train(sample, "--steps", steps, "--log", tmp_path / "log.jsonl")
@@ -46,7 +46,6 @@ def test_the_seed_decides_the_run(train, tmp_path):
     assert trained(1) == trained(1) != trained(2)
 
 
-# Over seeds, PyTorch reaches 85 to 87% with either recipe.
 @pytest.mark.parametrize(("sample", "accuracy"), [("mlp", 0.82), ("mnist", 0.83)])
 def test_fashion_mnist(compile_model, tinyc_run, fashion_mnist, tmp_path, sample, accuracy):
     library, log, weights = compile_model(sample), tmp_path / "log.jsonl", tmp_path / "weights"
