@@ -93,7 +93,11 @@ std::string formatFixed(double value, int decimals) {
   return formatFloat(value, std::chars_format::fixed, decimals);
 }
 
-std::string formatBrief(double value) { return formatFloat(value, std::chars_format::general, 4); }
+std::string formatBrief(double value) {
+  bool readsBetterWhole = std::abs(value) >= 1e3 && std::abs(value) < 1e8;
+  return readsBetterWhole ? formatFixed(value, 0)
+                          : formatFloat(value, std::chars_format::general, 4);
+}
 
 std::string formatShape(std::span<const int64_t> shape) {
   std::string text;

@@ -46,7 +46,7 @@ std::string formatTable(const std::vector<std::vector<std::string>> &rows,
                         std::string_view alignment);
 
 std::string formatFixed(double value, int decimals);
-/// To four significant digits.
+/// To four significant digits, or whole: `0.1235`, `46556`, `1.5e+09`.
 std::string formatBrief(double value);
 std::string formatShape(std::span<const int64_t> shape);
 std::string formatBytes(int64_t bytes);
