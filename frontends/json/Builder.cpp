@@ -117,11 +117,10 @@ Results build(const Graph &graph, const Source &source) {
   Builder builder(graph, source);
   builder.run(graph.nodes);
   Results results;
-  results.place = toDsl({&source, 0});
+  results.place = toDsl((graph.loss ? *graph.loss : graph.outputs.front()).value.place);
   if (graph.loss) {
     results.loss = builder.collect(*graph.loss)[0].value;
     results.loss_name = graph.loss->name;
-    results.place = toDsl(graph.loss->value.place);
   }
   results.metrics = builder.collect(graph.metrics);
   if (!training())

@@ -147,3 +147,10 @@ def test_an_error_in_evaluation_mentions_its_batch(refusal):
     source = trained({"op": "reshape", "shape": [24]}, config={"batch": 4, "eval_batch": 3})
     source["inputs"]["x"]["shape"][0] = "=batch"
     assert "note: outside training, 'batch' is 3" in refusal(source)
+
+
+def test_the_compilers_errors_point_into_the_file(tinyc, tmp_path):
+    text = json.dumps(model({"op": "sum"}))
+    (tmp_path / "model.json").write_text(text)
+    message = tinyc("model.json", "-o", "model.so", status=1, cwd=tmp_path).stderr
+    assert message.startswith(f"model.json:1:{text.rindex('[') + 2}: error: node 'y': ")
