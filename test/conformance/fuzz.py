@@ -19,7 +19,7 @@ from conformance.harness import make_parser, run_checks, settings_from
 from conformance.random_moves import random_graph
 from conformance.shrink import shrink
 
-BUILDS = (("-O0", KEEP_GRADS), (), (KEEP_GRADS,))
+OPTIMISED, PLAIN = ((), (KEEP_GRADS,)), (("-O0", KEEP_GRADS),)
 
 
 def model_text(spec):
@@ -38,8 +38,8 @@ def check_graph(seed, folder, options):
             return failure
         return None
 
-    graph = random_graph(seed, options.moves)
-    failure = failure_of(graph, BUILDS)
+    graph = random_graph(seed, options.moves, options.large)
+    failure = failure_of(graph, OPTIMISED if options.large else PLAIN + OPTIMISED)
     if failure and options.shrink:
         builds, kind = (failure.build,), type(failure)
         graph = shrink(graph, lambda smaller: type(failure_of(smaller, builds)) is kind)
@@ -53,6 +53,7 @@ def main():
     parser = make_parser(__doc__)
     parser.add_argument("--count", type=int, default=40, help="how many seeds, from --seed on")
     parser.add_argument("--moves", type=int, default=12, help="how large a graph may grow")
+    parser.add_argument("--large", action="store_true", help="tensors beyond the cache; no -O0")
     parser.add_argument("--shrink", action="store_true", help="print a small model that fails")
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.count)

@@ -13,7 +13,6 @@ from conformance.case import Case, node
 from conformance.reference import Model, Node
 from conformance.reference_ops import OPS
 
-MAX_ELEMENTS = 150_000
 MAX_RANK = 5
 NORMAL = {"type": "normal"}
 
@@ -44,10 +43,15 @@ class Graph:
     batch: int
     rows_apart: bool  # no op moves data between rows, so the last batch may be short
     recipe: dict
+    large: bool = False  # its tensors outgrow the cache
     inputs: dict = field(default_factory=dict)  # name: (shape of a row, dtype)
     parameters: dict = field(default_factory=dict)  # name: shape
     nodes: list = field(default_factory=list)
     values: dict = field(default_factory=dict)  # name: Value, for those that are f32
+
+    @property
+    def max_elements(self):
+        return 800_000 if self.large else 150_000
 
     def used(self):
         return {name for item in self.nodes for name in [*item["in"], item.get("share")]}
@@ -91,9 +95,9 @@ class Graph:
         outputs = [sink.name for sink in self.sinks() if sink.batch_axis == 0 or not inputs]
         if outputs:
             spec["outputs"] = outputs
-        return Case(
-            name, spec, short_batch=self.rows_apart, steps=self.recipe["steps"], tolerance=1e-3
-        )
+        # Among so many values, rounding tips some ReLU or maximum on every draw.
+        steps, tolerance = self.recipe["steps"], 1e-2 if self.large else 1e-3
+        return Case(name, spec, short_batch=self.rows_apart, steps=steps, tolerance=tolerance)
 
 
 class Builder:
@@ -113,7 +117,7 @@ class Builder:
         if first.dim() != last.dim() or first.dim() > MAX_RANK:
             raise Rejected
         changing = [axis for axis in range(first.dim()) if first.shape[axis] != last.shape[axis]]
-        if len(changing) > 1 or not 0 < first.numel() <= MAX_ELEMENTS:
+        if len(changing) > 1 or not 0 < first.numel() <= self.graph.max_elements:
             raise Rejected
         value = Value(name, tuple(first.shape), changing[0] if changing else None)
         if first.is_floating_point():
@@ -133,7 +137,7 @@ class Builder:
         return self._record(name, [torch.randint(Case.classes, shape) for shape in shapes])
 
     def parameter(self, shape):
-        if math.prod(shape) > MAX_ELEMENTS:
+        if math.prod(shape) > self.graph.max_elements:
             raise Rejected
         name = self._name("p")
         self.graph.parameters[name] = list(shape)

@@ -319,6 +319,17 @@ def start(g):
     return g.input(row)
 
 
+def start_large(g):
+    """A first layer whose result has over a mebibyte, as in a real network."""
+    width = g.one_of(32, 32, 40, 48, 64)
+    places = g.rng.randint(280_000, 400_000) // (g.graph.batch * width)
+    if g.chance(0.3):
+        return g.add("linear", g.input([places // 3, 24]), out_features=3 * width)
+    height = math.isqrt(places) + g.rng.randint(-2, 2)
+    image = g.input([g.one_of(1, 3, 16), height, places // height])
+    return g.add("conv2d", image, out_channels=width, kernel_size=3, padding=1)
+
+
 def random_recipe(rng):
     optimizers = [
         {"type": "sgd", "lr": 0.1},
@@ -331,17 +342,21 @@ def random_recipe(rng):
     return {"optimizer": rng.choice(optimizers), "steps": 2, **extra}
 
 
-def random_graph(seed, moves=12):
+def random_graph(seed, moves=12, large=False):
     rng = random.Random(seed)
     torch.manual_seed(seed)
     rows_apart = rng.random() < 0.7
     # A short batch keeps a third of the rows, and a variance needs two.
     batch = rng.choice([3, 4, 7, 8, 16, 19, 32, 64, *([] if rows_apart else [1, 2])])
-    g = Grower(Graph(batch, rows_apart, random_recipe(rng)), rng)
-    while not g.attempt(lambda: start(g)):
+    weights = dict(MOVES)
+    if large:
+        batch = rng.choice([16, 19, 24, 32, 48, 64])
+        weights |= {layer: 3 * MOVES[layer] for layer in (convolution, normalise, unary, pool)}
+    g = Grower(Graph(batch, rows_apart, random_recipe(rng), large), rng)
+    while not g.attempt(lambda: start_large(g) if large else start(g)):
         pass
     remaining = rng.randint(max(moves // 2, 1), moves)
     while remaining:
-        [chosen] = rng.choices(list(MOVES), list(MOVES.values()))
+        [chosen] = rng.choices(list(weights), list(weights.values()))
         remaining -= g.attempt(lambda chosen=chosen: chosen(g, g.pick())) is not None
     return g.graph
