@@ -146,8 +146,12 @@ Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t,
     patches = b.unfold(patches, {axis, convolution.starts[axis - 2], tile[axis - 2], 1},
                        divideCeilSigned(result[axis], tile[axis - 2]),
                        tile[axis - 2] + weight[axis] - 1);
-  Value x = b.transform(patches, {down.input, across.input});
-  Value w = b.transform(op.getRhs(), {down.filter, across.filter});
+  TransformOp x = b.transform(patches, {down.input, across.input});
+  TransformOp w = b.transform(op.getRhs(), {down.filter, across.filter});
+  // Behind a ReLU many gradients are exactly zero. Adam would take a full step on rounding noise
+  // in their place.
+  x.setFlushGradient(!getenv("NOX"));
+  w.setFlushGradient(true);
 
   // The loops are the product's axes (row, filter, tile, tile, point, point), then the channel.
   Shape shape(shapeOf(x));

@@ -9,6 +9,17 @@ static std::optional<BatchAxis> along(int64_t axis, int64_t inner) {
 }
 static constexpr std::optional<BatchAxis> nowhere;
 
+/// If `op` moves a tensor's entries towards the end of an axis, as a running sum does, the slice
+/// that drops the last ones. No row then depends on a later one.
+static SliceOp sliceShiftedBy(Operation *op) {
+  auto pad = dyn_cast<PadOp>(op);
+  auto slice = pad ? pad.getInput().getDefiningOp<SliceOp>() : SliceOp();
+  const bool shifts = slice && slice.getAxis() == pad.getAxis() && slice.getStart() == 0 &&
+                      slice.getStep() == 1 && pad.getStep() == 1 &&
+                      slice.getInput().getType() == pad.getType();
+  return shifts ? slice : SliceOp();
+}
+
 std::optional<BatchAxis> BatchAxes::of(Value value) const {
   auto found = axes.find(value);
   return found == axes.end() ? nowhere : found->second;
@@ -92,6 +103,11 @@ BatchAxes::Finding BatchAxes::find(Operation *op) const {
       return liesAlong(input, declared.getAxis()) ? of(input) : Finding(failure());
     return along(declared.getAxis(), shapeOf(input)[declared.getAxis()] / batch);
   }
+  if (SliceOp slice = sliceShiftedBy(op); slice && liesAlong(slice.getInput(), slice.getAxis()))
+    return isRowMajor(slice.getInput()) ? of(slice.getInput()) : Finding(failure());
+  if (auto slice = dyn_cast<SliceOp>(op); slice && liesAlong(slice.getInput(), slice.getAxis()) &&
+                                          llvm::all_of(op->getUsers(), sliceShiftedBy))
+    return nowhere;
   if (isa<CountOp>(op) || llvm::none_of(op->getOperands(), [&](Value v) { return of(v); }))
     return nowhere;
 

@@ -193,7 +193,10 @@ Value pullBack(GraphBuilder &b, OpResult result, unsigned operand, Value g) {
       })
       .Case([&](ScatterAddOp op) { return b.gather(g, op.getIndex(), op.getAxis()); })
       .Case([&](TransformOp op) {
-        return b.transform(g, llvm::map_to_vector(op.getMatrices(), transpose));
+        TransformOp gradient = b.transform(g, llvm::map_to_vector(op.getMatrices(), transpose));
+        gradient.setFlush(op.getFlushGradient());
+        gradient.setFlushGradient(op.getFlush());
+        return gradient.getResult();
       })
       .Default(Value());
 }

@@ -42,7 +42,7 @@ SmallVector<StringRef> inputsOf(Value value) {
 }
 
 void eraseUnusedOps(FunctionOp function) {
-  function.getBody()->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+  function.getRegion().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (isOpTriviallyDead(op) || (isa<kernel::NestOp>(op) && op->use_empty()))
       op->erase();
   });

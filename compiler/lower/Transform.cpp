@@ -33,6 +33,21 @@ static Value weightedSum(BodyBuilder &b, ArrayRef<double> weights, ValueRange va
   return total ? total : b.constant(b.getF32Type(), 0);
 }
 
+/// For each element of a block, in row-major order, the most that it is multiplied by.
+static SmallVector<double> gainsOf(TransformOp op) {
+  SmallVector<double> gains = {1};
+  for (auto matrix : op.getMatrices().getAsRange<DenseElementsAttr>()) {
+    SmallVector<double> columns(matrix.getType().getDimSize(1)), longer;
+    for (auto [place, entry] : llvm::enumerate(matrix.getValues<double>()))
+      columns[place % columns.size()] = std::max(columns[place % columns.size()], std::abs(entry));
+    for (double gain : gains)
+      for (double column : columns)
+        longer.push_back(gain * column);
+    gains = std::move(longer);
+  }
+  return gains;
+}
+
 /// Goes an axis at a time and a line at a time, loading late and storing early, to spare registers.
 void transformBlock(BodyBuilder &b, TransformOp op) {
   auto at = [&](int64_t place, ArrayRef<int64_t> block) {
@@ -43,6 +58,20 @@ void transformBlock(BodyBuilder &b, TransformOp op) {
   Shape before(shapeOf(op.getInput()).take_back(op.getMatrices().size()));
   if (before.empty())
     b.store(b.load(op.getInput(), b.loops()), 0, b.loops());
+  const SmallVector<double> gains = gainsOf(op);
+  const double roundingError = getenv("TAU") ? atof(getenv("TAU")) : 0x1p-23;
+  Value noise = b.constant(b.getF32Type(), 0);
+  auto load = [&](int64_t place) {
+    Value entry = b.load(op.getInput(), at(place, before));
+    if (op.getFlush())
+      noise = math::FmaOp::create(b, math::AbsFOp::create(b, entry),
+                                  b.constant(b.getF32Type(), gains[place] * roundingError), noise);
+    return entry;
+  };
+  auto flush = [&](Value result) {
+    Value isNoise = lowerCompare(b, Predicate::Lt, math::AbsFOp::create(b, result), noise);
+    return b.choose(isNoise, b.constant(b.getF32Type(), 0), result);
+  };
   SmallVector<Value> values;
   for (auto [axis, attribute] : llvm::enumerate(op.getMatrices())) {
     const auto matrix = llvm::to_vector(cast<DenseElementsAttr>(attribute).getValues<double>());
@@ -57,13 +86,13 @@ void transformBlock(BodyBuilder &b, TransformOp op) {
       };
       auto entries = llvm::map_to_vector(llvm::seq(columns), [&](int64_t column) {
         const int64_t place = placeOf(column, columns);
-        return values.empty() ? b.load(op.getInput(), at(place, before)) : values[place];
+        return values.empty() ? load(place) : values[place];
       });
       for (int64_t row = 0; row < rows; ++row) {
         const int64_t place = placeOf(row, rows);
         next[place] = weightedSum(b, ArrayRef(matrix).slice(row * columns, columns), entries);
         if (axis + 1 == before.size())
-          b.store(next[place], 0, at(place, after));
+          b.store(op.getFlush() ? flush(next[place]) : next[place], 0, at(place, after));
       }
     }
     values = std::move(next);

@@ -143,7 +143,7 @@ Value GraphBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> extents,
                             getAffineMapArrayAttr(maps));
 }
 
-Value GraphBuilder::transform(Value input, ArrayRef<Attribute> matrices) {
+TransformOp GraphBuilder::transform(Value input, ArrayRef<Attribute> matrices) {
   Shape shape(shapeOf(input).drop_back(matrices.size()));
   for (Attribute matrix : matrices)
     shape.push_back(cast<ElementsAttr>(matrix).getShapedType().getDimSize(0));

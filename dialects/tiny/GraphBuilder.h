@@ -70,7 +70,7 @@ public:
   }
   Value contract(Value lhs, Value rhs, ArrayRef<int64_t> extents, ArrayRef<AffineMap> maps,
                  ArrayRef<int64_t> shape);
-  Value transform(Value input, ArrayRef<Attribute> matrices);
+  TransformOp transform(Value input, ArrayRef<Attribute> matrices);
 
 private:
   Value matchShape(Value value, ValueRange others);

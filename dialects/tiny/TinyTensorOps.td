@@ -243,8 +243,12 @@ def Tiny_TransformOp : Tiny_TensorOp<"transform", "$input `matrices` $matrices">
   let description = [{
     With matrices P and Q, `result[…, i, j] = Σ P[i, a] · Q[j, b] · input[…, a, b]`. It is
     unrolled, and skips the matrices' zeros. Winograd convolutions are made of these.
+
+    With `flush`, a result that is no larger than the rounding error of its block becomes zero.
+    `flush_gradient` asks the same of the gradient.
   }];
-  let arguments = (ins Tiny_Floats:$input, TypedArrayAttrBase<F64ElementsAttr, "matrices">:$matrices);
+  let arguments = (ins Tiny_Floats:$input, TypedArrayAttrBase<F64ElementsAttr, "matrices">:$matrices,
+    UnitAttr:$flush, UnitAttr:$flush_gradient);
 }
 
 //===-- Composites: whole until after autodiff, for gradients that are cheap and stable ---===//

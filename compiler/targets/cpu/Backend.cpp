@@ -33,8 +33,9 @@ constexpr StringLiteral llvmPipeline =
 LogicalResult approximateMath(ModuleOp part, const Machine &machine) {
   RewritePatternSet patterns(part.getContext());
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
-    return llvm::is_contained({"exp", "expm1", "log", "log1p", "tanh", "erf"}, name);
+    return llvm::is_contained({"exp", "expm1", "log", "log1p", "tanh"}, name);
   });
+  populatePolynomialApproximateErfPattern(patterns);
   SmallVector<Operation *> ops;
   part.walk([&](Operation *op) {
     if (isa<math::MathDialect>(op->getDialect()) && !isa<math::FmaOp>(op))
