@@ -1,7 +1,6 @@
 #include "compiler/graph/Graph.h"
 
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/CSE.h"
 
 #include <cmath>
@@ -41,12 +40,16 @@ SmallVector<StringRef> inputsOf(Value value) {
   return names;
 }
 
-void eraseUnusedOps(FunctionOp function) {
-  function.getRegion().walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isOpTriviallyDead(op) || (isa<kernel::NestOp>(op) && op->use_empty()))
-      op->erase();
-  });
+static void eraseUnusedOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (isOpTriviallyDead(&op) || (isa<kernel::NestOp>(op) && op.use_empty()))
+      op.erase();
+    else if (isa<TrackOp, OptimizeOp>(op))
+      eraseUnusedOps(op.getRegion(0).front());
+  }
 }
+
+void eraseUnusedOps(FunctionOp function) { eraseUnusedOps(*function.getBody()); }
 
 void eraseRepeatedOps(FunctionOp function) {
   IRRewriter rewriter(function.getContext());
