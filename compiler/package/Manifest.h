@@ -2,6 +2,7 @@
 
 #include "dialects/tiny/Tiny.h"
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,25 @@ struct Manifest {
     int64_t perRow = 0;
   };
 
+  enum class Target { Cpu, Vulkan, Cuda };
+
+  /// One whole tensor that a GPU kernel reads or writes.
+  struct Argument {
+    /// An `abi::Space`, or `abi::FirstInput + i`.
+    int64_t space = 0;
+    /// Of the tensor itself, never of a part of it: the runtime may spread a space over several
+    /// allocations. Both are 0 for the control block and for inputs.
+    int64_t offset = 0, bytes = 0;
+  };
+
+  /// The code of one or more GPU kernels.
+  struct Module {
+    /// SPIR-V words, or PTX text for `archLevel`.
+    std::string code;
+    /// The same PTX, assembled, by architecture: 80 for sm_80.
+    std::vector<std::pair<int64_t, std::string>> cubins;
+  };
+
   /// Its tasks may run in any order and on any threads, once the kernel before it has finished.
   struct Kernel {
     std::string symbol;
@@ -45,6 +65,14 @@ struct Manifest {
     int64_t tasks = 1;
     /// Arithmetic performed, and memory read and written outside scratch.
     int64_t flops = 0, bytes = 0;
+
+    // On a GPU, `symbol` is an entry point of `modules[module]`, which kernels may share, and
+    // `tasks` counts the workgroups. runtime/GpuAbi.h has the rest of the contract.
+    int64_t module = 0;
+    std::array<int64_t, 3> grid = {1, 1, 1}, block = {1, 1, 1};
+    /// Vulkan: the workgroup memory that it declares. CUDA: its dynamic shared memory.
+    int64_t sharedBytes = 0;
+    std::vector<Argument> arguments;
   };
 
   struct Function {
@@ -63,9 +91,12 @@ struct Manifest {
   };
 
   std::string name;
+  Target target = Target::Cpu;
+  /// A GPU library has one manifest, which lists all its architectures with commas.
   std::string arch;
-  /// The x86-64 level that the kernels need: 1 to 4.
+  /// What the kernels need: an x86-64 level from 1 to 4, or a compute capability such as 80.
   int64_t archLevel = 1;
+  std::vector<Module> modules;
   /// Each with the shape of one row.
   std::vector<Tensor> inputs;
   std::vector<State> state;
