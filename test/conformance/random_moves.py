@@ -199,6 +199,8 @@ def reduce(g, x):
     op = g.one_of("sum", "mean", "mean", "amax", "amin", "logsumexp", "var")
     axes = sorted(g.rng.sample(range(x.rank), g.rng.randint(1, max(x.rank - 1, 1))))
     require(op != "var" or any(x.shape[axis] > 1 for axis in axes))
+    # One update moves a long sum so far that the next step's sine of it magnifies any rounding.
+    require(op != "sum" or math.prod(x.shape[axis] for axis in axes) <= 2000)
     if g.chance():
         return g.add(op, x, dim=axes)
     return g.add(g.one_of("sub", "mul"), x, g.add(op, x, dim=axes, keepdim=True))
