@@ -1,0 +1,34 @@
+#pragma once
+
+#include "compiler/targets/gpu/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace tinyc::compiler::gpu {
+
+/// Nests that differ only in their tensors share one.
+struct Kernel {
+  /// Holds one `func.func` of `arith`, `math`, `scf` and `vector` ops and the target's own. Its
+  /// arguments are `i64`s, and it has no result.
+  OwningOpRef<ModuleOp> module;
+  std::string symbol;
+  int64_t threads = 1, sharedBytes = 0;
+  std::array<int64_t, 2> grid = {1, 1};
+
+  func::FuncOp function() const { return *module.get().getOps<func::FuncOp>().begin(); }
+};
+
+struct Launch {
+  size_t kernel;
+  SmallVector<int64_t> offsets;
+};
+
+struct Code {
+  std::vector<Kernel> kernels;
+  DenseMap<Operation *, Launch> launches;
+};
+
+/// Emits the kernels of a scheduled and planned module.
+Code emitKernels(ModuleOp module, const Target &target);
+
+} // namespace tinyc::compiler::gpu
