@@ -1,0 +1,58 @@
+#include "compiler/targets/cuda/Assembler.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace tinyc::compiler::cuda {
+
+std::optional<std::string> findAssembler() {
+  if (std::optional<std::string> chosen = sys::Process::GetEnv("TINYC_PTXAS"))
+    return chosen->empty() ? std::nullopt : chosen;
+  if (ErrorOr<std::string> found = sys::findProgramByName("ptxas"))
+    return *found;
+  for (const std::optional<std::string> &toolkit :
+       {sys::Process::GetEnv("CUDA_HOME"), sys::Process::GetEnv("CUDA_PATH"), {"/usr/local/cuda"}})
+    if (toolkit && sys::fs::can_execute(*toolkit + "/bin/ptxas"))
+      return *toolkit + "/bin/ptxas";
+  return std::nullopt;
+}
+
+static Expected<std::string> readFile(StringRef path) {
+  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
+  if (!buffer)
+    return createFileError(path, buffer.getError());
+  return (*buffer)->getBuffer().str();
+}
+
+Expected<std::string> assemble(StringRef assembler, StringRef ptx, StringRef arch) {
+  SmallString<128> folder;
+  if (const std::error_code error = sys::fs::createUniqueDirectory("tinyc", folder))
+    return createStringError("cannot make a temporary folder: " + error.message());
+  const scope_exit cleanUp([&] { std::ignore = sys::fs::remove_directories(folder); });
+  const std::string source = (folder + "/kernels.ptx").str();
+  const std::string cubin = (folder + "/kernels.cubin").str();
+  const std::string log = (folder + "/log").str();
+  if (Error error = writeToOutput(source, [&](raw_ostream &stream) {
+        stream << ptx;
+        return Error::success();
+      }))
+    return error;
+
+  std::string reason;
+  const ErrorOr<std::string> program = sys::findProgramByName(assembler);
+  const int status = sys::ExecuteAndWait(program ? *program : assembler,
+                                         {assembler, "-arch", arch, "-o", cubin, source},
+                                         std::nullopt, {StringRef(), log, log}, 0, 0, &reason);
+  if (status == 0)
+    return readFile(cubin);
+  if (reason.empty())
+    reason = expectedToOptional(readFile(log)).value_or("");
+  return createStringError(assembler + " failed: " + StringRef(reason).split('\n').first);
+}
+
+} // namespace tinyc::compiler::cuda

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/targets/cuda/Target.h"
+
+namespace tinyc::compiler::cuda {
+
+/// Multiplies by `mma.sync`: factors are rounded to `precision`, tf32 or bf16, and summed in f32.
+std::unique_ptr<gpu::TileProduct>
+makeTensorCoreProduct(const gpu::Target &target, const gpu::TileShape &shape, Precision precision);
+
+} // namespace tinyc::compiler::cuda
