@@ -11,7 +11,8 @@ using mlir::tiny::sizeOf;
 namespace tinyc::compiler {
 namespace {
 
-constexpr size_t largestBody = 320, largestBodyOfViews = 4000;
+/// In ops. Each limit leaves room for what comes after it: nests that save memory, and views.
+constexpr size_t largestBody = 320, largestBodyWithRepeats = 480, largestBodyOfViews = 4000;
 
 size_t lengthOf(NestOp nest) { return nest.getBody()->getOperations().size(); }
 
@@ -36,8 +37,9 @@ bool isTangled(Operation *op) {
 bool canInline(NestOp nest) {
   Builder b(nest.getContext());
   return llvm::none_of(llvm::make_pointer_range(*nest.getBody()), isTangled) &&
-         llvm::none_of(nest->getUsers(), isTangled) && loopsFor(nest, b.getMultiDimIdentityMap(tiny::rankOf(nest.getResult(0))).getResults())
-      .has_value();
+         llvm::none_of(nest->getUsers(), isTangled) &&
+         loopsFor(nest, b.getMultiDimIdentityMap(tiny::rankOf(nest.getResult(0))).getResults())
+             .has_value();
 }
 
 /// One element of a tensor, or a constant, as it is.
@@ -120,7 +122,7 @@ bool replacesItsOperand(NestOp nest) {
 bool isCheaperToRepeat(NestOp producer, const Readers &readers, const Machine &machine) {
   Value result = producer.getResult(0);
   if (readers.feedsProduct || isPinned(result) || replacesItsOperand(producer) ||
-      !readers.haveRoomFor(producer, largestBody))
+      !readers.haveRoomFor(producer, largestBodyWithRepeats))
     return false;
   auto traffic = [&](double bytes) { return bytes * machine.cyclesPerByte(bytes); };
   const double compute = cyclesOf(producer, machine);

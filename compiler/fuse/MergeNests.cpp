@@ -81,8 +81,9 @@ std::optional<SmallVector<Instance>> asEpilogue(NestOp guest, LoadOp anchor, Nes
         continue;
       if (!load.getSymbols().empty())
         return std::nullopt;
-      AffineMap element = simplify(
-          load.getMap().replaceDimsAndSymbols(*loops, {}, host.getNumLoops(), 0), host.getExtents());
+      AffineMap element =
+          simplify(load.getMap().replaceDimsAndSymbols(*loops, {}, host.getNumLoops(), 0),
+                   host.getExtents());
       auto stores = storesOf(load.getTensor());
       auto same = llvm::find_if(stores, [&](StoreOp other) { return other.getMap() == element; });
       if (same == stores.end())

@@ -1,5 +1,6 @@
-// A normalised activation, or the transformed input of a Winograd convolution, follows from one
-// tensor at little cost. The backward pass gets a copy of its nest, and the original dies early.
+// A normalised activation, or the transformed input of a Winograd convolution, follows at little
+// cost from tensors that are kept anyway. The backward pass gets a copy of its nest, and the
+// original dies early.
 
 #include "compiler/nest/Editing.h"
 
@@ -17,6 +18,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
   auto kernelOf = [&](Operation *user) { return function.getBody()->findAncestorOpInBlock(*user); };
   auto isLate = [&](Operation *user) { return turn->isBeforeInBlock(kernelOf(user)); };
 
+  DenseSet<Value> kept;
   // Backwards, since each copy makes its operand a tensor that the backward pass reads.
   for (const auto nests = opsOf<NestOp>(function); NestOp nest : llvm::reverse(nests)) {
     if (nest.getNumResults() != 1 || !isElementwise(nest) || isLate(nest))
@@ -25,16 +27,23 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     const int64_t bytes = bytesOf(result.getType());
     const double cost = bodyCostOf(nest) * productOf(nest.getParallel()) / tiny::sizeOf(result);
     if (bytes < worthwhileBytes || cost > mostCostPerElement || isPinned(result) ||
-        llvm::none_of(result.getUsers(), isLate) || llvm::all_of(result.getUsers(), isLate))
+        kept.contains(result) || llvm::none_of(result.getUsers(), isLate) ||
+        llvm::all_of(result.getUsers(), isLate))
       continue;
 
-    // With two large operands, a chain of residual sums would be recomputed from its start.
     auto large = llvm::filter_to_vector(operandsOf(nest), [&](Value tensor) {
       return !tiny::tensorType(tensor).hasStaticShape() || 16 * bytesOf(tensor.getType()) > bytes;
     });
-    if (large.size() != 1 || !tiny::tensorType(large[0]).hasStaticShape() ||
-        (llvm::none_of(large[0].getUsers(), isLate) && 3 * bytesOf(large[0].getType()) > 2 * bytes))
+    auto costsLittleToKeep = [&](Value tensor) {
+      return tiny::tensorType(tensor).hasStaticShape() &&
+             (llvm::any_of(tensor.getUsers(), isLate) ||
+              (large.size() == 1 && 3 * bytesOf(tensor.getType()) <= 2 * bytes));
+    };
+    if (large.empty() || large.size() > 2 || !llvm::all_of(large, costsLittleToKeep))
       continue;
+    // Or else a chain of residual sums would be recomputed from its start.
+    if (large.size() == 2)
+      kept.insert_range(large);
 
     Operation *first = nullptr;
     for (Operation *user : result.getUsers())

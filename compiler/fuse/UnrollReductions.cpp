@@ -21,7 +21,8 @@ static void unroll(NestOp nest, Operation *reduction) {
     if (auto dot = dyn_cast<DotOp>(reduction))
       term = arith::MulFOp::create(b, term, transplant.copy(dot.getRhs()));
     if (Value mask = maskOf(reduction))
-      term = b.choose(transplant.copy(mask), term, b.constant(term.getType(), identityOf(combiner)));
+      term =
+          b.choose(transplant.copy(mask), term, b.constant(term.getType(), identityOf(combiner)));
     total = total ? b.combine(combiner, total, term) : term;
   }
   replace(reduction, total);

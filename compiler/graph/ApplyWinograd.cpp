@@ -16,12 +16,12 @@ using llvm::divideCeilSigned;
 namespace tinyc::compiler {
 namespace {
 
-/// The points that the polynomials are evaluated at, besides infinity, by the size of a tile.
-/// Larger tiles would lose too many digits.
+/// The points that the polynomials are evaluated at, besides infinity, by the size of a tile. With
+/// six, rounding errors grow fivefold. With eight they grow twentyfold, which tips enough ReLUs the
+/// other way that two steps of Adam no longer agree with PyTorch.
 ArrayRef<double> pointsFor(int64_t span) {
-  static const double four[] = {0, 1, -1}, five[] = {0, 1, -1, 2};
+  static const double four[] = {0, 1, -1}, five[] = {0.375, -0.375, 1.25, -1.25};
   static const double six[] = {0, 0.625, -0.625, 1.5, -1.5};
-  static const double eight[] = {0, 1, -1, 2, -2, 0.5, -0.5};
   switch (span) {
   case 4:
     return four;
@@ -29,8 +29,6 @@ ArrayRef<double> pointsFor(int64_t span) {
     return five;
   case 6:
     return six;
-  case 8:
-    return eight;
   default:
     return {};
   }
@@ -119,8 +117,8 @@ struct Convolution {
   /// Nothing, unless some tile clearly beats the direct convolution.
   std::optional<std::array<int64_t, 2>> bestTile(const Machine &machine) const {
     constexpr double worthwhileCycles = 1e5, margin = 0.8;
-    const double direct = static_cast<double>(productOf(result)) *
-                          productOf(weight.drop_front()) / machine.productsPerCycle();
+    const double direct = static_cast<double>(productOf(result)) * productOf(weight.drop_front()) /
+                          machine.productsPerCycle();
     double best = direct < worthwhileCycles ? 0 : direct * margin;
     std::optional<std::array<int64_t, 2>> choice;
     for (int64_t height : {2, 3, 4})
@@ -143,14 +141,13 @@ Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t,
   const Matrices down(b, tile[0], weight[2]), across(b, tile[1], weight[3]);
   Value patches = op.getLhs();
   for (int64_t axis : {2, 3})
-    patches = b.unfold(patches, {axis, convolution.starts[axis - 2], tile[axis - 2], 1},
-                       divideCeilSigned(result[axis], tile[axis - 2]),
-                       tile[axis - 2] + weight[axis] - 1);
-  TransformOp x = b.transform(patches, {down.input, across.input});
+    patches =
+        b.unfold(patches, {axis, convolution.starts[axis - 2], tile[axis - 2], 1},
+                 divideCeilSigned(result[axis], tile[axis - 2]), tile[axis - 2] + weight[axis] - 1);
+  Value x = b.transform(patches, {down.input, across.input});
   TransformOp w = b.transform(op.getRhs(), {down.filter, across.filter});
   // Behind a ReLU many gradients are exactly zero. Adam would take a full step on rounding noise
   // in their place.
-  x.setFlushGradient(!getenv("NOX"));
   w.setFlushGradient(true);
 
   // The loops are the product's axes (row, filter, tile, tile, point, point), then the channel.

@@ -43,8 +43,8 @@ static Value pullBack(GraphBuilder &b, UnaryOp op, Value g) {
   case UnaryKind::Sigmoid:
     return b.mul(b.mul(g, b.sub(1, y)), y);
   case UnaryKind::Erf:
-    return b.mul(g, b.mul(b.unary(UnaryKind::Exp, b.neg(b.mul(x, x))),
-                          2 * std::numbers::inv_sqrtpi));
+    return b.mul(g,
+                 b.mul(b.unary(UnaryKind::Exp, b.neg(b.mul(x, x))), 2 * std::numbers::inv_sqrtpi));
   }
   llvm_unreachable("unknown unary op");
 }
@@ -122,8 +122,8 @@ static Value pullBack(GraphBuilder &b, ContractOp op, unsigned operand, Value g)
   SmallVector<AffineMap> maps = {op.getMap(0), op.getMap(1), op.getMap(2)};
   factors[operand] = g;
   std::swap(maps[operand], maps[2]);
-  Value gradient = b.contract(factors[0], factors[1], op.getExtents(), maps,
-                              shapeOf(op->getOperand(operand)));
+  Value gradient =
+      b.contract(factors[0], factors[1], op.getExtents(), maps, shapeOf(op->getOperand(operand)));
   gradient.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   return gradient;
 }
@@ -138,7 +138,9 @@ static Attribute transpose(Attribute attribute) {
 }
 
 static Value pullBack(GraphBuilder &b, SoftmaxOp op, Value g) {
-  auto total = [&](Value x) { return b.unreduce(b.sum(x, op.getAxis()), shapeOf(x), op.getAxis()); };
+  auto total = [&](Value x) {
+    return b.unreduce(b.sum(x, op.getAxis()), shapeOf(x), op.getAxis());
+  };
   if (op.getLog())
     return b.sub(g, b.mul(b.unary(UnaryKind::Exp, op), total(g)));
   return b.mul(op, b.sub(g, total(b.mul(g, op))));

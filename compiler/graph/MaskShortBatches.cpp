@@ -22,8 +22,8 @@ public:
       if (succeeded(rows.follow(op)))
         mask(op);
       else if (!function.getWholeBatches())
-        function.setWholeBatches(llvm::formatv("'{0}' mixes the rows of a batch",
-                                               nodeAt(op->getLoc())).str());
+        function.setWholeBatches(
+            llvm::formatv("'{0}' mixes the rows of a batch", nodeAt(op->getLoc())).str());
     }
   }
 

@@ -61,8 +61,8 @@ struct Contraction {
     const int64_t rounds = divideCeilSigned(taps, period), reach = (rounds - 1) * dilation / common;
     const int64_t first =
         std::max<int64_t>(0, divideCeilSigned(-window.start - (phases - 1) * dilation, stride));
-    const int64_t last = std::min(extents[o] - 1 + reach,
-                                  divideFloorSigned(shape[axis] - 1 - window.start, stride));
+    const int64_t last =
+        std::min(extents[o] - 1 + reach, divideFloorSigned(shape[axis] - 1 - window.start, stride));
 
     AffineExpr q = b.getAffineDimExpr(o), j = b.getAffineDimExpr(k);
     AffineExpr u = b.getAffineDimExpr(extents.size());

@@ -93,7 +93,9 @@ Replacement simplify(GraphBuilder &b, ScatterAddOp op) {
   ArrayRef<int64_t> shape = shapeOf(op);
   if (shapeOf(op.getInput())[axis] != 1)
     return {};
-  auto spread = [&](Value x) { return b.unreduce(b.reshape(x, dropAxes(shape, axis)), shape, axis); };
+  auto spread = [&](Value x) {
+    return b.unreduce(b.reshape(x, dropAxes(shape, axis)), shape, axis);
+  };
   Value index = b.binary(BinaryKind::Max, op.getIndex(), b.integer(0));
   index = b.binary(BinaryKind::Min, index, b.integer(shape[axis] - 1));
   Value isHit = b.compare(Predicate::Eq, b.iota(shape, axis, b.getI64Type()), spread(index));
@@ -109,7 +111,8 @@ Replacement simplify(GraphBuilder &b, ConcatOp op) {
   while (parts.size() > 1) {
     SmallVector<Value> joined;
     for (size_t first = 0; first < parts.size(); first += widest)
-      joined.push_back(b.concat(ArrayRef(parts).drop_front(first).take_front(widest), op.getAxis()));
+      joined.push_back(
+          b.concat(ArrayRef(parts).drop_front(first).take_front(widest), op.getAxis()));
     parts = std::move(joined);
   }
   return {parts.front()};

@@ -75,9 +75,8 @@ private:
       for (const Access &access : accessesOf(nest)) {
         if (decided.contains(access.tensor))
           continue;
-        RankedTensorType type =
-            layOut(tiny::shapeOf(access.tensor), tiny::elementOf(access.tensor),
-                   axesFollowing(access.map().getResults(), order));
+        RankedTensorType type = layOut(tiny::shapeOf(access.tensor), tiny::elementOf(access.tensor),
+                                       axesFollowing(access.map().getResults(), order));
         for (Value tensor : state.setType(access.tensor, type)) {
           decided.insert(tensor);
           if (tensor.getParentBlock() == nest->getBlock())
@@ -195,7 +194,8 @@ private:
     if (largest < worthwhileElements)
       return;
     auto stores = llvm::filter_to_vector(accesses, [](const Access &a) { return !a.isLoad(); });
-    const SmallVector<unsigned> order = loopsByStride(nest, isElementwise(nest) ? stores : accesses);
+    const SmallVector<unsigned> order =
+        loopsByStride(nest, isElementwise(nest) ? stores : accesses);
     const Variation variation(nest);
     for (const Access &access : accesses) {
       auto load = dyn_cast<LoadOp>(*access.op);

@@ -8,7 +8,8 @@ StateValues::StateValues(ModuleOp module) {
   llvm::StringMap<Family *> byName;
   for (auto state : module.getOps<StateOp>()) {
     StringRef name = state.getSymName();
-    const bool isOwn = llvm::is_contained({StateKind::Parameter, StateKind::Buffer}, state.getKind());
+    const bool isOwn =
+        llvm::is_contained({StateKind::Parameter, StateKind::Buffer}, state.getKind());
     Family *family = isOwn ? nullptr : byName.lookup(name.rsplit('/').first);
     if (!family || family->declarations.front().getType() != state.getType())
       family = &families[name];

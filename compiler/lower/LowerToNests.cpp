@@ -48,15 +48,16 @@ AffineExpr rowMajorPlace(BodyBuilder &b, ArrayRef<AffineExpr> at, ArrayRef<int64
   return place;
 }
 
-Value loadOrFill(BodyBuilder &b, Value tensor, ArrayRef<AffineExpr> at, Value exists, APFloat fill) {
+Value loadOrFill(BodyBuilder &b, Value tensor, ArrayRef<AffineExpr> at, Value exists,
+                 APFloat fill) {
   return b.choose(exists, b.load(tensor, at, {}, exists),
                   b.constant(elementOf(tensor), fill.convertToDouble()));
 }
 
 Value clampIndex(BodyBuilder &b, Value index, int64_t size) {
   Value last = b.integer(b.getI64Type(), size - 1);
-  return arith::MinSIOp::create(
-      b, arith::MaxSIOp::create(b, index, b.integer(b.getI64Type(), 0)), last);
+  return arith::MinSIOp::create(b, arith::MaxSIOp::create(b, index, b.integer(b.getI64Type(), 0)),
+                                last);
 }
 
 /// A scalar nest, so that the key is hashed once.
@@ -239,8 +240,8 @@ Value elementAt(Operation *op, BodyBuilder &b, Subscripts at) {
                       kernel::delinearize(rowMajorPlace(b, at, shapeOf(reshape)), shapeOf(input)));
       })
       .Case([&](BroadcastOp broadcast) {
-        return b.load(broadcast.getInput(), llvm::map_to_vector(broadcast.getAxes(),
-                                                                [&](int64_t a) { return at[a]; }));
+        return b.load(broadcast.getInput(),
+                      llvm::map_to_vector(broadcast.getAxes(), [&](int64_t a) { return at[a]; }));
       })
       .Case([&](SliceOp slice) {
         AffineExpr position = at[slice.getAxis()] * slice.getStep() + slice.getStart();
@@ -248,7 +249,8 @@ Value elementAt(Operation *op, BodyBuilder &b, Subscripts at) {
       })
       .Case([&](GatherOp gather) {
         Value index = clampIndex(b, operand(1), shapeOf(gather.getInput())[gather.getAxis()]);
-        return b.load(gather.getInput(), with(at, gather.getAxis(), b.getAffineSymbolExpr(0)), index);
+        return b.load(gather.getInput(), with(at, gather.getAxis(), b.getAffineSymbolExpr(0)),
+                      index);
       })
       .Case([&](FetchOp fetch) {
         return b.load(fetch.getRows(), with(at, 0, b.getAffineSymbolExpr(0)),
@@ -266,9 +268,8 @@ Value lower(Operation *op) {
             ContractOp, TransformOp>([](auto own) { return lower(own); })
       .Case<ConstantOp, IotaOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, ReshapeOp,
             BroadcastOp, SliceOp, GatherOp, FetchOp>([&](auto) {
-        return tabulate(op, [&](BodyBuilder &b, Subscripts at) {
-          return elementAt(op, b, std::move(at));
-        });
+        return tabulate(
+            op, [&](BodyBuilder &b, Subscripts at) { return elementAt(op, b, std::move(at)); });
       })
       .Default(Value());
 }

@@ -19,7 +19,8 @@ Value lowerUnary(BodyBuilder &b, UnaryKind kind, Value x) {
     return type.isF32() ? math::AbsFOp::create(b, x)
                         : b.choose(is(Predicate::Lt), lowerUnary(b, UnaryKind::Neg, x), x);
   case UnaryKind::Sign:
-    return b.choose(is(Predicate::Gt), number(1), b.choose(is(Predicate::Lt), number(-1), number(0)));
+    return b.choose(is(Predicate::Gt), number(1),
+                    b.choose(is(Predicate::Lt), number(-1), number(0)));
   case UnaryKind::Relu:
     return b.choose(is(Predicate::Lt), number(0), x);
   case UnaryKind::Floor:
@@ -60,7 +61,8 @@ static Value divideIntegers(BodyBuilder &b, Value lhs, Value rhs) {
   Value divisor = b.choose(equals(0), b.constant(type, 1), rhs);
   if (!isSigned(type))
     return arith::DivUIOp::create(b, lhs, divisor);
-  Value quotient = arith::DivSIOp::create(b, lhs, b.choose(equals(-1), b.constant(type, 1), divisor));
+  Value quotient =
+      arith::DivSIOp::create(b, lhs, b.choose(equals(-1), b.constant(type, 1), divisor));
   return b.choose(equals(-1), lowerUnary(b, UnaryKind::Neg, lhs), quotient);
 }
 

@@ -2,6 +2,8 @@
 
 #include "compiler/lower/Scalars.h"
 
+#include <cfloat>
+
 using namespace mlir::tiny;
 
 namespace tinyc::compiler {
@@ -17,7 +19,8 @@ static Value weightedSum(BodyBuilder &b, ArrayRef<double> weights, ValueRange va
   for (auto [weight, value] : llvm::zip(weights, values)) {
     if (weight == 0)
       continue;
-    auto [entry, isNew] = groups.try_emplace(std::abs(weight) == 1 ? 0 : std::abs(weight), Group{weight, value});
+    auto [entry, isNew] =
+        groups.try_emplace(std::abs(weight) == 1 ? 0 : std::abs(weight), Group{weight, value});
     if (Group &group = entry->second; !isNew)
       group.sum = lowerBinary(b, weight == group.weight ? BinaryKind::Add : BinaryKind::Sub,
                               group.sum, value);
@@ -33,71 +36,67 @@ static Value weightedSum(BodyBuilder &b, ArrayRef<double> weights, ValueRange va
   return total ? total : b.constant(b.getF32Type(), 0);
 }
 
-/// For each element of a block, in row-major order, the most that it is multiplied by.
-static SmallVector<double> gainsOf(TransformOp op) {
-  SmallVector<double> gains = {1};
-  for (auto matrix : op.getMatrices().getAsRange<DenseElementsAttr>()) {
-    SmallVector<double> columns(matrix.getType().getDimSize(1)), longer;
-    for (auto [place, entry] : llvm::enumerate(matrix.getValues<double>()))
-      columns[place % columns.size()] = std::max(columns[place % columns.size()], std::abs(entry));
-    for (double gain : gains)
-      for (double column : columns)
-        longer.push_back(gain * column);
-    gains = std::move(longer);
-  }
-  return gains;
-}
-
-/// Goes an axis at a time and a line at a time, loading late and storing early, to spare registers.
-void transformBlock(BodyBuilder &b, TransformOp op) {
-  auto at = [&](int64_t place, ArrayRef<int64_t> block) {
-    SmallVector<AffineExpr> subscripts = b.loops();
-    llvm::append_range(subscripts, kernel::delinearize(b.getAffineConstantExpr(place), block));
-    return subscripts;
-  };
-  Shape before(shapeOf(op.getInput()).take_back(op.getMatrices().size()));
-  if (before.empty())
-    b.store(b.load(op.getInput(), b.loops()), 0, b.loops());
-  const SmallVector<double> gains = gainsOf(op);
-  const double roundingError = getenv("TAU") ? atof(getenv("TAU")) : 0x1p-23;
-  Value noise = b.constant(b.getF32Type(), 0);
-  auto load = [&](int64_t place) {
-    Value entry = b.load(op.getInput(), at(place, before));
-    if (op.getFlush())
-      noise = math::FmaOp::create(b, math::AbsFOp::create(b, entry),
-                                  b.constant(b.getF32Type(), gains[place] * roundingError), noise);
-    return entry;
-  };
-  auto flush = [&](Value result) {
-    Value isNoise = lowerCompare(b, Predicate::Lt, math::AbsFOp::create(b, result), noise);
-    return b.choose(isNoise, b.constant(b.getF32Type(), 0), result);
-  };
+/// Multiplies a block by the matrices of `op`, or by their magnitudes. It goes an axis at a time
+/// and a line at a time, taking entries late and giving results early, to spare registers.
+static void multiply(BodyBuilder &b, TransformOp op, bool byMagnitudes,
+                     function_ref<Value(int64_t place)> take,
+                     function_ref<void(int64_t place, Value)> give) {
+  Shape block(shapeOf(op.getInput()).take_back(op.getMatrices().size()));
+  if (block.empty())
+    give(0, take(0));
   SmallVector<Value> values;
   for (auto [axis, attribute] : llvm::enumerate(op.getMatrices())) {
-    const auto matrix = llvm::to_vector(cast<DenseElementsAttr>(attribute).getValues<double>());
-    const int64_t columns = before[axis], rows = std::ssize(matrix) / columns;
-    const int64_t inner = productOf(ArrayRef(before).drop_front(axis + 1));
-    Shape after = before;
-    after[axis] = rows;
-    SmallVector<Value> next(productOf(after));
-    for (int64_t line = 0; line < productOf(before) / columns; ++line) {
+    const auto matrix =
+        llvm::map_to_vector(cast<DenseElementsAttr>(attribute).getValues<double>(),
+                            [&](double entry) { return byMagnitudes ? std::abs(entry) : entry; });
+    const int64_t columns = block[axis], rows = std::ssize(matrix) / columns;
+    const int64_t lines = productOf(block) / columns;
+    const int64_t inner = productOf(ArrayRef(block).drop_front(axis + 1));
+    SmallVector<Value> next(lines * rows);
+    for (int64_t line = 0; line < lines; ++line) {
       auto placeOf = [&](int64_t entry, int64_t length) {
         return (line / inner * length + entry) * inner + line % inner;
       };
       auto entries = llvm::map_to_vector(llvm::seq(columns), [&](int64_t column) {
-        const int64_t place = placeOf(column, columns);
-        return values.empty() ? load(place) : values[place];
+        return values.empty() ? take(placeOf(column, columns)) : values[placeOf(column, columns)];
       });
       for (int64_t row = 0; row < rows; ++row) {
         const int64_t place = placeOf(row, rows);
         next[place] = weightedSum(b, ArrayRef(matrix).slice(row * columns, columns), entries);
-        if (axis + 1 == before.size())
-          b.store(op.getFlush() ? flush(next[place]) : next[place], 0, at(place, after));
+        if (axis + 1 == block.size())
+          give(place, next[place]);
       }
     }
     values = std::move(next);
-    before = after;
+    block[axis] = rows;
   }
+}
+
+void transformBlock(BodyBuilder &b, TransformOp op) {
+  auto at = [&](int64_t place, Value tensor) {
+    SmallVector<AffineExpr> subscripts = b.loops();
+    llvm::append_range(subscripts,
+                       kernel::delinearize(b.getAffineConstantExpr(place),
+                                           shapeOf(tensor).take_back(op.getMatrices().size())));
+    return subscripts;
+  };
+  auto load = [&](int64_t place) { return b.load(op.getInput(), at(place, op.getInput())); };
+  auto magnitude = [&](Value x) { return lowerUnary(b, UnaryKind::Abs, x); };
+
+  // A sum's rounding error goes with the sum of its terms' magnitudes.
+  DenseMap<int64_t, Value> noise;
+  if (op.getFlush())
+    multiply(
+        b, op, /*byMagnitudes=*/true, [&](int64_t place) { return magnitude(load(place)); },
+        [&](int64_t place, Value sum) {
+          noise[place] = arith::MulFOp::create(b, sum, b.constant(sum.getType(), FLT_EPSILON));
+        });
+  multiply(b, op, /*byMagnitudes=*/false, load, [&](int64_t place, Value result) {
+    if (op.getFlush())
+      result = b.choose(lowerCompare(b, Predicate::Lt, magnitude(result), noise[place]),
+                        b.constant(result.getType(), 0), result);
+    b.store(result, 0, at(place, op));
+  });
 }
 
 } // namespace tinyc::compiler

@@ -69,7 +69,8 @@ public:
 
 private:
   static PlaceAttr append(Space space, int64_t &end, Type tensor) {
-    return PlaceAttr::get(tensor.getContext(), space, std::exchange(end, end + footprintOf(tensor)));
+    return PlaceAttr::get(tensor.getContext(), space,
+                          std::exchange(end, end + footprintOf(tensor)));
   }
 
   /// Places the results in `block` that have no place yet.

@@ -120,7 +120,8 @@ Operation *Transplant::copy(Operation *op) {
   for (Value operand : op->getOperands())
     copy(operand);
   auto load = dyn_cast<LoadOp>(op);
-  Value ownMask = load ? builder.both(mask, load.getMask() ? copy(load.getMask()) : Value()) : Value();
+  Value ownMask =
+      load ? builder.both(mask, load.getMask() ? copy(load.getMask()) : Value()) : Value();
   Operation *twin = builder.clone(*op, mapping);
   if (ownMask)
     cast<LoadOp>(twin).getMaskMutable().assign(ownMask);
@@ -135,9 +136,9 @@ void changeLoops(NestOp nest, ArrayRef<int64_t> parallel, ArrayRef<int64_t> redu
   SmallVector<AffineExpr> renumbered;
   for (auto [extents, remaining] : llvm::zip(std::array{parallel, reducing}, kept))
     for (int64_t extent : extents) {
-      renumbered.push_back(extent == 1 ? getAffineConstantExpr(0, nest.getContext())
-                                       : getAffineDimExpr(kept[0].size() + kept[1].size(),
-                                                          nest.getContext()));
+      renumbered.push_back(
+          extent == 1 ? getAffineConstantExpr(0, nest.getContext())
+                      : getAffineDimExpr(kept[0].size() + kept[1].size(), nest.getContext()));
       if (extent > 1)
         remaining.push_back(extent);
     }

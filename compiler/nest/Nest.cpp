@@ -84,7 +84,8 @@ std::optional<int64_t> Access::strideAlong(unsigned loop, const Variation &varia
 
 int64_t Access::bytes() const {
   const bool isStatic = tiny::tensorType(tensor).hasStaticShape();
-  return std::min(points, isStatic ? tiny::sizeOf(tensor) : points) * elementBytes(tensor.getType());
+  return std::min(points, isStatic ? tiny::sizeOf(tensor) : points) *
+         elementBytes(tensor.getType());
 }
 
 SmallVector<Access> accessesOf(NestOp nest) {

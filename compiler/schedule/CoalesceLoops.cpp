@@ -44,8 +44,8 @@ static bool coalesce(NestOp nest) {
       if (!llvm::all_of(accessesOf(nest), staysLinear))
         continue;
       const size_t parallel = nest.getParallel().size();
-      changeLoops(nest, ArrayRef(joined).take_front(parallel), ArrayRef(joined).drop_front(parallel),
-                  loops);
+      changeLoops(nest, ArrayRef(joined).take_front(parallel),
+                  ArrayRef(joined).drop_front(parallel), loops);
       return true;
     }
   return false;

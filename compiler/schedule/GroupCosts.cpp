@@ -59,8 +59,8 @@ SmallVector<Profile> profilesOf(MutableArrayRef<RowNest> nests, const Machine &m
       Use &use = uses[access.tensor];
       use.bytes += access.bytes();
       use.isResult = !access.isLoad();
-      use.isSliced |= use.isResult ? !row.reducesRows()
-                                   : variation.varies(access.op->getResult(0), row.loop);
+      use.isSliced |=
+          use.isResult ? !row.reducesRows() : variation.varies(access.op->getResult(0), row.loop);
     }
     Profile &profile = profiles.emplace_back();
     profile.cycles = cyclesOf(row.nest, machine);
@@ -107,7 +107,8 @@ public:
       for (const Use &use : profile.uses) {
         const bool crosses = use.isResult ? use.last >= group.end : use.previous < group.first;
         cycles += crosses ? traffic(use) : 0;
-        touched += use.isSliced ? (crosses ? 0 : use.bytes) : use.bytes * slices * (1 + use.isResult);
+        touched +=
+            use.isSliced ? (crosses ? 0 : use.bytes) : use.bytes * slices * (1 + use.isResult);
       }
     }
     const double resident = 1.5 * widest + shared;
@@ -158,7 +159,8 @@ SmallVector<Group> chooseGroups(MutableArrayRef<RowNest> nests, int64_t batch,
         break;
       for (int64_t slices : sliceCounts) {
         Group group{first, end, slices, 0};
-        if (const double cycles = best[first].first + estimator.together(group); cycles < choice.first)
+        if (const double cycles = best[first].first + estimator.together(group);
+            cycles < choice.first)
           choice = {cycles, group};
       }
     }

@@ -26,8 +26,8 @@ static void shrinkToSlice(OpResult tensor, unsigned axis, int64_t slices, Value 
   shape[axis] /= slices;
   auto rebase = [&](MappedOpInterface op) {
     SmallVector<Value> symbols(op.getSymbols());
-    AffineExpr own = getAffineSymbolExpr(llvm::find(symbols, slice) - symbols.begin(),
-                                         tensor.getContext());
+    AffineExpr own =
+        getAffineSymbolExpr(llvm::find(symbols, slice) - symbols.begin(), tensor.getContext());
     auto subscripts = llvm::to_vector(op.getMap().getResults());
     subscripts[axis] = subscripts[axis] - own * shape[axis];
     setSubscripts(op, subscripts, symbols);

@@ -13,15 +13,20 @@ namespace {
 
 bool isKernel(Operation &op) { return isa<NestOp, LaunchOp>(op); }
 
-/// Whether `kernel` takes much less memory than it may free.
+constexpr int64_t negligibleBytes = 16 << 10;
+
+/// Whether `kernel` takes much less memory than it frees.
 bool isEager(Operation *kernel) {
-  constexpr int64_t negligibleBytes = 16 << 10;
-  int64_t taken = 0, read = 0;
+  auto isReadLater = [&](Operation *load) {
+    return kernel->isBeforeInBlock(kernel->getBlock()->findAncestorOpInBlock(*load));
+  };
+  int64_t taken = 0, freed = 0;
   for (Value result : kernel->getResults())
     taken += isPinned(result) ? 0 : bytesOf(result.getType());
   for (Value tensor : operandsOf(kernel))
-    read += isKernel(*tensor.getDefiningOp()) ? bytesOf(tensor.getType()) : 0;
-  return taken <= negligibleBytes || 2 * taken <= read;
+    if (isKernel(*tensor.getDefiningOp()) && llvm::none_of(tensor.getUsers(), isReadLater))
+      freed += bytesOf(tensor.getType());
+  return taken <= negligibleBytes || 2 * taken <= freed;
 }
 
 /// What has to happen before state may change.
@@ -82,6 +87,9 @@ void order(tiny::FunctionOp function, const Hazards &hazards) {
   }
   for (auto write : function.getOps<tiny::WriteOp>()) {
     const size_t writer = indices[write.getValue().getDefiningOp()];
+    // Copying a little state later is better than holding up the kernels that follow from it.
+    if (!nodes[writer].readers.empty() && bytesOf(write.getValue().getType()) <= negligibleBytes)
+      continue;
     for (Operation *kernel : hazards.before(write))
       if (indices[kernel] != writer) {
         nodes[indices[kernel]].waiters.push_back(writer);

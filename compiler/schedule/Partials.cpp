@@ -10,7 +10,8 @@ NestOp storePartials(NestOp nest, int64_t parts) {
   tiny::Shape shape = {parts};
   llvm::append_range(shape, nest.getParallel());
   SmallVector<unsigned> order = {0};
-  auto stores = llvm::filter_to_vector(accessesOf(nest), [](const Access &a) { return !a.isLoad(); });
+  auto stores =
+      llvm::filter_to_vector(accessesOf(nest), [](const Access &a) { return !a.isLoad(); });
   for (unsigned loop : loopsByStride(nest, stores))
     if (!nest.isReducing(loop))
       order.push_back(loop + 1);
@@ -19,8 +20,9 @@ NestOp storePartials(NestOp nest, int64_t parts) {
                     }));
 
   OpBuilder builder(nest->getBlock(), std::next(nest->getIterator()));
-  auto finish = NestOp::create(builder, nest.getLoc(), nest.getResults().take_front(results).getTypes(),
-                               nest.getParallel(), parts);
+  auto finish =
+      NestOp::create(builder, nest.getLoc(), nest.getResults().take_front(results).getTypes(),
+                     nest.getParallel(), parts);
   BodyBuilder early(nest), late(finish);
   const auto epilogue = llvm::to_vector(nest.getOps<StoreOp>());
   SmallVector<AffineExpr> loops = early.loops(), element = {early.getAffineDimExpr(parallel)};

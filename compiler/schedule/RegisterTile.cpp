@@ -18,7 +18,8 @@ public:
       if (const double cycles = cyclesAlong(loop); cycles <= best)
         best = cycles, tile.vector = loop;
     if (tile.vector)
-      tile.lanes = std::min<int64_t>(machine.lanes, llvm::bit_ceil<uint64_t>(extents[*tile.vector]));
+      tile.lanes =
+          std::min<int64_t>(machine.lanes, llvm::bit_ceil<uint64_t>(extents[*tile.vector]));
     if (isContraction(nest))
       shapeForProduct();
     else if (tile.vector && !shapeForTranspose())
@@ -46,8 +47,8 @@ private:
         return INFINITY;
       double cost = varies && isa<WithinOp, IndexOp>(op) ? 4 : costOf(&op);
       // A product's tile reuses a factor, unless both change along the vector.
-      if (auto dot = dyn_cast<DotOp>(op);
-          dot && loop && variation.varies(dot.getLhs(), *loop) && variation.varies(dot.getRhs(), *loop))
+      if (auto dot = dyn_cast<DotOp>(op); dot && loop && variation.varies(dot.getLhs(), *loop) &&
+                                          variation.varies(dot.getRhs(), *loop))
         cost += 2;
       if (reducing.contains(&op))
         cycles += outputs * productOf(nest.getReducing()) * cost / lanesUsed;
@@ -56,7 +57,7 @@ private:
     }
     for (const Access &access : accesses)
       if (loop && !llvm::is_contained({0, 1}, access.strideAlong(*loop, variation)))
-        cycles += access.points * (access.isLoad() ? 2.0 : 3.0);
+        cycles += access.points * (rowsToTranspose(access, *loop) ? 0.3 : access.isLoad() ? 2 : 3);
     return cycles;
   }
 
@@ -68,24 +69,30 @@ private:
                                 machine.registers / 2 / std::max<int64_t>(accumulators, 1),
                                 int64_t{isAcross ? 8 : 4}});
     vectors = std::max<int64_t>(vectors, 1);
-    tile.width = tile.lanes * divideCeilSigned(vectorCount(), divideCeilSigned(vectorCount(), vectors));
+    tile.width =
+        tile.lanes * divideCeilSigned(vectorCount(), divideCeilSigned(vectorCount(), vectors));
   }
 
-  /// A square tile lets the code generator transpose in registers instead of gathering.
+  /// The loop that a strided load is contiguous along, if a square tile of the two would let the
+  /// code generator transpose in registers instead of gathering.
+  std::optional<unsigned> rowsToTranspose(const Access &access, unsigned vector) {
+    constexpr double heaviestBody = 40;
+    auto load = dyn_cast<LoadOp>(*access.op);
+    if (!load || load.getMask() || !reducing.empty() || extents[vector] < machine.lanes ||
+        access.strideAlong(vector, variation).value_or(0) <= 1 || bodyCostOf(nest) > heaviestBody)
+      return std::nullopt;
+    for (unsigned loop = 0; loop < extents.size(); ++loop)
+      if (extents[loop] >= machine.lanes && access.strideAlong(loop, variation) == 1)
+        return loop;
+    return std::nullopt;
+  }
+
   bool shapeForTranspose() {
-    constexpr double heaviest = 40;
-    if (!isElementwise(nest) || bodyCostOf(nest) > heaviest || extents[*tile.vector] < tile.lanes)
-      return false;
-    for (const Access &access : accesses) {
-      if (!access.isLoad() || access.strideAlong(*tile.vector, variation).value_or(0) <= 1)
-        continue;
-      for (unsigned loop = 0; loop < extents.size(); ++loop)
-        if (extents[loop] >= tile.lanes && access.strideAlong(loop, variation) == 1) {
-          tile.rows = loop;
-          tile.width = tile.height = tile.lanes;
-          return true;
-        }
-    }
+    for (const Access &access : accesses)
+      if ((tile.rows = rowsToTranspose(access, *tile.vector))) {
+        tile.width = tile.height = tile.lanes;
+        return true;
+      }
     return false;
   }
 
@@ -117,7 +124,8 @@ private:
       const int64_t extent = rows ? extents[*rows] : 1;
       double cycles = 0;
       for (auto [h, down] : {std::pair(height, extent / height), {extent % height, 1}})
-        for (auto [v, across] : {std::pair(vectors, vectorCount() / vectors), {vectorCount() % vectors, 1}})
+        for (auto [v, across] :
+             {std::pair(vectors, vectorCount() / vectors), {vectorCount() % vectors, 1}})
           if (h && v)
             cycles += down * across * (steps * cyclesPerStep(dot, rows, h, v) + h * v + 12);
       if (cycles / extent < best) {

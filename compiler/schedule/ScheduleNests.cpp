@@ -31,7 +31,8 @@ public:
   }
 
   ScheduleAttr schedule() {
-    const bool isTiledProduct = isContraction(nest) && tile.vector && !nest.isReducing(*tile.vector);
+    const bool isTiledProduct =
+        isContraction(nest) && tile.vector && !nest.isReducing(*tile.vector);
     if (isTiledProduct)
       blockProduct();
     else
@@ -177,7 +178,8 @@ private:
 
 LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings) {
   function.walk([&](NestOp nest) {
-    const RegisterTile tile = settings.optimize ? chooseTile(nest, settings.machine) : RegisterTile();
+    const RegisterTile tile =
+        settings.optimize ? chooseTile(nest, settings.machine) : RegisterTile();
     if (settings.optimize && isContraction(nest) && !tile.vector)
       emitRemark(nest.getLoc(), "this contraction is not vectorised");
     nest.setScheduleAttr(Scheduler(nest, settings.machine, tile).schedule());

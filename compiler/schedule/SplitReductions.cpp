@@ -12,7 +12,7 @@ static int64_t partsFor(NestOp nest, const Machine &machine) {
   constexpr double cyclesPerTask = 30000;
   const int64_t outputs = productOf(nest.getParallel()), length = productOf(nest.getReducing());
   // A task needs a cache block of a product, or whole rows of a tensor that is summed over them.
-  int64_t outputsPerTask = isContraction(nest) ? 4096 : 1;
+  int64_t outputsPerTask = isContraction(nest) ? std::max<int64_t>(length / 2, 256) : 1;
   const SmallVector<Access> accesses = accessesOf(nest);
   double cycles = cyclesOf(nest, machine);
   if (!isContraction(nest)) {
@@ -28,8 +28,9 @@ static int64_t partsFor(NestOp nest, const Machine &machine) {
   const int64_t tasks = divideCeilSigned(outputs, std::min<int64_t>(outputsPerTask, 4096));
   const int64_t forThreads = std::min<int64_t>(enoughTasks, cycles / cyclesPerTask) / tasks;
   const int64_t forAccuracy = isContraction(nest) && tasks > 1 ? 1 : length / longestSum;
-  return std::min({static_cast<int64_t>(llvm::bit_floor<uint64_t>(std::max(forThreads, forAccuracy))),
-                   length / 64, mostPartialElements / outputs});
+  return std::min(
+      {static_cast<int64_t>(llvm::bit_floor<uint64_t>(std::max(forThreads, forAccuracy))),
+       length / 64, mostPartialElements / outputs});
 }
 
 /// The outermost reducing loop, unless it is too short to give many of the parts.
@@ -75,9 +76,8 @@ static void split(NestOp nest, int64_t parts) {
   SmallVector<int64_t> parallel = {parts}, reducing(nest.getReducing());
   llvm::append_range(parallel, nest.getParallel());
   reducing[loop - nest.getParallel().size()] = length;
-  auto loops = llvm::map_to_vector(b.loops(), [&](AffineExpr old) {
-    return old.shiftDims(nest.getNumLoops(), 1);
-  });
+  auto loops = llvm::map_to_vector(
+      b.loops(), [&](AffineExpr old) { return old.shiftDims(nest.getNumLoops(), 1); });
   loops[loop] = loops[loop] + b.getAffineDimExpr(0) * length;
   changeLoops(nest, parallel, reducing, loops);
   selectPart(nest, b.getAffineDimExpr(0));

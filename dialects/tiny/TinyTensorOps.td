@@ -244,7 +244,7 @@ def Tiny_TransformOp : Tiny_TensorOp<"transform", "$input `matrices` $matrices">
     With matrices P and Q, `result[…, i, j] = Σ P[i, a] · Q[j, b] · input[…, a, b]`. It is
     unrolled, and skips the matrices' zeros. Winograd convolutions are made of these.
 
-    With `flush`, a result that is no larger than the rounding error of its block becomes zero.
+    With `flush`, a result that is no larger than its own rounding error becomes zero.
     `flush_gradient` asks the same of the gradient.
   }];
   let arguments = (ins Tiny_Floats:$input, TypedArrayAttrBase<F64ElementsAttr, "matrices">:$matrices,

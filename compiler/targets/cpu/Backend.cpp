@@ -33,16 +33,17 @@ constexpr StringLiteral llvmPipeline =
 LogicalResult approximateMath(ModuleOp part, const Machine &machine) {
   RewritePatternSet patterns(part.getContext());
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
-    return llvm::is_contained({"exp", "expm1", "log", "log1p", "tanh"}, name);
+    return llvm::is_contained(
+        {"math.exp", "math.expm1", "math.log", "math.log1p", "math.tanh", "math.erf"}, name);
   });
-  populatePolynomialApproximateErfPattern(patterns);
   SmallVector<Operation *> ops;
   part.walk([&](Operation *op) {
     if (isa<math::MathDialect>(op->getDialect()) && !isa<math::FmaOp>(op))
       ops.push_back(op);
   });
-  const auto config = GreedyRewriteConfig().enableFolding(false).enableConstantCSE(false).setStrictness(
-      GreedyRewriteStrictness::ExistingAndNewOps);
+  const auto config =
+      GreedyRewriteConfig().enableFolding(false).enableConstantCSE(false).setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps);
   if (failed(applyOpPatternsGreedily(ops, std::move(patterns), config)))
     return failure();
   if (!machine.hasFma())

@@ -23,7 +23,8 @@ Value CodeBuilder::index(int64_t number) {
 Value CodeBuilder::splat(Type type, double number) {
   TypedAttr element = tiny::elementAttr(getElementTypeOrSelf(type), number);
   auto vector = dyn_cast<VectorType>(type);
-  return arith::ConstantOp::create(*this, vector ? DenseElementsAttr::get(vector, element) : element);
+  return arith::ConstantOp::create(*this,
+                                   vector ? DenseElementsAttr::get(vector, element) : element);
 }
 
 Value CodeBuilder::iota(int64_t lanes) {

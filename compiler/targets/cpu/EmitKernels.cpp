@@ -39,7 +39,9 @@ int64_t roundsOf(NestOp nest) {
 /// All that a nest's code depends on. Types and attributes are unique, so addresses identify them.
 std::vector<uintptr_t> fingerprintOf(NestOp nest, const Pointers &pointers) {
   std::vector<uintptr_t> words = {static_cast<uintptr_t>(roundsOf(nest))};
-  auto add = [&](auto unique) { words.push_back(std::bit_cast<uintptr_t>(unique.getAsOpaquePointer())); };
+  auto add = [&](auto unique) {
+    words.push_back(std::bit_cast<uintptr_t>(unique.getAsOpaquePointer()));
+  };
   DenseMap<Value, size_t> numbers;
   auto addValue = [&](Value value) {
     add(value.getType());
@@ -66,7 +68,8 @@ std::vector<uintptr_t> fingerprintOf(NestOp nest, const Pointers &pointers) {
 class KernelEmitter {
 public:
   KernelEmitter(ModuleOp module, const Machine &machine, size_t mostParts)
-      : b(UnknownLoc::get(module.getContext()), module.getContext()), mostParts(mostParts) {
+      : b(UnknownLoc::get(module.getContext()), module.getContext()), machine(machine),
+        mostParts(mostParts) {
     prefix = llvm::formatv("{0}_v{1}", (*module.getOps<tiny::ModelOp>().begin()).getModelName(),
                            machine.level);
     for (auto source : module.getOps<tiny::SourceOp>())
@@ -85,7 +88,8 @@ public:
     const std::string symbol = (prefix + "_" + name).str();
     code.kernels[kernel] = {symbol, launch ? launch.getTasks() : tasksOf(nests.front())};
     Block &entry = define(symbol, {b.pointerType(), b.pointerType(), b.getI64Type()});
-    Value spaces = entry.getArgument(0), scratch = entry.getArgument(1), task = entry.getArgument(2);
+    Value spaces = entry.getArgument(0), scratch = entry.getArgument(1),
+          task = entry.getArgument(2);
     const int64_t rounds = launch ? launch.getRounds() : 1;
     b.loop(b.index(0), b.index(rounds), 1, {}, [&](Value round, const Values &) {
       for (auto [nest, callee] : llvm::zip(nests, callees)) {
@@ -110,7 +114,12 @@ private:
       return function;
     SmallVector<Type> types(2, b.getI64Type());
     types.append(1 + pointers.distinct.size(), b.pointerType());
-    Block &entry = define(llvm::formatv("{0}_nest{1}", prefix, functions.size()).str(), types);
+    // The extents tell a profiler's user which nest this is.
+    Block &entry = define(llvm::formatv("{0}_nest{1}_{2:$[x]}_{3:$[x]}", prefix, functions.size(),
+                                        llvm::iterator_range(nest.getParallel()),
+                                        llvm::iterator_range(nest.getReducing()))
+                              .str(),
+                          types);
     function = cast<LLVM::LLVMFuncOp>(entry.getParentOp());
     function.setNoInline(true);
     for (size_t position = 2; position < types.size(); ++position)
@@ -123,7 +132,8 @@ private:
     for (auto [tensor, position] : pointers.positions)
       outside.map(tensor, entry.getArgument(3 + position));
     Value isFirstRound = b.compare(arith::CmpIPredicate::eq, slice, b.mul(task, roundsOf(nest)));
-    emitNest(b, NestContext(nest, std::move(outside)), {task, entry.getArgument(2), isFirstRound});
+    emitNest(b, NestContext(nest, machine, std::move(outside)),
+             {task, entry.getArgument(2), isFirstRound});
     finish(entry);
     return function;
   }
@@ -188,6 +198,7 @@ private:
   }
 
   CodeBuilder b;
+  const Machine &machine;
   size_t mostParts, part = 0;
   std::string prefix;
   llvm::StringMap<int64_t> inputs;

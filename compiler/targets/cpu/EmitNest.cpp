@@ -34,9 +34,9 @@ struct Window {
 class NestEmitter {
 public:
   NestEmitter(CodeBuilder &b, const NestContext &context, const NestArguments &arguments)
-      : b(b), context(context), arguments(arguments), nest(context.nest), schedule(context.schedule),
-        levels(schedule.getLevels()), inner(firstInnerLevel(nest)), reductions(reductionsOf(nest)),
-        reducingOps(reducingOpsOf(nest)) {
+      : b(b), context(context), arguments(arguments), nest(context.nest),
+        schedule(context.schedule), levels(schedule.getLevels()), inner(firstInnerLevel(nest)),
+        reductions(reductionsOf(nest)), reducingOps(reducingOpsOf(nest)) {
     for (size_t level = 0; level < inner; ++level)
       if (nest.isReducing(levels[level].loop))
         blockLevels.push_back(level);
@@ -87,7 +87,9 @@ private:
       part.width = loop == schedule.getVector() ? size : part.width;
       return body(std::move(part), std::move(values));
     };
-    auto enterWhole = [&](Value begin, Values values) { return enter(begin, step, std::move(values)); };
+    auto enterWhole = [&](Value begin, Values values) {
+      return enter(begin, step, std::move(values));
+    };
     if (!isLastOfItsLoop(index) || extent % step == 0)
       return b.loop(window.begin[loop], window.end[loop], step, carried, enterWhole);
 
@@ -120,13 +122,14 @@ private:
       return walk(index, window, sums, [&](Window part, Values carried) {
         return walkInner(index + 1, std::move(part), std::move(carried));
       });
-    return b.loop(window.begin[loop], window.end[loop], unroll, sums, [&](Value first, Values carried) {
-      for (int64_t step = 0; step < unroll; ++step) {
-        window.begin[loop] = b.add(first, b.index(step));
-        carried = accumulate(window, std::move(carried));
-      }
-      return carried;
-    });
+    return b.loop(window.begin[loop], window.end[loop], unroll, sums,
+                  [&](Value first, Values carried) {
+                    for (int64_t step = 0; step < unroll; ++step) {
+                      window.begin[loop] = b.add(first, b.index(step));
+                      carried = accumulate(window, std::move(carried));
+                    }
+                    return carried;
+                  });
   }
 
   //===-- Guards: masks of all the reductions that become bounds of their loops -----------===//
@@ -136,7 +139,9 @@ private:
       return;
     for (Value conjunct : conjunctsOf(maskOf(reductions.front()))) {
       auto within = conjunct.getDefiningOp<WithinOp>();
-      auto masksBy = [&](Operation *op) { return llvm::is_contained(conjunctsOf(maskOf(op)), conjunct); };
+      auto masksBy = [&](Operation *op) {
+        return llvm::is_contained(conjunctsOf(maskOf(op)), conjunct);
+      };
       auto moves = [&](std::optional<unsigned> loop) {
         return loop && context.variation.varies(conjunct, *loop);
       };
@@ -197,6 +202,7 @@ private:
         sums.push_back(b.broadcast(
             b.splat(reduction->getResult(0).getType(), identityOf(combinerOf(reduction))),
             schedule.getLanes()));
+    prefetchEpilogue(window);
     sums = walkInner(inner, window, std::move(sums));
     if (reducesVector())
       sums = combineVectors(sums, vectors);
@@ -204,6 +210,29 @@ private:
       emitEpilogue(window, sums);
     else
       finishBlock(window, sums);
+  }
+
+  /// A tile's rows lie too far apart for the processor to foresee. Asked for before the reduction,
+  /// they have arrived by its end.
+  void prefetchEpilogue(const Window &window) {
+    constexpr int64_t floatsPerLine = 16;
+    if (!schedule.getRows())
+      return;
+    b.when(isLastBlock(window), {}, [&] {
+      Tile tile(b, context, window.begin, window.height, window.width);
+      for (const Access &access : accessesOf(nest))
+        if (!reducingOps.contains(access.op) && isFarAway(access))
+          for (Tile::Cell cell : tile.cells())
+            if (cell.vector * schedule.getLanes() % floatsPerLine == 0)
+              tile.prefetch(access.op, cell);
+      return Values();
+    });
+  }
+
+  bool isFarAway(const Access &access) const {
+    return tiny::tensorType(access.tensor).hasStaticShape() &&
+           bytesOf(access.tensor.getType()) > context.machine.cacheBytes &&
+           access.strideAlong(*schedule.getRows(), context.variation).value_or(0) != 0;
   }
 
   Values accumulate(const Window &window, Values sums) {
@@ -273,16 +302,25 @@ private:
     return b.load(slot, getElementTypeOrSelf(like), b.lanesOf(like));
   }
 
+  Value isLastBlock(const Window &window) {
+    Value isLast = b.splat(b.getI1Type(), 1);
+    for (size_t level : blockLevels) {
+      const unsigned loop = levels[level].loop;
+      isLast = b.both(isLast, b.compare(arith::CmpIPredicate::eq, window.end[loop],
+                                        b.index(context.extents[loop])));
+    }
+    return isLast;
+  }
+
   /// Every block visits the tiles in one order, so a cursor finds each tile's earlier sums.
   void finishBlock(const Window &window, ArrayRef<Value> sums) {
     using enum arith::CmpIPredicate;
-    Value isFirst, isLast;
-    for (size_t level : blockLevels) {
-      const unsigned loop = levels[level].loop;
-      isFirst = b.both(isFirst, b.compare(eq, window.begin[loop], b.index(0)));
-      isLast = b.both(isLast, b.compare(eq, window.end[loop], b.index(context.extents[loop])));
-    }
-    auto negate = [&](Value condition) { return b.compare(eq, condition, b.splat(b.getI1Type(), 0)); };
+    Value isFirst, isLast = isLastBlock(window);
+    for (size_t level : blockLevels)
+      isFirst = b.both(isFirst, b.compare(eq, window.begin[levels[level].loop], b.index(0)));
+    auto negate = [&](Value condition) {
+      return b.compare(eq, condition, b.splat(b.getI1Type(), 0));
+    };
     Value offset = b.load(cursor, b.getI64Type(), 1);
     auto [slots, bytes] = slotsFor(sums, b.advance(arguments.spill, b.getI8Type(), offset));
     b.store(cursor, b.add(offset, b.index(bytes)));
@@ -349,7 +387,8 @@ private:
   void emitStore(Tile &tile, StoreOp store, Tile::Cell cell) {
     Value value = tile.at(store.getValue(), cell);
     if (std::optional<Combiner> onto = store.getOnto())
-      value = b.select(arguments.isFirstRound, value, b.combine(*onto, tile.read(store, cell), value));
+      value =
+          b.select(arguments.isFirstRound, value, b.combine(*onto, tile.read(store, cell), value));
     tile.write(store, cell, value);
   }
 

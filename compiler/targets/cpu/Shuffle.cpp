@@ -29,10 +29,12 @@ Value emitShuffle(CodeBuilder &b, Value place, Value size, Value key) {
   scf::YieldOp::create(b, walk.getAfterArguments());
   b.setInsertionPointToStart(walk.getBeforeBody());
   Value number = walk.getBeforeArguments().front();
-  Value left = b.binary<arith::ShRUIOp>(number, half), right = b.binary<arith::AndIOp>(number, mask);
+  Value left = b.binary<arith::ShRUIOp>(number, half),
+        right = b.binary<arith::AndIOp>(number, mask);
   for (int64_t round = 0; round < rounds; ++round) {
     Value noise = scramble(b, b.add(b.add(key, b.index(round << 40)), right));
-    left = std::exchange(right, b.binary<arith::XOrIOp>(left, b.binary<arith::AndIOp>(noise, mask)));
+    left =
+        std::exchange(right, b.binary<arith::XOrIOp>(left, b.binary<arith::AndIOp>(noise, mask)));
   }
   number = b.binary<arith::OrIOp>(b.binary<arith::ShLIOp>(left, half), right);
   scf::ConditionOp::create(b, b.compare(arith::CmpIPredicate::ugt, number, last), number);

@@ -6,8 +6,8 @@ using namespace mlir::kernel;
 
 namespace tinyc::compiler::cpu {
 
-NestContext::NestContext(NestOp nest, IRMapping outside)
-    : nest(nest), outside(std::move(outside)), schedule(nest.getScheduleAttr()),
+NestContext::NestContext(NestOp nest, const Machine &machine, IRMapping outside)
+    : nest(nest), machine(machine), outside(std::move(outside)), schedule(nest.getScheduleAttr()),
       extents(nest.getExtents()), variation(nest) {
   for (const Access &access : accessesOf(nest))
     accesses[access.op] = {access.tensor, access.offset().toExpr(nest.getContext())};
@@ -79,14 +79,16 @@ Value Tile::compute(Operation *op, Cell cell) {
     auto within = dyn_cast<WithinOp>(op);
     return within ? b.compare(arith::CmpIPredicate::ult, index, b.index(within.getLimit())) : index;
   }
-  if (auto select = dyn_cast<arith::SelectOp>(op); select && isZeroUnless(select, select.getCondition()))
+  if (auto select = dyn_cast<arith::SelectOp>(op);
+      select && isZeroUnless(select, select.getCondition()))
     return at(select.getTrueValue(), cell);
 
   auto inputs = llvm::map_to_vector(op->getOperands(), [&](Value v) { return at(v, cell); });
   if (isa<ShuffleOp>(op))
     return emitShuffle(b, inputs[0], inputs[1], inputs[2]);
   if (isa<arith::MaximumFOp, arith::MinimumFOp>(op))
-    return b.combine(isa<arith::MaximumFOp>(op) ? Combiner::Max : Combiner::Min, inputs[0], inputs[1]);
+    return b.combine(isa<arith::MaximumFOp>(op) ? Combiner::Max : Combiner::Min, inputs[0],
+                     inputs[1]);
   b.matchLanes(inputs);
   Operation *twin = b.insert(op->clone());
   twin->setLoc(b.getLoc());
@@ -138,8 +140,9 @@ Value Tile::evaluateLocal(AffineExpr expr) {
   if (expr.getKind() == AffineExprKind::Mul)
     return indices[expr] = b.mul(code, number);
   Value quotient = b.floorDivide(code, number, rangeOf(binary.getLHS(), context.extents).low < 0);
-  return indices[expr] =
-             expr.getKind() == AffineExprKind::Mod ? b.add(code, b.mul(quotient, -number)) : quotient;
+  return indices[expr] = expr.getKind() == AffineExprKind::Mod
+                             ? b.add(code, b.mul(quotient, -number))
+                             : quotient;
 }
 
 /// A pointer that the cells share, plus a constant, plus what changes from lane to lane.
@@ -176,6 +179,12 @@ Value Tile::read(Operation *op, Cell cell, Value mask) {
 void Tile::write(Operation *op, Cell cell, Value code) {
   auto [pointer, count] = addressOf(op, cell);
   b.store(pointer, b.broadcast(code, count), count > 1 ? lanesAt(cell) : Value());
+}
+
+void Tile::prefetch(Operation *op, Cell cell) {
+  constexpr int64_t keepInAllCaches = 3, dataCache = 1;
+  if (auto [pointer, count] = addressOf(op, cell); count > 1 && b.lanesOf(pointer) == 1)
+    LLVM::Prefetch::create(b, pointer, /*rw=*/0, keepInAllCaches, dataCache);
 }
 
 /// Null unless the tile is square and `load` is contiguous along its rows instead of its vector.

@@ -9,9 +9,10 @@ namespace tinyc::compiler::cpu {
 /// What stays the same for all the tiles of a nest.
 struct NestContext {
   /// `outside` gives each tensor's pointer, and the value of each argument of the launch.
-  NestContext(kernel::NestOp nest, IRMapping outside);
+  NestContext(kernel::NestOp nest, const Machine &machine, IRMapping outside);
 
   kernel::NestOp nest;
+  const Machine &machine;
   IRMapping outside;
   kernel::ScheduleAttr schedule;
   SmallVector<int64_t> extents;
@@ -45,6 +46,9 @@ public:
   /// The elements that a load, store or scatter names.
   Value read(Operation *op, Cell cell, Value mask = {});
   void write(Operation *op, Cell cell, Value code);
+
+  /// Starts to fetch them into the cache, if they are consecutive.
+  void prefetch(Operation *op, Cell cell);
 
   /// An expression of the loops, at the origin, and of `symbols`.
   Value evaluate(AffineExpr expr, ValueRange symbols);
