@@ -128,6 +128,8 @@ private:
              {std::pair(vectors, vectorCount() / vectors), {vectorCount() % vectors, 1}})
           if (h && v)
             cycles += down * across * (steps * cyclesPerStep(dot, rows, h, v) + h * v + 12);
+      // Equal columns divide evenly among threads.
+      cycles *= vectorCount() % vectors == 0 ? 1 : 1.04;
       if (cycles / extent < best) {
         best = cycles / extent;
         tile.rows = rows, tile.height = height, tile.width = vectors * tile.lanes;

@@ -146,7 +146,8 @@ private:
   /// A small tile needs several steps per trip to pay for the loop.
   int64_t unrollFactor() {
     constexpr int64_t productsPerTrip = 20;
-    if (reducing.empty())
+    // Without FMA each product takes a register, and steps that overlap would spill.
+    if (reducing.empty() || !machine.hasFma())
       return 1;
     // Overlapping windows would share loads, and keeping those spills the tile.
     const unsigned loop = reducing.back();

@@ -46,6 +46,14 @@ LogicalResult InputOp::verify() {
                     stack(function.getBatch(), row->getShape(), row->getElementType()));
 }
 
+LogicalResult RowsOp::verify() {
+  FailureOr<RankedTensorType> row = rowTypeOf(*this);
+  if (failed(row))
+    return failure();
+  return expectType(*this, "result", getType(),
+                    stack(ShapedType::kDynamic, row->getShape(), row->getElementType()));
+}
+
 LogicalResult FetchOp::verify() {
   if (rankOf(getNumbers()) != 1 || rankOf(getRows()) == 0)
     return emitOpError("needs rows and a list of numbers, but has ") << getOperandTypes();

@@ -92,6 +92,7 @@ def Tiny_RowsOp : Tiny_Op<"rows", [Pure]> {
   let arguments = (ins StrAttr:$input_name);
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = "$input_name attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
 def Tiny_FetchOp : Tiny_Op<"fetch", [Pure]> {
