@@ -218,7 +218,6 @@ LogicalResult expandMath(ModuleOp module) {
 
   RewritePatternSet patterns(module.getContext());
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef) { return true; });
-  populatePolynomialApproximateErfPattern(patterns);
   return applyOpPatternsGreedily(
       others, std::move(patterns),
       GreedyRewriteConfig().enableFolding(false).enableConstantCSE(false).setStrictness(

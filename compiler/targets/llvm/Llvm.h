@@ -3,7 +3,12 @@
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
-#include "llvm/Target/TargetMachine.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+} // namespace llvm
 
 namespace tinyc::compiler {
 
