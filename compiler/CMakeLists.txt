@@ -26,6 +26,7 @@ tinyc_add_library(tinyc_passes
   lower/LowerToNests.cpp
   lower/Random.cpp
   lower/Scalars.cpp
+  lower/Shuffle.cpp
   lower/Transform.cpp
   memory/Places.cpp
   memory/PlanMemory.cpp
@@ -41,7 +42,14 @@ tinyc_add_library(tinyc_passes
   schedule/ScheduleNests.cpp
   schedule/SplitReductions.cpp)
 
+add_subdirectory(report)
 add_subdirectory(targets/cpu)
+add_subdirectory(targets/cuda)
+add_subdirectory(targets/gpu)
+add_subdirectory(targets/llvm)
+add_subdirectory(targets/vulkan)
+add_subdirectory(tune)
 
-tinyc_add_library(tinyc_compiler driver/Describe.cpp driver/Driver.cpp driver/Pipeline.cpp)
-target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_package tinyc_passes)
+tinyc_add_library(tinyc_compiler
+  driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp driver/Pipeline.cpp)
+target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_vulkan tinyc_package tinyc_passes)

@@ -42,7 +42,16 @@ std::optional<Machine> Machine::named(llvm::StringRef arch) {
   return std::nullopt;
 }
 
+Machine Machine::vulkan() { return {0, "vulkan", 16, 0, 0, 32 * kibibyte}; }
+
+Machine Machine::cuda(bool withTensorCores) {
+  // Tensor cores need deeper tiles. Without them two workgroups fit into any multiprocessor.
+  return {0, "cuda", 16, 0, 0, (withTensorCores ? 80 : 48) * kibibyte, withTensorCores};
+}
+
 double Machine::cyclesPerByte(double bytes) const {
+  if (isGpu())
+    return 1.0 / 3;
   constexpr double sharedCacheBytes = 8 << 20;
   if (2 * bytes <= static_cast<double>(cacheBytes))
     return 1.0 / 32;

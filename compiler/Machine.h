@@ -11,6 +11,9 @@ namespace tinyc::compiler {
 struct Machine {
   /// Takes `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`.
   static std::optional<Machine> named(llvm::StringRef arch);
+  /// A GPU counts as one of its multiprocessors, with twice `lanes` operations per cycle.
+  static Machine vulkan();
+  static Machine cuda(bool withTensorCores);
 
   /// The x86-64 level, from 1 to 4, and LLVM's name for it.
   int64_t level;
@@ -19,8 +22,12 @@ struct Machine {
   int64_t lanes, registers;
   /// The cache that a core has to itself.
   int64_t cacheBytes;
+  /// The memory that a workgroup may use; only a GPU has any.
+  int64_t sharedBytes = 0;
+  bool hasTensorCores = false;
 
-  bool hasFma() const { return level >= 3; }
+  bool isGpu() const { return sharedBytes > 0; }
+  bool hasFma() const { return isGpu() || level >= 3; }
 
   /// Multiply-adds that a core finishes per cycle.
   double productsPerCycle() const { return static_cast<double>(hasFma() ? 2 * lanes : lanes); }

@@ -19,8 +19,8 @@ static void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) 
                                            : Bool;
 }
 
-static Manifest::Kernel describeKernel(Operation *op, const cpu::KernelCode &code) {
-  Manifest::Kernel kernel{code.symbol, "", code.tasks};
+Manifest::Kernel describeKernel(Operation *op) {
+  Manifest::Kernel kernel;
   auto launch = dyn_cast<LaunchOp>(op);
   const int64_t runs = launch ? launch.getTasks() * launch.getRounds() : 1;
   SetVector<StringRef> nodes;
@@ -46,20 +46,13 @@ static Manifest::Kernel describeKernel(Operation *op, const cpu::KernelCode &cod
   return kernel;
 }
 
-static Manifest::Function describeFunction(tiny::FunctionOp op, const cpu::Code &code,
+static Manifest::Function describeFunction(tiny::FunctionOp op,
                                            ArrayRef<Manifest::Tensor> inputs) {
   Manifest::Function function;
   function.kind = op.getKind();
   function.batch = op.getBatch();
   function.wholeBatches = op.getWholeBatches().value_or("");
   function.flops = op->getAttrOfType<IntegerAttr>(flopsName).getInt();
-  bool hasWritten = false;
-  for (Operation &kernel : *op.getBody())
-    if (auto found = code.kernels.find(&kernel); found != code.kernels.end()) {
-      function.kernels.push_back(describeKernel(&kernel, found->second));
-      hasWritten |= writesState(&kernel);
-      function.commitPoint += !hasWritten;
-    }
   for (auto exit : op.getOps<tiny::ResultOp>()) {
     Manifest::Result &result = function.results.emplace_back();
     describeTensor(result, exit.getResultName(), exit.getValue().getType());
@@ -83,7 +76,7 @@ static void copyConstant(tiny::ConstantOp op, std::vector<char> &constants) {
     llvm::copy(elements.getRawData(), place);
 }
 
-Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine) {
+Manifest describe(ModuleOp module, KernelLister listKernels) {
   Manifest manifest;
   tiny::ModelOp model = *module.getOps<tiny::ModelOp>().begin();
   manifest.name = model.getModelName();
@@ -94,8 +87,6 @@ Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine
   manifest.evalEveryEpoch = model.getEvalEveryEpoch();
   manifest.accumulate = model.getAccumulate();
   manifest.ranks = model.getRanks();
-  manifest.arch = machine.arch;
-  manifest.archLevel = machine.level;
 
   for (auto source : module.getOps<tiny::SourceOp>())
     describeTensor(manifest.inputs.emplace_back(), source.getInputName(), source.getRowType());
@@ -110,13 +101,31 @@ Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine
   }
   manifest.stateBytes = extentOf(module, Space::State);
   manifest.workspaceBytes = extentOf(module, Space::Workspace);
-  manifest.scratchBytesPerThread = code.scratchBytes;
   manifest.constants.resize(extentOf(module, Space::Constants));
   for (auto function : module.getOps<tiny::FunctionOp>()) {
-    manifest.functions.push_back(describeFunction(function, code, manifest.inputs));
+    manifest.functions.push_back(describeFunction(function, manifest.inputs));
+    listKernels(function, manifest.functions.back());
     for (auto constant : function.getOps<tiny::ConstantOp>())
       copyConstant(constant, manifest.constants);
   }
+  return manifest;
+}
+
+Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine) {
+  Manifest manifest = describe(module, [&](tiny::FunctionOp op, Manifest::Function &function) {
+    bool hasWritten = false;
+    for (Operation &part : *op.getBody())
+      if (auto found = code.kernels.find(&part); found != code.kernels.end()) {
+        Manifest::Kernel &kernel = function.kernels.emplace_back(describeKernel(&part));
+        kernel.symbol = found->second.symbol;
+        kernel.tasks = found->second.tasks;
+        hasWritten |= writesState(&part);
+        function.commitPoint += !hasWritten;
+      }
+  });
+  manifest.arch = machine.arch;
+  manifest.archLevel = machine.level;
+  manifest.scratchBytesPerThread = code.scratchBytes;
   return manifest;
 }
 

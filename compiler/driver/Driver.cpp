@@ -1,8 +1,9 @@
 #include "compiler/driver/Driver.h"
 
 #include "compiler/driver/Describe.h"
+#include "compiler/driver/Gpu.h"
+#include "compiler/driver/Output.h"
 #include "compiler/driver/Pipeline.h"
-#include "compiler/package/Package.h"
 #include "compiler/targets/cpu/Backend.h"
 
 #include "mlir/IR/Verifier.h"
@@ -12,13 +13,10 @@ namespace tinyc::compiler {
 /// Fixed, so that the output does not depend on the cores that compiled it.
 static constexpr size_t objectsPerProgram = 16;
 
-static LogicalResult report(ModuleOp module, llvm::Error error) {
-  return error ? emitError(module.getLoc(), llvm::toString(std::move(error))) : success();
-}
-
 static FailureOr<SmallVector<Machine>> machinesFor(ModuleOp module, const Options &options) {
   SmallVector<Machine> machines;
-  for (const std::string &arch : options.archs) {
+  for (const std::string &arch :
+       options.archs.empty() ? std::vector<std::string>{"native"} : options.archs) {
     std::optional<Machine> machine = Machine::named(arch);
     if (!machine)
       return emitError(module.getLoc()) << "unknown architecture '" << arch
@@ -27,8 +25,6 @@ static FailureOr<SmallVector<Machine>> machinesFor(ModuleOp module, const Option
     if (llvm::none_of(machines, [&](const Machine &other) { return other.level == machine->level; }))
       machines.push_back(*machine);
   }
-  if (machines.empty())
-    return emitError(module.getLoc(), "no architecture is given");
   return machines;
 }
 
@@ -47,27 +43,43 @@ static FailureOr<Program> compileFor(ModuleOp model, const Machine &machine, con
   return Program{describe(*module, code, machine), std::move(*files)};
 }
 
-static LogicalResult writeListing(ModuleOp module, ArrayRef<Machine> machines, const Options &options) {
-  if (machines.size() > 1)
-    return emitError(module.getLoc(), "LLVM IR and assembly are for one architecture at a time");
-  FailureOr<Program> program = compileFor(
-      module, machines.front(), options,
-      options.emit == Emit::Llvm ? cpu::Format::Llvm : cpu::Format::Assembly);
-  if (failed(program))
+static LogicalResult compileForCpu(ModuleOp module, const Options &options) {
+  const FailureOr<SmallVector<Machine>> machines = machinesFor(module, options);
+  if (failed(machines))
     return failure();
-  return report(module, writeWholeFile(options.output, llvm::join(program->objects, "")));
-}
-
-static LogicalResult writeProgram(ModuleOp module, ArrayRef<Machine> machines, const Options &options,
-                                  PackageKind kind) {
+  const cpu::Format format = options.emit == Emit::Llvm       ? cpu::Format::Llvm
+                             : options.emit == Emit::Assembly ? cpu::Format::Assembly
+                                                              : cpu::Format::Object;
+  if (format != cpu::Format::Object && machines->size() > 1)
+    return emitError(module.getLoc(), "LLVM IR and assembly are for one architecture at a time");
   std::vector<Program> programs;
-  for (const Machine &machine : machines) {
-    FailureOr<Program> program = compileFor(module, machine, options, cpu::Format::Object);
+  for (const Machine &machine : *machines) {
+    FailureOr<Program> program = compileFor(module, machine, options, format);
     if (failed(program))
       return failure();
     programs.push_back(std::move(*program));
   }
-  return report(module, writePackage(programs, kind, options.output));
+  if (format == cpu::Format::Object)
+    return writeOutput(module, programs, options);
+  return writeOutput(module, llvm::join(programs.front().objects, ""), options);
+}
+
+std::optional<std::string> findConflict(const Options &options) {
+  const Target target = options.target;
+  if (options.precision != Precision::F32 && target != Target::Cuda)
+    return "the precisions tf32 and bf16 are for the target cuda";
+  if (options.emit == Emit::Ptx && target != Target::Cuda)
+    return "PTX is for the target cuda";
+  if (options.emit == Emit::Spirv && target != Target::Vulkan)
+    return "SPIR-V is for the target vulkan";
+  if ((options.emit == Emit::Llvm || options.emit == Emit::Assembly) && target != Target::Cpu)
+    return "LLVM IR and assembly are for the target cpu; a GPU's code is spirv or ptx";
+  if (!options.archs.empty() && target == Target::Vulkan)
+    return "the target vulkan takes no architecture: its code runs on any device";
+  for (const std::string &arch : options.archs)
+    if (arch.starts_with("sm_") && target != Target::Cuda)
+      return "an architecture such as sm_80 is for the target cuda";
+  return std::nullopt;
 }
 
 std::unique_ptr<MLIRContext> createContext() {
@@ -78,29 +90,18 @@ std::unique_ptr<MLIRContext> createContext() {
 }
 
 LogicalResult compile(ModuleOp module, const Options &options) {
-  FailureOr<SmallVector<Machine>> machines = machinesFor(module, options);
-  if (failed(machines) || failed(verify(module)))
+  if (const std::optional<std::string> conflict = findConflict(options))
+    return emitError(module.getLoc(), *conflict);
+  if (failed(verify(module)))
     return failure();
-  switch (options.emit) {
-  case Emit::Mlir: {
+  if (options.emit == Emit::Mlir) {
     std::string text;
     llvm::raw_string_ostream stream(text);
     module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
-    return report(module, writeWholeFile(options.output, text));
+    return writeOutput(module, text, options);
   }
-  case Emit::Llvm:
-  case Emit::Assembly:
-    return writeListing(module, *machines, options);
-  case Emit::SharedLibrary:
-    return writeProgram(module, *machines, options, PackageKind::SharedLibrary);
-  case Emit::Object:
-    return writeProgram(module, *machines, options, PackageKind::Object);
-  case Emit::StaticLibrary:
-    return writeProgram(module, *machines, options, PackageKind::StaticLibrary);
-  case Emit::Executable:
-    return writeProgram(module, *machines, options, PackageKind::Executable);
-  }
-  llvm_unreachable("unknown kind of output");
+  return options.target == Target::Cpu ? compileForCpu(module, options)
+                                       : compileForGpu(module, options);
 }
 
 } // namespace tinyc::compiler

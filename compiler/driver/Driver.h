@@ -3,23 +3,33 @@
 #include "mlir/IR/BuiltinOps.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace tinyc::compiler {
 
-enum class Emit { SharedLibrary, Object, StaticLibrary, Executable, Mlir, Llvm, Assembly };
+enum class Emit { SharedLibrary, Object, StaticLibrary, Executable, Mlir, Llvm, Assembly, Ptx, Spirv };
+enum class Target { Cpu, Vulkan, Cuda };
+/// Of the factors of contractions. Sums, parameters and all else are always `f32`.
+enum class Precision { F32, Tf32, Bf16 };
 
 struct Options {
   std::string output;
   /// `Mlir` writes the module as the front end built it, which `compile` takes back.
   Emit emit = Emit::SharedLibrary;
-  /// `native`, `x86-64`, `x86-64-v2`, `x86-64-v3` or `x86-64-v4`.
-  std::vector<std::string> archs = {"native"};
+  Target target = Target::Cpu;
+  Precision precision = Precision::F32;
+  /// For the CPU `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`; for CUDA `sm_80` and later.
+  /// None means `native` or `sm_80`.
+  std::vector<std::string> archs;
   bool optimize = true;
   bool winograd = true;
   bool keepGradients = false;
 };
+
+/// Says which option the target cannot take, if there is one.
+std::optional<std::string> findConflict(const Options &options);
 
 /// A context with every dialect that the front ends and the compiler use.
 std::unique_ptr<mlir::MLIRContext> createContext();

@@ -1,5 +1,7 @@
 #include "compiler/driver/Pipeline.h"
 
+#include "compiler/targets/gpu/Schedule.h"
+
 #include "mlir/Pass/PassRegistry.h"
 
 namespace tinyc::compiler {
@@ -9,11 +11,13 @@ struct Stage {
   using OnModule = LogicalResult (*)(ModuleOp, const Settings &);
   using OnFunction = LogicalResult (*)(tiny::FunctionOp, const Settings &);
   enum Need { Required, Optimization };
+  enum Machines { All, Cpu, Gpu };
 
   StringLiteral flag;
   std::variant<OnModule, OnFunction> run;
   Need need;
   StringLiteral summary;
+  Machines machines = All;
 };
 
 // clang-format off
@@ -21,7 +25,7 @@ const Stage pipeline[] = {
   {"derive-functions",       deriveFunctions,       Stage::Required,     "Split evaluation by its results"},
   {"expand-effects",         expandEffects,         Stage::Required,     "Turn tracks and checks into writes and faults"},
   {"mask-short-batches",     maskShortBatches,      Stage::Required,     "Keep missing rows out of reductions"},
-  {"apply-winograd",         applyWinograd,         Stage::Optimization, "Rewrite convolutions by Winograd's method"},
+  {"apply-winograd",         applyWinograd,         Stage::Optimization, "Rewrite convolutions by Winograd's method", Stage::Cpu},
   {"differentiate",          differentiate,         Stage::Required,     "Expand gradients in reverse mode"},
   {"expand-optimizers",      expandOptimizers,      Stage::Required,     "Turn update rules into state and writes"},
   {"sample-rows",            sampleRows,            Stage::Required,     "Fetch each batch from the bound rows"},
@@ -35,12 +39,14 @@ const Stage pipeline[] = {
   {"refine-loops",           refineLoops,           Stage::Optimization, "Split loops to remove divisions"},
   {"rematerialize",          rematerialize,         Stage::Optimization, "Recompute cheap tensors in the backward pass"},
   {"assign-layouts",         assignLayouts,         Stage::Optimization, "Order each tensor's axes"},
-  {"group-nests",            groupNests,            Stage::Optimization, "Take a few rows through several nests"},
-  {"pad-strides",            padStrides,            Stage::Optimization, "Spread rows over the cache's sets"},
-  {"split-reductions",       splitReductions,       Stage::Required,     "Cut long reductions into parts"},
+  {"group-nests",            groupNests,            Stage::Optimization, "Take a few rows through several nests", Stage::Cpu},
+  {"pad-strides",            padStrides,            Stage::Optimization, "Spread rows over the cache's sets", Stage::Cpu},
+  {"split-reductions",       splitReductions,       Stage::Required,     "Cut long reductions into parts", Stage::Cpu},
+  {"split-gpu-reductions",   gpu::splitReductions,  Stage::Required,     "Cut reductions into parts for a GPU", Stage::Gpu},
   {"coalesce-loops",         coalesceLoops,         Stage::Optimization, "Join loops that walk memory as one"},
   {"order-kernels",          orderKernels,          Stage::Required,     "Free memory early and write state late"},
-  {"schedule-nests",         scheduleNests,         Stage::Required,     "Pick tasks, blocks and register tiles"},
+  {"schedule-nests",         scheduleNests,         Stage::Required,     "Pick tasks, blocks and register tiles", Stage::Cpu},
+  {"schedule-gpu-nests",     gpu::scheduleNests,    Stage::Required,     "Pick workgroups, teams and tiles", Stage::Gpu},
   {"plan-memory",            planMemory,            Stage::Required,     "Give every tensor its place"},
 };
 // clang-format on
@@ -80,8 +86,9 @@ private:
 } // namespace
 
 void buildPipeline(OpPassManager &manager, const Settings &settings) {
+  const Stage::Machines other = settings.machine.isGpu() ? Stage::Cpu : Stage::Gpu;
   for (const Stage &stage : pipeline)
-    if (settings.optimize || stage.need == Stage::Required)
+    if (stage.machines != other && (settings.optimize || stage.need == Stage::Required))
       manager.addPass(std::make_unique<StagePass>(stage, [settings] { return settings; }));
 }
 

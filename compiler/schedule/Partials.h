@@ -12,4 +12,7 @@ kernel::NestOp storePartials(kernel::NestOp nest, int64_t parts);
 /// Points the stores of such a nest at `part`, an expression of its loops and of `symbols`.
 void selectPart(kernel::NestOp partial, AffineExpr part, ValueRange symbols = {});
 
+/// Cuts one of a nest's reducing loops into about `parts`, which become a parallel loop.
+void splitReduction(kernel::NestOp nest, int64_t parts);
+
 } // namespace tinyc::compiler

@@ -58,7 +58,7 @@ static void guard(NestOp nest, unsigned loop) {
     });
 }
 
-static void split(NestOp nest, int64_t parts) {
+void splitReduction(NestOp nest, int64_t parts) {
   const unsigned loop = loopToSplit(nest, parts);
   const int64_t extent = nest.getExtents()[loop];
   int64_t length = divideCeilSigned(extent, parts);
@@ -87,7 +87,7 @@ LogicalResult splitReductions(tiny::FunctionOp function, const Settings &setting
   for (NestOp nest : opsOf<NestOp>(function))
     if (!nest.getReducing().empty() && !isScatter(nest))
       if (const int64_t parts = partsFor(nest, settings.machine); parts > 1)
-        split(nest, parts);
+        splitReduction(nest, parts);
   return success();
 }
 

@@ -9,14 +9,15 @@
 using namespace tinyc::compiler;
 namespace cl = llvm::cl;
 
-static cl::opt<std::string> arch("arch", cl::desc("The processor to compile for"),
+static cl::opt<std::string> arch("arch", cl::desc("An x86-64 level, vulkan, or cuda"),
                                  cl::init("x86-64-v3"));
 static cl::opt<bool> plain("O0", cl::desc("Make plain loops"));
 static cl::opt<bool> noWinograd("no-winograd", cl::desc("Keep convolutions direct"));
 static cl::opt<bool> keepGradients("keep-grads", cl::desc("Keep the last step's gradients"));
 
 static Settings settingsFromFlags() {
-  std::optional<Machine> machine = Machine::named(arch);
+  std::optional<Machine> machine = arch == "vulkan" ? Machine::vulkan()
+ : arch == "cuda" ? Machine::cuda(/*withTensorCores=*/false) : Machine::named(arch);
   if (!machine)
     llvm::reportFatalUsageError(Twine("unknown architecture '") + arch + "'");
   return {*machine, !plain, !noWinograd, keepGradients};

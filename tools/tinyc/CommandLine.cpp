@@ -19,13 +19,15 @@ struct OutputKind {
   Emit emit;
 };
 
-constexpr std::array<OutputKind, 7> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
+constexpr std::array<OutputKind, 9> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
                                                     {"obj", ".o", Emit::Object},
                                                     {"static", ".a", Emit::StaticLibrary},
                                                     {"exe", "", Emit::Executable},
                                                     {"mlir", ".mlir", Emit::Mlir},
                                                     {"llvm", ".ll", Emit::Llvm},
-                                                    {"asm", ".s", Emit::Assembly}}};
+                                                    {"asm", ".s", Emit::Assembly},
+{"ptx", ".ptx", Emit::Ptx},
+{"spirv", ".spv", Emit::Spirv}}};
 
 /// The options as they are typed.
 struct Arguments {
@@ -41,34 +43,31 @@ template <typename... Parts>
   throw CLI::ValidationError(compose(parts...));
 }
 
-/// `forGpus` are valid words that need a target other than the CPU.
-void checkWord(llvm::StringRef option, llvm::StringRef word, llvm::ArrayRef<llvm::StringRef> known,
-               llvm::ArrayRef<llvm::StringRef> forGpus) {
-  if (llvm::is_contained(forGpus, word))
-    failUsage(option, " ", word,
-              " is for GPUs, and this tinyc compiles only for x86-64 processors");
+/// The position of `word` among the `known` ones.
+size_t findWord(llvm::StringRef option, llvm::StringRef word, llvm::ArrayRef<llvm::StringRef> known) {
   if (!llvm::is_contained(known, word))
     failUsage(option, " cannot be ", quote(word), json::suggest(word, known));
+  return llvm::find(known, word) - known.begin();
 }
 
 Emit chooseEmit(const Arguments &arguments) {
   if (!arguments.emit.empty())
-    checkWord("--emit", arguments.emit,
-              llvm::map_to_vector(outputKinds, [](const OutputKind &kind) { return kind.word; }),
-              {"ptx", "spirv"});
+    findWord("--emit", arguments.emit,
+              llvm::map_to_vector(outputKinds, [](const OutputKind &kind) { return kind.word; }));
   llvm::StringRef extension = llvm::sys::path::extension(arguments.output);
   for (const OutputKind &kind : outputKinds)
     if (arguments.emit.empty() ? kind.extension == extension : kind.word == arguments.emit)
       return kind.emit;
   failUsage("the extension ", quote(extension),
-            " does not say what to write; use .so, .o, .a, .mlir, .ll, .s or none, or give --emit");
+            " does not say what to write; use .so, .o, .a, .mlir, .ll, .s, .ptx, .spv or none, "
+"or give --emit");
 }
 
 /// Text goes to standard output, which is "-", unless a file is named.
 std::string chooseOutput(const Arguments &arguments, Emit emit) {
   if (!arguments.output.empty() && arguments.output != "-")
     return arguments.output;
-  if (!llvm::is_contained({Emit::Mlir, Emit::Llvm, Emit::Assembly}, emit))
+  if (!llvm::is_contained({Emit::Mlir, Emit::Llvm, Emit::Assembly, Emit::Ptx}, emit))
     failUsage("no output file is given; add -o FILE, such as -o train.so");
   return "-";
 }
@@ -76,13 +75,12 @@ std::string chooseOutput(const Arguments &arguments, Emit emit) {
 std::vector<std::string> chooseArchs(const Arguments &arguments) {
   std::vector<std::string> archs;
   for (const std::string &arch : arguments.archs) {
-    if (arch.starts_with("sm_"))
-      checkWord("--arch", arch, {}, {arch});
-    checkWord("--arch", arch, {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}, {});
+    if (arguments.target == "cpu" && !arch.starts_with("sm_"))
+      findWord("--arch", arch, {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"});
     if (!llvm::is_contained(archs, arch))
       archs.push_back(arch);
   }
-  return archs.empty() ? compiler::Options().archs : archs;
+  return archs;
 }
 
 json::Define splitDefine(llvm::StringRef text) {
@@ -97,8 +95,6 @@ Request interpret(const Arguments &arguments) {
     failUsage("no model is given");
   if (llvm::sys::fs::equivalent(arguments.input, arguments.output))
     failUsage("the output ", quote(arguments.output), " would replace the model");
-  checkWord("--target", arguments.target, {"cpu"}, {"cuda", "vulkan"});
-  checkWord("--precision", arguments.precision, {"f32"}, {"tf32", "bf16"});
   if (arguments.name && !json::isCIdentifier(*arguments.name))
     failUsage("--name must be a C identifier, not ", quote(*arguments.name));
 
@@ -109,12 +105,18 @@ Request interpret(const Arguments &arguments) {
     failUsage("-D needs a model file; an .mlir module has no 'config'");
   llvm::transform(arguments.defines, std::back_inserter(request.read.defines), splitDefine);
   request.read.name = arguments.name.value_or("");
+  request.compile.target = static_cast<compiler::Target>(
+      findWord("--target", arguments.target, {"cpu", "vulkan", "cuda"}));
+  request.compile.precision = static_cast<compiler::Precision>(
+      findWord("--precision", arguments.precision, {"f32", "tf32", "bf16"}));
   request.compile.emit = chooseEmit(arguments);
   request.compile.output = chooseOutput(arguments, request.compile.emit);
   request.compile.archs = chooseArchs(arguments);
   request.compile.optimize = arguments.level > 0;
   request.compile.winograd = !arguments.noWinograd;
   request.compile.keepGradients = arguments.keepGradients;
+  if (const std::optional<std::string> conflict = findConflict(request.compile))
+    failUsage(*conflict);
   return request;
 }
 
@@ -123,7 +125,8 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
   app.add_option("model", arguments.input, "A model file, or a module written by --emit mlir")
       ->type_name("FILE");
   app.add_option("-o,--output", arguments.output,
-                 "What to write; a library gets a header beside it. Left out, mlir, llvm and asm "
+                 "What to write; a library gets a header beside it. Left out, mlir, llvm, asm and "
+"ptx "
                  "go to standard output")
       ->type_name("FILE");
   app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
@@ -132,16 +135,17 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
   app.add_option("--name", arguments.name, "Replaces the model's name, the prefix of its symbols")
       ->type_name("NAME");
   app.add_option("--emit", arguments.emit,
-                 "so, obj, static, exe, mlir, llvm or asm; by default, from the extension of -o")
+                 "so, obj, static, exe, mlir, llvm, asm, ptx or spirv; by default, "
+"from the extension of -o")
       ->type_name("KIND");
-  app.add_option("--target", arguments.target, "cpu")->type_name("TARGET");
+  app.add_option("--target", arguments.target, "cpu (the default), vulkan or cuda")->type_name("TARGET");
   app.add_option("--arch", arguments.archs,
-                 "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; with several, "
+                 "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for cuda, sm_80 (the default) or later. With several, "
                  "the library picks the best when it is loaded")
       ->type_name("A[,B...]")
       ->delimiter(',')
       ->allow_extra_args(false);
-  app.add_option("--precision", arguments.precision, "f32")->type_name("TYPE");
+  app.add_option("--precision", arguments.precision, "f32 (the default); for cuda also tf32 or bf16, on tensor cores")->type_name("TYPE");
   app.add_option("-O", arguments.level, "-O0 gives plain loops without fusion; -O1 to -O3 optimise")
       ->option_text("LEVEL")
       ->check(CLI::Range(0, 3));

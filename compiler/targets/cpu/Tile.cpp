@@ -1,6 +1,6 @@
 #include "compiler/targets/cpu/Tile.h"
 
-#include "compiler/targets/cpu/Shuffle.h"
+#include "compiler/lower/Shuffle.h"
 
 using namespace mlir::kernel;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/package/Manifest.h"
 #include "compiler/targets/gpu/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -9,7 +10,7 @@ namespace tinyc::compiler::gpu {
 /// Nests that differ only in their tensors share one.
 struct Kernel {
   /// Holds one `func.func` of `arith`, `math`, `scf` and `vector` ops and the target's own. Its
-  /// arguments are `i64`s, and it has no result.
+  /// argument is the `i64` of runtime/GpuAbi.h, and it has no result.
   OwningOpRef<ModuleOp> module;
   std::string symbol;
   int64_t threads = 1, sharedBytes = 0;
@@ -20,12 +21,14 @@ struct Kernel {
 
 struct Launch {
   size_t kernel;
-  SmallVector<int64_t> offsets;
+  /// Null for the kernels that check and finish a function.
+  kernel::NestOp nest;
+  std::vector<Manifest::Argument> arguments;
 };
 
 struct Code {
   std::vector<Kernel> kernels;
-  DenseMap<Operation *, Launch> launches;
+  DenseMap<tiny::FunctionOp, std::vector<Launch>> launches;
 };
 
 /// Emits the kernels of a scheduled and planned module.

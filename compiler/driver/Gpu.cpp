@@ -1,0 +1,94 @@
+#include "compiler/driver/Gpu.h"
+
+#include "compiler/driver/Describe.h"
+#include "compiler/driver/Output.h"
+#include "compiler/driver/Pipeline.h"
+#include "compiler/targets/cuda/Backend.h"
+#include "compiler/targets/cuda/Modules.h"
+#include "compiler/targets/vulkan/Backend.h"
+#include "compiler/targets/vulkan/Target.h"
+
+namespace tinyc::compiler {
+namespace {
+
+/// Kernels that a back end has still to translate, and their manifest. That counts on one module
+/// for each kernel.
+struct Kernels {
+  std::vector<gpu::Kernel> code;
+  Manifest manifest;
+};
+
+Manifest::Kernel describeLaunch(const gpu::Launch &launch, const gpu::Kernel &code) {
+  Manifest::Kernel kernel = launch.nest ? describeKernel(launch.nest) : Manifest::Kernel();
+  kernel.symbol = code.symbol;
+  kernel.module = static_cast<int64_t>(launch.kernel);
+  kernel.tasks = code.grid[0] * code.grid[1];
+  kernel.grid = {code.grid[0], code.grid[1], 1};
+  kernel.block = {code.threads, 1, 1};
+  kernel.sharedBytes = code.sharedBytes;
+  kernel.arguments = launch.arguments;
+  return kernel;
+}
+
+FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Target &target,
+                           const Options &options) {
+  OwningOpRef<ModuleOp> module = model.clone();
+  PassManager manager(model.getContext());
+  buildPipeline(manager, {machine, options.optimize, options.winograd, options.keepGradients});
+  if (failed(manager.run(*module)))
+    return failure();
+  gpu::Code code = gpu::emitKernels(*module, target);
+  Manifest manifest = describe(*module, [&](tiny::FunctionOp op, Manifest::Function &function) {
+    for (const gpu::Launch &launch : code.launches[op])
+      function.kernels.push_back(describeLaunch(launch, code.kernels[launch.kernel]));
+  });
+  return Kernels{std::move(code.kernels), std::move(manifest)};
+}
+
+LogicalResult compileForVulkan(ModuleOp model, const Options &options) {
+  FailureOr<Kernels> kernels =
+      emitFor(model, Machine::vulkan(), *vulkan::makeTarget(*model.getContext()), options);
+  if (failed(kernels))
+    return failure();
+  FailureOr<std::vector<std::string>> modules = vulkan::generate(kernels->code);
+  if (failed(modules))
+    return failure();
+  if (options.emit == Emit::Spirv) {
+    const FailureOr<std::string> joined = vulkan::join(model.getLoc(), *modules);
+    return failed(joined) ? failure() : writeOutput(model, *joined, options);
+  }
+  Program program{std::move(kernels->manifest), {}};
+  program.manifest.target = Manifest::Target::Vulkan;
+  program.manifest.arch = Machine::vulkan().arch;
+  for (std::string &code : *modules)
+    program.manifest.modules.push_back({std::move(code), {}});
+  return writeOutput(model, program, options);
+}
+
+LogicalResult compileForCuda(ModuleOp model, const Options &options) {
+  const FailureOr<SmallVector<int64_t>> archs = cuda::parseArchs(model.getLoc(), options.archs);
+  if (failed(archs))
+    return failure();
+  FailureOr<Kernels> kernels =
+      emitFor(model, Machine::cuda(options.precision != Precision::F32),
+              *cuda::makeTarget(*model.getContext(), options.precision), options);
+  if (failed(kernels))
+    return failure();
+  const FailureOr<std::vector<std::string>> ptx = cuda::generate(kernels->code, archs->front());
+  if (failed(ptx))
+    return failure();
+  if (options.emit == Emit::Ptx)
+    return writeOutput(model, cuda::join(*ptx), options);
+  Program program{std::move(kernels->manifest), {}};
+  cuda::addModules(program.manifest, *ptx, *archs, model.getLoc());
+  return writeOutput(model, program, options);
+}
+
+} // namespace
+
+LogicalResult compileForGpu(ModuleOp model, const Options &options) {
+  return options.target == Target::Vulkan ? compileForVulkan(model, options)
+                                          : compileForCuda(model, options);
+}
+
+} // namespace tinyc::compiler

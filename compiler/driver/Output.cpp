@@ -1,0 +1,23 @@
+#include "compiler/driver/Output.h"
+
+using namespace mlir;
+
+namespace tinyc::compiler {
+
+static LogicalResult report(ModuleOp model, llvm::Error error) {
+  return error ? emitError(model.getLoc(), llvm::toString(std::move(error))) : success();
+}
+
+LogicalResult writeOutput(ModuleOp model, StringRef contents, const Options &options) {
+  return report(model, writeWholeFile(options.output, contents));
+}
+
+LogicalResult writeOutput(ModuleOp model, ArrayRef<Program> programs, const Options &options) {
+  const PackageKind kind = options.emit == Emit::Object          ? PackageKind::Object
+                           : options.emit == Emit::StaticLibrary ? PackageKind::StaticLibrary
+                           : options.emit == Emit::Executable    ? PackageKind::Executable
+                                                                 : PackageKind::SharedLibrary;
+  return report(model, writePackage(programs, kind, options.output));
+}
+
+} // namespace tinyc::compiler

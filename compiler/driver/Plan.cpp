@@ -1,0 +1,28 @@
+#include "compiler/driver/Plan.h"
+
+#include "compiler/driver/Describe.h"
+#include "compiler/driver/Pipeline.h"
+#include "compiler/package/Package.h"
+#include "compiler/report/Report.h"
+#include "compiler/tune/Tune.h"
+
+namespace tinyc::compiler {
+
+OwningOpRef<ModuleOp> plan(ModuleOp model, const Machine &machine, const Options &options) {
+  OwningOpRef<ModuleOp> module = model.clone();
+  PassManager manager(model.getContext());
+  buildPipeline(manager, {machine, options.optimize, options.winograd, options.keepGradients});
+  if (failed(manager.run(*module)) ||
+      failed(tune::tuneSchedules(*module, machine, options.tuningFile, options.tuneSeconds)))
+    return nullptr;
+  if (options.reportFile.empty())
+    return module;
+  const std::string page = report::render(model, *module, machine.arch, describeKernel);
+  if (llvm::Error error = writeWholeFile(options.reportFile, page)) {
+    emitError(model.getLoc(), llvm::toString(std::move(error)));
+    return nullptr;
+  }
+  return module;
+}
+
+} // namespace tinyc::compiler

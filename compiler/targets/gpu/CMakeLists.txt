@@ -1,0 +1,15 @@
+add_library(tinyc_gpu STATIC
+  Arguments.cpp
+  Bookkeeping.cpp
+  Builder.cpp
+  EmitContraction.cpp
+  EmitKernels.cpp
+  EmitSweep.cpp
+  FmaProduct.cpp
+  Math.cpp
+  PlanSweep.cpp
+  PlanTiling.cpp
+  Point.cpp
+  Schedule.cpp)
+target_link_libraries(tinyc_gpu PRIVATE tinyc_mlir tinyc_passes)
+target_precompile_headers(tinyc_gpu PRIVATE Precompiled.h)

@@ -1,0 +1,176 @@
+#include "compiler/targets/gpu/Point.h"
+
+#include "compiler/lower/Shuffle.h"
+
+using namespace mlir::kernel;
+
+namespace tinyc::compiler::gpu {
+
+static constexpr int64_t widestAccess = 16;
+
+static Type inMemory(Type element) {
+  return element.isInteger(1) ? IntegerType::get(element.getContext(), 8) : element;
+}
+
+static int64_t bytesPerElement(Operation *access) {
+  Value element = isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(0);
+  return inMemory(element.getType()).getIntOrFloatBitWidth() / 8;
+}
+
+static Value advance(Builder &b, Value address, int64_t bytes) {
+  return bytes == 0 ? address : arith::AddIOp::create(b, address, b.i64(bytes));
+}
+
+Point::Point(Frame &frame)
+    : frame(frame), b(frame.b), position(frame.nest.getNumLoops(), b.index(0)) {}
+
+void Point::moveTo(ArrayRef<int64_t> loops, AffineExpr place, int64_t lanes) {
+  if (loops.empty())
+    return;
+  const SmallVector<int64_t> extents = frame.nest.getExtents();
+  auto shape = llvm::map_to_vector(loops, [&](int64_t loop) { return extents[loop]; });
+  shape.back() /= lanes;
+  for (auto [loop, digit] : llvm::zip(loops, delinearize(place, shape)))
+    position[loop] = b.simplify(loop == loops.back() ? digit * lanes : digit);
+  if (lanes > 1) {
+    this->lanes = lanes;
+    laneLoop = loops.back();
+  }
+}
+
+void Point::define(Value value, ArrayRef<Value> lanes) { known[value] = Values(lanes); }
+
+Values Point::at(Value value) {
+  if (auto found = known.find(value); found != known.end())
+    return found->second;
+  const Values values = compute(value.getDefiningOp());
+  return known[value] = values;
+}
+
+Values Point::compute(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return read(op, load.getType(), load.getMask() ? at(load.getMask()) : Values());
+  if (auto mapped = dyn_cast<MappedOpInterface>(op))
+    return computeIndex(mapped);
+
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value v) { return at(v); });
+  auto inputsOf = [&](int64_t lane) {
+    return llvm::map_to_vector(operands, [&](const Values &operand) { return operand[lane]; });
+  };
+  Values results;
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    const auto inputs = inputsOf(lane);
+    if (lane > 0 && inputs == inputsOf(lane - 1)) {
+      results.push_back(Value(results.back()));
+    } else if (isa<ShuffleOp>(op)) {
+      results.push_back(emitShuffle(b, inputs[0], inputs[1], inputs[2]));
+    } else if (isa<arith::MaximumFOp, arith::MinimumFOp>(op)) {
+      const Combiner combiner = isa<arith::MaximumFOp>(op) ? Combiner::Max : Combiner::Min;
+      results.push_back(b.combine(combiner, inputs[0], inputs[1]));
+    } else {
+      Operation *twin = b.insert(op->clone());
+      twin->setLoc(b.getLoc());
+      twin->setOperands(inputs);
+      results.push_back(twin->getResult(0));
+    }
+  }
+  return results;
+}
+
+Values Point::computeIndex(MappedOpInterface op) {
+  auto within = dyn_cast<WithinOp>(*op);
+  DenseMap<AffineExpr, Value> distinct;
+  return llvm::map_to_vector(localize(op.getMap().getResult(0), op), [&](AffineExpr index) {
+    Value &value = distinct[index];
+    if (!value)
+      value = within ? b.within(index, within.getLimit()) : b.evaluate(index, b.getI64Type());
+    return value = value ? value : b.integer(b.getI1Type(), 1);
+  });
+}
+
+SmallVector<AffineExpr> Point::localize(AffineExpr expr, Operation *op) {
+  auto symbols = llvm::map_to_vector(cast<MappedOpInterface>(op).getSymbols(),
+                                     [&](Value symbol) { return at(symbol); });
+  return llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+    SmallVector<AffineExpr> loops = position;
+    if (lane > 0)
+      loops[laneLoop] = loops[laneLoop] + lane;
+    return b.simplify(expr.replaceDimsAndSymbols(
+        loops, llvm::map_to_vector(symbols, [&](const Values &s) { return b.symbol(s[lane]); })));
+  });
+}
+
+//===-- Memory ----------------------------------------------------------------------------===//
+
+/// A masked load reads the tensor's first element, which needs no branch.
+Value Point::addressOf(Operation *access, AffineExpr offset, Value mask) {
+  const int64_t bytes = bytesPerElement(access), constant = mask ? 0 : LinearForm(offset).constant;
+  Value index = b.evaluate(offset - constant);
+  index = b.resize(b.select(mask, index, b.integer(index.getType(), 0)), b.getI64Type());
+  Value distance = b.createOrFold<arith::MulIOp>(index, b.i64(bytes));
+  return advance(b, b.createOrFold<arith::AddIOp>(frame.accesses.at(access).first, distance),
+                 constant * bytes);
+}
+
+Value Point::commonAddress(Operation *access, Value mask) {
+  const SmallVector<AffineExpr> offsets = localize(frame.accesses.at(access).second, access);
+  for (auto [lane, offset] : llvm::enumerate(offsets))
+    if (b.simplify(offset - offsets.front()) != b.index(static_cast<int64_t>(lane)))
+      return {};
+  if (b.simplify(offsets.front() % lanes) != b.index(0))
+    return {};
+  return addressOf(access, offsets.front(), mask);
+}
+
+Values Point::read(Operation *access, Type element, ArrayRef<Value> masks) {
+  auto maskOf = [&](int64_t lane) { return masks.empty() ? Value() : masks[lane]; };
+  Values values;
+  auto load = [&](Value address, int64_t count) {
+    Type type = count == 1 ? inMemory(element) : VectorType::get(count, inMemory(element));
+    for (Value value : b.unpack(frame.target.load(b, type, address)))
+      values.push_back(element.isInteger(1)
+                           ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value,
+                                                   b.integer(value.getType(), 0))
+                           : value);
+  };
+  if (Value address = llvm::all_equal(masks) ? commonAddress(access, maskOf(0)) : Value()) {
+    const int64_t bytes = bytesPerElement(access), count = std::min(lanes, widestAccess / bytes);
+    for (int64_t lane = 0; lane < lanes; lane += count)
+      load(advance(b, address, lane * bytes), count);
+    return values;
+  }
+  const SmallVector<AffineExpr> offsets = localize(frame.accesses.at(access).second, access);
+  for (int64_t lane = 0; lane < lanes; ++lane) {
+    if (lane > 0 && offsets[lane] == offsets[lane - 1] && maskOf(lane) == maskOf(lane - 1))
+      values.push_back(Value(values.back()));
+    else
+      load(addressOf(access, offsets[lane], maskOf(lane)), 1);
+  }
+  return values;
+}
+
+void Point::write(Operation *access, ArrayRef<Value> values) {
+  const Values stored = llvm::map_to_vector(values, [&](Value value) -> Value {
+    return value.getType().isInteger(1) ? arith::ExtUIOp::create(b, b.getI8Type(), value) : value;
+  });
+  if (Value address = commonAddress(access)) {
+    const int64_t bytes = bytesPerElement(access), count = std::min(lanes, widestAccess / bytes);
+    for (int64_t lane = 0; lane < lanes; lane += count) {
+      Value chunk = b.pack(ArrayRef(stored).slice(lane, count));
+      frame.target.store(b, chunk, advance(b, address, lane * bytes));
+    }
+    return;
+  }
+  for (auto [value, offset] : llvm::zip(stored, localize(frame.accesses.at(access).second, access)))
+    frame.target.store(b, value, addressOf(access, offset, {}));
+}
+
+void Point::storeResults() {
+  // State is updated in place, so all of it is read before any is written.
+  for (auto store : frame.nest.getOps<StoreOp>())
+    at(store.getValue());
+  for (auto store : frame.nest.getOps<StoreOp>())
+    write(store, at(store.getValue()));
+}
+
+} // namespace tinyc::compiler::gpu

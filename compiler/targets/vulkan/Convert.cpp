@@ -1,0 +1,140 @@
+#include "compiler/targets/vulkan/Convert.h"
+
+#include "compiler/targets/gpu/Math.h"
+
+#include "mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h"
+#include "mlir/Conversion/SCFToSPIRV/SCFToSPIRV.h"
+#include "mlir/Conversion/VectorToSPIRV/VectorToSPIRV.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
+#include "mlir/Dialect/SPIRV/IR/TargetAndABI.h"
+#include "mlir/Dialect/SPIRV/Transforms/SPIRVConversion.h"
+
+namespace tinyc::compiler::vulkan {
+namespace {
+
+using gpu::Builder;
+
+spirv::VerCapExtAttr requirements(MLIRContext *context) {
+  using enum spirv::Capability;
+  return spirv::VerCapExtAttr::get(
+      spirv::Version::V_1_5,
+      {Shader, Int8, Int64, StorageBuffer8BitAccess, PhysicalStorageBufferAddresses,
+       GroupNonUniform, GroupNonUniformShuffle, SignedZeroInfNanPreserve},
+      ArrayRef<spirv::Extension>(), context);
+}
+
+/// SPIR-V has no arithmetic on booleans.
+void widenBooleans(ModuleOp module) {
+  module.walk([](Operation *op) {
+    if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::DivUIOp, arith::MaxUIOp,
+             arith::MinUIOp>(op) ||
+        !op->getResult(0).getType().isInteger(1))
+      return;
+    Builder b(op->getLoc(), op);
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(arith::ExtUIOp::create(b, b.getI32Type(), operand.get()));
+    Value wide = op->getResult(0);
+    wide.setType(b.getI32Type());
+    b.setInsertionPointAfter(op);
+    auto narrow = arith::TruncIOp::create(b, b.getI1Type(), wide);
+    wide.replaceAllUsesExcept(narrow, narrow);
+  });
+}
+
+template <typename From, typename To>
+LogicalResult replaceBy(From op, PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<To>(op, op->getResultTypes(), op->getOperands());
+  return success();
+}
+
+/// Moves the function's body into an entry point that finds its argument in the push constants.
+spirv::FuncOp makeEntryPoint(Builder &b, func::FuncOp source) {
+  Type block = spirv::StructType::get(b.getI64Type(), /*offsetInfo=*/0U);
+  auto constants = spirv::GlobalVariableOp::create(
+      b, spirv::PointerType::get(block, spirv::StorageClass::PushConstant), StringRef("table"));
+  auto entry = spirv::FuncOp::create(b, source.getName(), b.getFunctionType({}, {}));
+  entry.getBody().takeBody(source.getBody());
+  source.erase();
+
+  Block &body = entry.front();
+  const OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(&body);
+  Value first = b.i32(0);
+  Value field = spirv::AccessChainOp::create(b, spirv::AddressOfOp::create(b, constants), first);
+  body.getArgument(0).replaceAllUsesWith(spirv::LoadOp::create(b, field));
+  body.eraseArgument(0);
+  body.back().erase();
+  b.setInsertionPointToEnd(&body);
+  spirv::ReturnOp::create(b);
+  return entry;
+}
+
+/// Declares the variables that `entry` refers to, and lists them.
+SmallVector<Attribute> declareVariables(spirv::FuncOp entry, int64_t sharedBytes) {
+  Builder b(entry.getLoc(), entry);
+  SetVector<Attribute> names;
+  entry.walk([&](spirv::AddressOfOp use) {
+    StringRef name = use.getVariable();
+    if (name == sharedName)
+      use.getPointer().setType(cast<spirv::PointerType>(sharedPointerType(b.getContext(), sharedBytes)));
+    if (!names.insert(use.getVariableAttr()))
+      return;
+    if (std::optional<spirv::BuiltIn> builtIn = spirv::symbolizeBuiltIn(name))
+      spirv::GlobalVariableOp::create(b, use.getType(), name, *builtIn);
+    else if (name == sharedName)
+      spirv::GlobalVariableOp::create(b, use.getType(), name);
+  });
+  return llvm::to_vector(names);
+}
+
+LogicalResult convertBody(spirv::FuncOp entry) {
+  MLIRContext *context = entry.getContext();
+  const SPIRVTypeConverter types(
+      spirv::TargetEnvAttr::get(requirements(context), spirv::getDefaultResourceLimits(context)));
+  ScfToSPIRVContext loops;
+  RewritePatternSet patterns(context);
+  arith::populateArithToSPIRVPatterns(types, patterns);
+  populateSCFToSPIRVPatterns(types, loops, patterns);
+  populateVectorToSPIRVPatterns(types, patterns);
+  patterns.add(replaceBy<math::AbsFOp, spirv::GLFAbsOp>);
+  patterns.add(replaceBy<math::FloorOp, spirv::GLFloorOp>);
+  patterns.add(replaceBy<math::FmaOp, spirv::GLFmaOp>);
+  patterns.add(replaceBy<math::SqrtOp, spirv::GLSqrtOp>);
+  ConversionTarget target(*context);
+  target.addLegalDialect<spirv::SPIRVDialect>();
+  // Their patterns compete with those of the shader instructions.
+  target.addIllegalOp<spirv::CLSMaxOp, spirv::CLSMinOp, spirv::CLUMaxOp, spirv::CLUMinOp,
+                      spirv::CLSAbsOp>();
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyFullConversion(entry, target, std::move(patterns), config);
+}
+
+} // namespace
+
+FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
+  if (failed(gpu::expandMath(*kernel.module)))
+    return failure();
+  widenBooleans(*kernel.module);
+  func::FuncOp source = kernel.function();
+  Builder b(source.getLoc(), source);
+  auto module = spirv::ModuleOp::create(b, spirv::AddressingModel::PhysicalStorageBuffer64,
+                                        spirv::MemoryModel::GLSL450, requirements(b.getContext()));
+  b.setInsertionPointToEnd(module.getBody());
+  spirv::FuncOp entry = makeEntryPoint(b, source);
+  spirv::EntryPointOp::create(b, spirv::ExecutionModel::GLCompute, entry,
+                              declareVariables(entry, kernel.sharedBytes));
+  spirv::ExecutionModeOp::create(b, entry, spirv::ExecutionMode::LocalSize,
+                                 {static_cast<int32_t>(kernel.threads), 1, 1});
+  // Left to itself, a driver may assume that numbers are finite, and may reorder arithmetic.
+  spirv::ExecutionModeOp::create(b, entry, spirv::ExecutionMode::SignedZeroInfNanPreserve, {32});
+  if (failed(convertBody(entry)))
+    return failure();
+  entry.walk([&](Operation *op) {
+    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp>(op))
+      op->setAttr("no_contraction", b.getUnitAttr());
+  });
+  return module;
+}
+
+} // namespace tinyc::compiler::vulkan
