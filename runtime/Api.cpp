@@ -1,5 +1,6 @@
 // The table behind `tinyc/runtime.h`: the border between the host and a session.
 
+#include "runtime/cpu/Processor.h"
 #include "runtime/session/Session.h"
 
 #include <algorithm>
@@ -37,6 +38,9 @@ tinyc_status enter(tinyc_session *handle, Arguments... arguments) {
   Session &session = *static_cast<Session *>(handle);
   if (session.pulling)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "a data callback cannot call its own session");
+  if (session.isAhead())
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "the device is ahead of this record, so the "
+                                                    "callback cannot call its own session");
   FloatMode mode;
   FloatMode *const outer = std::exchange(session.floatMode, &mode);
   const tinyc_status status = call(session, arguments...);
@@ -51,8 +55,30 @@ tinyc_status enterWithData(tinyc_session *handle, const tinyc_data *given, Argum
   return enter<call>(handle, given ? &data : nullptr, arguments...);
 }
 
+/// The best of the library's programs for this machine or, if none runs here, the least demanding.
+/// A GPU library has only one.
 const abi::Program &programOf(const tinyc_model *model) {
-  return chooseProgram(*static_cast<const abi::Library *>(model));
+  const abi::List<abi::Program> &programs = static_cast<const abi::Library *>(model)->programs;
+  const int64_t level = processorLevel();
+  for (const abi::Program &program : programs)
+    if (program.archLevel <= level)
+      return program;
+  return programs[programs.count - 1];
+}
+
+tinyc_status listDevices(const tinyc_model *model, tinyc_device_function visit, void *user,
+                         char *message, size_t messageBytes) {
+  const abi::Program &program = programOf(model);
+  Buffer<tinyc_device> devices;
+  Error error;
+  const tinyc_status status = visit ? program.backend->list(program, devices, error)
+                                    : error.fail(TINYC_ERROR_ARGUMENT, "the callback is NULL");
+  if (message)
+    snprintf(message, messageBytes, "%s", error.message());
+  TINYC_TRY(status);
+  for (const tinyc_device &device : devices)
+    visit(user, &device);
+  return TINYC_OK;
 }
 
 tinyc_status open(Session &session, int64_t abiVersion, const tinyc_options *given) {
@@ -150,4 +176,5 @@ constinit const tinyc_api tinyc_runtime_api = {
     .save_gradients = enter<saveGradients>,
     .checkpoint = enter<saveCheckpoint>,
     .resume = enter<resume>,
-    .profile = enter<profile>};
+    .profile = enter<profile>,
+    .list_devices = listDevices};

@@ -11,6 +11,14 @@ add_library(tinyc_runtime STATIC
   cpu/CpuDevice.cpp
   cpu/Processor.cpp
   cpu/ThreadPool.cpp
+  cuda/CudaGpu.cpp
+  gpu/DeviceSpace.cpp
+  gpu/Feeder.cpp
+  gpu/Gpu.cpp
+  gpu/GpuDevice.cpp
+  gpu/Sampler.cpp
+  gpu/Selection.cpp
+  gpu/Staging.cpp
   safetensors/Convert.cpp
   safetensors/Json.cpp
   safetensors/Reader.cpp
@@ -27,10 +35,16 @@ add_library(tinyc_runtime STATIC
   support/Eigen.cpp
   support/Error.cpp
   support/File.cpp
-  support/Text.cpp)
+  support/Text.cpp
+  vulkan/Adapter.cpp
+  vulkan/Instance.cpp
+  vulkan/VulkanGpu.cpp)
+# Only Vulkan's headers are needed: drivers are loaded at run time.
+find_path(TINYC_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+target_include_directories(tinyc_runtime SYSTEM PRIVATE ${TINYC_VULKAN_INCLUDE_DIR})
 target_include_directories(tinyc_runtime PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tinyc_runtime PUBLIC tinyc_runtime_headers)
 target_compile_options(tinyc_runtime PRIVATE
   -O2 -g0 -march=x86-64 -ffp-contract=off -ffunction-sections -fdata-sections
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
-  -fno-lto -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+  -Wno-missing-field-initializers -fno-lto -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)

@@ -8,6 +8,10 @@
 
 namespace tinyc::abi {
 
+struct Backend;
+struct GpuProgram;
+struct Routine;
+
 template <typename Element>
 struct List {
   const Element *items;
@@ -28,7 +32,7 @@ struct Kernel {
   int64_t tasks;
 };
 
-/// An `f32` in the workspace that is nonzero if the call failed.
+/// An `f32` result that is nonzero if the call failed.
 struct Fault {
   const char *message;
   int64_t offset;
@@ -36,7 +40,9 @@ struct Fault {
 
 struct Function {
   int64_t batch;
+  /// A CPU has the one, and a GPU the other.
   List<Kernel> kernels;
+  const Routine *routine;
   /// The kernels before this one write no state, and settle the loss and every fault.
   int64_t commitPoint;
   /// The place of its first kernel in `tinyc_info.kernels`.
@@ -48,7 +54,8 @@ struct Function {
 
   List<Fault> faults;
   /// Where its results lie in the workspace, in the order of `tinyc_info`. There is at most one
-  /// loss, and the one output of a `moments` function is its matrices.
+  /// loss, and the one output of a `moments` function is its matrices. On a GPU, all but the
+  /// outputs lie in the call's part of the log instead, as do the faults.
   List<int64_t> loss, metrics, rates, outputs;
 };
 
@@ -71,7 +78,10 @@ struct Whitening {
 /// The model, compiled for one architecture.
 struct Program {
   const tinyc_info *info;
-  /// The x86-64 level that the kernels need: 1 to 4.
+  const Backend *backend;
+  /// Null on a CPU.
+  const GpuProgram *gpu;
+  /// What the kernels need: an x86-64 level from 1 to 4, or a compute capability such as 80.
   int64_t archLevel;
   /// Null where the model has none. `update` follows the parts of a step that accumulates.
   const Function *init, *step, *update, *evaluate, *predict;
@@ -87,7 +97,8 @@ struct Library : tinyc_model {
   List<Program> programs;
 };
 
-/// The runtime's `tinyc_api`: the only symbol that a descriptor needs from it.
+/// A descriptor needs two symbols from the runtime: its `tinyc_api`, and `tinyc_<target>_backend`.
+/// The other back ends are thus never linked.
 constexpr char apiSymbol[] = "tinyc_runtime_api";
 
 } // namespace tinyc::abi

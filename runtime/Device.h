@@ -3,42 +3,71 @@
 #pragma once
 
 #include "runtime/Descriptor.h"
+#include "runtime/support/Buffer.h"
 #include "runtime/support/Error.h"
 
 namespace tinyc::runtime {
 
-/// Its state space starts zeroed. Operations take effect in order, and none allocates.
+/// Its state space starts zeroed. Operations take effect in order, and report to the session's
+/// `Error`. Those of the CPU neither fail nor allocate.
 class Device {
 public:
   virtual void release() = 0;
 
+  /// Null for the CPU.
+  virtual const char *name() const = 0;
   /// The host threads that run kernels, counting the caller's.
   virtual int64_t threads() const = 0;
+  /// How many calls may be queued and not yet collected.
+  virtual int64_t depth() const = 0;
 
-  /// Sets what the kernels of `function` see from now on. `inputs` has an entry per model input.
-  virtual void bind(const abi::Function &function, const abi::Control &control,
-                    const void *const *inputs) = 0;
-  /// Runs kernels [first, last) of the function. If `seconds` is not null, adds the time of kernel
-  /// i to `seconds[i]`.
-  virtual void run(const abi::Function &function, int64_t first, int64_t last, double *seconds) = 0;
+  /// Tells it that the rows bound for a use, if any, stay as they are until the next `hold`. Calls
+  /// on them pass `data->inputs` itself.
+  virtual tinyc_status hold(tinyc_use use, const tinyc_data *data) = 0;
+
+  /// Starts a call, and is done with `inputs`, which has an entry per model input. A call with a
+  /// fault, or a step whose loss is not finite, writes no state, and neither does any call queued
+  /// after it. If `seconds` is not null, adds the time of kernel i to `seconds[i]`.
+  virtual tinyc_status queue(const abi::Function &function, const abi::Control &control,
+                             const void *const *inputs, double *seconds) = 0;
+  /// Waits for the oldest call. Its scalar `results` are valid until the next operation.
+  virtual tinyc_status collect(const abi::Function &function, const char *&results) = 0;
+  /// After a failed call: forgets the calls that are queued, and lets later ones write state.
+  virtual tinyc_status recover() = 0;
 
   /// Bytes of the state or the workspace in host memory, valid until the next operation.
-  virtual const char *view(abi::Space space, abi::Extent extent) = 0;
-  /// Like a view of the state. Changes to it reach the device before the next operation.
-  virtual char *edit(abi::Extent extent) = 0;
-  /// Copies within the state space.
-  virtual void copy(abi::Extent from, int64_t toOffset) = 0;
+  virtual tinyc_status view(abi::Space space, abi::Extent extent, const char *&bytes) = 0;
+  /// Host memory for a state tensor's new value, which `publish` must then make its own.
+  virtual tinyc_status draft(abi::Extent extent, char *&bytes) = 0;
+  virtual tinyc_status publish(abi::Extent extent) = 0;
+  /// These work on whole tensors of the state.
+  virtual tinyc_status copy(abi::Extent from, int64_t toOffset) = 0;
+  virtual tinyc_status zero(abi::Extent extent) = 0;
 
 protected:
   ~Device() = default;
 };
 
-/// The best of the library's programs for this machine or, if none runs here, the least demanding.
-const abi::Program &chooseProgram(const abi::Library &library);
+inline float scalarAt(const char *results, int64_t offset) {
+  float value;
+  memcpy(&value, results + offset, sizeof value);
+  return value;
+}
 
-/// Makes the device that `program` was compiled for. The caller releases any `device` that
-/// it gets, even on failure.
-tinyc_status openDevice(const abi::Program &program, const tinyc_options &options, Device *&device,
-                        Error &error);
+/// The message of a call's first fault, or null.
+inline const char *findFault(const abi::Function &function, const char *results) {
+  for (const abi::Fault &fault : function.faults)
+    if (scalarAt(results, fault.offset) != 0)
+      return fault.message;
+  return nullptr;
+}
 
 } // namespace tinyc::runtime
+
+struct tinyc::abi::Backend {
+  /// The caller releases any `device` that it gets, even on failure.
+  tinyc_status (*open)(const Program &program, const tinyc_options &options,
+                       runtime::Device *&device, runtime::Error &error);
+  tinyc_status (*list)(const Program &program, runtime::Buffer<tinyc_device> &devices,
+                       runtime::Error &error);
+};

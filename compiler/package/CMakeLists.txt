@@ -2,6 +2,7 @@ tinyc_add_library(tinyc_package
   DataObject.cpp
   Descriptor.cpp
   Executable.cpp
+  GpuWriter.cpp
   Header.cpp
   Interface.cpp
   Linker.cpp

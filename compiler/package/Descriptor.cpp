@@ -1,6 +1,7 @@
 #include "compiler/package/Descriptor.h"
 
 #include "compiler/package/DataObject.h"
+#include "compiler/package/GpuWriter.h"
 #include "compiler/package/Interface.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -39,6 +40,11 @@ tinyc_sampler samplerOf(mlir::tiny::Sampler sampler) {
   llvm_unreachable("unknown sampler");
 }
 
+const char *nameOf(Manifest::Target target) {
+  constexpr const char *names[] = {"cpu", "vulkan", "cuda"};
+  return names[llvm::to_underlying(target)];
+}
+
 std::vector<int64_t> offsetsOf(const Manifest::Function &function, ResultRole role) {
   std::vector<int64_t> offsets;
   for (const Manifest::Result &result : resultsOf(function, role))
@@ -50,7 +56,7 @@ std::vector<int64_t> offsetsOf(const Manifest::Function &function, ResultRole ro
 class ProgramWriter {
 public:
   ProgramWriter(DataObject &object, const Manifest &manifest)
-      : object(object), manifest(manifest), interface(manifest) {}
+      : object(object), manifest(manifest), interface(manifest), gpu(object, manifest) {}
 
   Record<abi::Program> write(llvm::StringRef archs) {
     Record<abi::Program> program;
@@ -68,46 +74,63 @@ public:
     program->stateBytes = interface.stateBytes;
     program->workspaceBytes = interface.workspaceBytes;
     program->scratchBytesPerThread = interface.scratchBytesPerThread;
+    program.link(program->backend,
+                 object.import("tinyc_" + std::string(nameOf(manifest.target)) + "_backend"));
+    if (isForGpu())
+      program.link(program->gpu, gpu.program(functions));
     program.link(program->info, info(archs));
     return program;
   }
 
 private:
-  /// Also adds its kernels to `kernelInfos`.
+  bool isForGpu() const { return manifest.target != Manifest::Target::Cpu; }
+
   Address function(const Manifest::Function *source) {
     if (!source)
       return nullptr;
-    Record<abi::Function> function;
-    function->batch = source->batch;
-    function->commitPoint = source->commitPoint;
-    function->firstKernel = kernelInfos.size();
-    object.link(function, function->inputs, source->inputs);
-    if (!source->wholeBatches.empty())
-      function.link(function->wholeBatches, object.text(source->wholeBatches));
+    return functions.emplace_back(describe(isForGpu() ? withLoggedResults(*source) : *source));
+  }
 
-    std::vector<Record<abi::Kernel>> kernels;
-    for (const Manifest::Kernel &kernel : source->kernels) {
-      Record<abi::Kernel> &record = kernels.emplace_back();
+  std::vector<Record<abi::Kernel>> cpuKernels(const Manifest::Function &source) {
+    std::vector<Record<abi::Kernel>> kernels(source.kernels.size());
+    for (auto [kernel, record] : llvm::zip(source.kernels, kernels)) {
       record.link(record->entry, object.import(kernel.symbol));
       record->tasks = kernel.tasks;
-      kernelInfos.push_back(kernelInfo(kernel, source->kind));
     }
-    object.link(function, function->kernels, kernels);
+    return kernels;
+  }
+
+  /// Also adds its kernels to `kernelInfos`.
+  Address describe(const Manifest::Function &source) {
+    Record<abi::Function> function;
+    function->batch = source.batch;
+    function->commitPoint = source.commitPoint;
+    function->firstKernel = kernelInfos.size();
+    object.link(function, function->inputs, source.inputs);
+    if (!source.wholeBatches.empty())
+      function.link(function->wholeBatches, object.text(source.wholeBatches));
+
+    if (isForGpu())
+      function.link(function->routine, gpu.routine(source));
+    else
+      object.link(function, function->kernels, cpuKernels(source));
+    for (const Manifest::Kernel &kernel : source.kernels)
+      kernelInfos.push_back(kernelInfo(kernel, source.kind));
 
     std::vector<Record<abi::Fault>> faults;
-    for (const Manifest::Result &result : resultsOf(*source, ResultRole::Fault)) {
+    for (const Manifest::Result &result : resultsOf(source, ResultRole::Fault)) {
       Record<abi::Fault> &fault = faults.emplace_back();
       fault.link(fault->message, object.text(result.name));
       fault->offset = result.offset;
     }
     object.link(function, function->faults, faults);
 
-    const bool measures = source->kind == mlir::tiny::FunctionKind::Moments;
-    object.link(function, function->loss, offsetsOf(*source, ResultRole::Loss));
-    object.link(function, function->metrics, offsetsOf(*source, ResultRole::Metric));
-    object.link(function, function->rates, offsetsOf(*source, ResultRole::Rate));
+    const bool measures = source.kind == mlir::tiny::FunctionKind::Moments;
+    object.link(function, function->loss, offsetsOf(source, ResultRole::Loss));
+    object.link(function, function->metrics, offsetsOf(source, ResultRole::Metric));
+    object.link(function, function->rates, offsetsOf(source, ResultRole::Rate));
     object.link(function, function->outputs,
-                offsetsOf(*source, measures ? ResultRole::Moments : ResultRole::Output));
+                offsetsOf(source, measures ? ResultRole::Moments : ResultRole::Output));
     return object.add(function);
   }
 
@@ -168,7 +191,7 @@ private:
     info->size = sizeof(tinyc_info);
     info.link(info->name, object.text(manifest.name));
     info.link(info->compiler_version, object.text(TINYC_VERSION));
-    info.link(info->target, object.text("cpu"));
+    info.link(info->target, object.text(nameOf(manifest.target)));
     info.link(info->arch, object.text(manifest.arch));
     info.link(info->archs, object.text(archs));
 
@@ -211,7 +234,8 @@ private:
   DataObject &object;
   const Manifest &manifest;
   const Interface interface;
-  std::vector<Address> kernelInfos;
+  GpuWriter gpu;
+  std::vector<Address> functions, kernelInfos;
 };
 
 } // namespace

@@ -4,8 +4,9 @@
 #include "runtime/cpu/Arena.h"
 #include "runtime/cpu/Processor.h"
 #include "runtime/cpu/ThreadPool.h"
-#include "runtime/support/Buffer.h"
 #include "runtime/support/Clock.h"
+
+#include <math.h>
 
 namespace tinyc::runtime {
 namespace {
@@ -15,6 +16,7 @@ constexpr int64_t maxThreads = 4096;
 class CpuDevice final : public Device {
 public:
   tinyc_status open(const abi::Program &program, const tinyc_options &options, Error &error) {
+    step = program.step;
     int64_t threadCount = 0;
     TINYC_TRY(chooseThreads(*program.info, options, threadCount, error));
     const int64_t sharedBytes = program.stateBytes + program.workspaceBytes;
@@ -36,10 +38,56 @@ public:
 
   void release() override { destroy(this); }
 
+  const char *name() const override { return nullptr; }
   int64_t threads() const override { return pool.size(); }
+  int64_t depth() const override { return 1; }
 
-  void bind(const abi::Function &function, const abi::Control &control,
-            const void *const *inputs) override {
+  tinyc_status hold(tinyc_use, const tinyc_data *) override { return TINYC_OK; }
+
+  tinyc_status queue(const abi::Function &function, const abi::Control &control,
+                     const void *const *inputs, double *seconds) override {
+    bind(function, control, inputs);
+    run(function, 0, function.commitPoint, seconds);
+    const char *results = start(abi::Workspace);
+    if (!findFault(function, results) &&
+        (&function != step || isfinite(scalarAt(results, function.loss[0]))))
+      run(function, function.commitPoint, function.kernels.count, seconds);
+    return TINYC_OK;
+  }
+
+  tinyc_status collect(const abi::Function &, const char *&results) override {
+    results = start(abi::Workspace);
+    return TINYC_OK;
+  }
+
+  tinyc_status recover() override { return TINYC_OK; }
+
+  tinyc_status view(abi::Space space, abi::Extent extent, const char *&bytes) override {
+    bytes = start(space) + extent.offset;
+    return TINYC_OK;
+  }
+
+  tinyc_status draft(abi::Extent extent, char *&bytes) override {
+    bytes = start(abi::State) + extent.offset;
+    return TINYC_OK;
+  }
+
+  tinyc_status publish(abi::Extent) override { return TINYC_OK; }
+
+  tinyc_status copy(abi::Extent from, int64_t toOffset) override {
+    memcpy(start(abi::State) + toOffset, start(abi::State) + from.offset, from.bytes);
+    return TINYC_OK;
+  }
+
+  tinyc_status zero(abi::Extent extent) override {
+    memset(start(abi::State) + extent.offset, 0, extent.bytes);
+    return TINYC_OK;
+  }
+
+private:
+  char *start(abi::Space space) const { return static_cast<char *>(spaces[space]); }
+
+  void bind(const abi::Function &function, const abi::Control &control, const void *const *inputs) {
     controlBlock = control;
     // Storing even an equal pointer would take the table out of every worker's cache.
     for (const int64_t input : function.inputs)
@@ -47,7 +95,7 @@ public:
         spaces[abi::FirstInput + input] = const_cast<void *>(inputs[input]);
   }
 
-  void run(const abi::Function &function, int64_t first, int64_t last, double *seconds) override {
+  void run(const abi::Function &function, int64_t first, int64_t last, double *seconds) {
     for (int64_t i = first; i < last; ++i) {
       const int64_t start = seconds ? nanoseconds() : 0;
       pool.run(function.kernels[i].entry, function.kernels[i].tasks);
@@ -56,17 +104,6 @@ public:
     }
   }
 
-  const char *view(abi::Space space, abi::Extent extent) override {
-    return static_cast<const char *>(spaces[space]) + extent.offset;
-  }
-
-  char *edit(abi::Extent extent) override { return arena.data() + extent.offset; }
-
-  void copy(abi::Extent from, int64_t toOffset) override {
-    memcpy(arena.data() + toOffset, arena.data() + from.offset, from.bytes);
-  }
-
-private:
   static tinyc_status chooseThreads(const tinyc_info &info, const tinyc_options &options,
                                     int64_t &threads, Error &error) {
     if (options.threads < 0 || options.threads > maxThreads)
@@ -88,6 +125,7 @@ private:
     return TINYC_OK;
   }
 
+  const abi::Function *step = nullptr;
   Arena arena;
   Buffer<void *> spaces;
   alignas(abi::alignment) abi::Control controlBlock{};
@@ -99,18 +137,11 @@ const char *describeLevel(int64_t level) {
   return names[level - 1];
 }
 
-} // namespace
-
-const abi::Program &chooseProgram(const abi::Library &library) {
-  const int64_t level = processorLevel();
-  for (const abi::Program &program : library.programs)
-    if (program.archLevel <= level)
-      return program;
-  return library.programs[library.programs.count - 1];
-}
-
-tinyc_status openDevice(const abi::Program &program, const tinyc_options &options, Device *&device,
-                        Error &error) {
+tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, Device *&device,
+                     Error &error) {
+  if (options.device)
+    return error.fail(TINYC_ERROR_ARGUMENT, "the model was compiled for the CPU, so there is no "
+                                            "device to choose");
   if (const int64_t level = processorLevel(); level < program.archLevel)
     return error.fail(TINYC_ERROR_UNSUPPORTED,
                       "the model '%s' was compiled for %s, and this processor has only the "
@@ -124,4 +155,8 @@ tinyc_status openDevice(const abi::Program &program, const tinyc_options &option
   return cpu->open(program, options, error);
 }
 
+} // namespace
 } // namespace tinyc::runtime
+
+extern "C" constinit const tinyc::abi::Backend tinyc_cpu_backend = {
+    .open = tinyc::runtime::openCpu, .list = [](auto &...) { return TINYC_OK; }};

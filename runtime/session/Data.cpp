@@ -10,7 +10,8 @@ namespace tinyc::runtime {
 namespace {
 
 tinyc_status bind(Session &session, const abi::Function &function, const tinyc_data &data,
-                  Binding &binding) {
+                  tinyc_use use) {
+  Binding &binding = use == TINYC_USE_TRAIN ? session.training : session.evaluation;
   if (!data.pull)
     TINYC_TRY(checkInputs(session, function, data.inputs));
   for (int64_t i = 0; i < binding.pointers.size(); ++i)
@@ -18,7 +19,7 @@ tinyc_status bind(Session &session, const abi::Function &function, const tinyc_d
   binding.data = data;
   binding.data.inputs = binding.pointers.data();
   binding.isBound = true;
-  return TINYC_OK;
+  return session.device->hold(use, &binding.data);
 }
 
 tinyc_status checkRows(Session &session, const abi::Function &function, int64_t rows,
@@ -59,7 +60,7 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
   if (!data) {
     session.training.isBound = false;
     session.progress.steps_per_epoch = 1;
-    return TINYC_OK;
+    return session.device->hold(TINYC_USE_TRAIN, nullptr);
   }
   TINYC_TRY(checkTrains(session));
   const int64_t rowsPerStep = session.info.batch * session.info.accumulate;
@@ -68,7 +69,7 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
     return session.error.fail(TINYC_ERROR_DATA,
                               "the training data has %ld rows, fewer than the %ld of one step",
                               data->rows, rowsPerStep);
-  TINYC_TRY(bind(session, *session.program.step, *data, session.training));
+  TINYC_TRY(bind(session, *session.program.step, *data, TINYC_USE_TRAIN));
   session.progress.steps_per_epoch = std::max<int64_t>(data->rows / rowsPerStep, 1);
   return TINYC_OK;
 }
@@ -76,14 +77,14 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
 tinyc_status bindEvaluation(Session &session, const tinyc_data *data) {
   if (!data) {
     session.evaluation.isBound = false;
-    return TINYC_OK;
+    return session.device->hold(TINYC_USE_EVALUATE, nullptr);
   }
   const abi::Function *function = session.program.evaluate;
   if (!function)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the model has no loss to evaluate");
   if (session.info.input_count) // Better now than after hours of training.
     TINYC_TRY(checkRows(session, *function, data->rows, "evaluation"));
-  return bind(session, *function, *data, session.evaluation);
+  return bind(session, *function, *data, TINYC_USE_EVALUATE);
 }
 
 tinyc_status pull(Session &session, const abi::Function &function, const tinyc_data &data,
@@ -114,24 +115,34 @@ tinyc_status Sweep::check() {
                             : checkInputs(session, function, data ? data->inputs : nullptr);
 }
 
-tinyc_status Sweep::runBatch() {
-  abi::Control control = session.controlFor(function);
-  control.validRows = rows;
-  control.rowOffset = firstRow;
+tinyc_status Sweep::queueBatch() {
+  abi::Control control = session.controlFor(function, session.progress.step);
+  const int64_t first = queuedRows, count = std::min(function.batch, totalRows() - first);
+  queuedRows += count;
+  control.validRows = count;
+  control.rowOffset = first;
   const void *const *inputs = data ? data->inputs : nullptr;
   if (data && data->pull) {
-    const tinyc_request request{sizeof request, 0, control.step, 0, firstRow, rows};
+    const tinyc_request request{sizeof request, 0, control.step, 0, first, count};
     TINYC_TRY(pull(session, function, *data, request, pullMilliseconds));
     inputs = session.pulled.data();
-    control.boundRows = rows;
+    control.boundRows = count;
   } else {
     control.boundRows = totalRows();
-    control.firstRow = firstRow;
+    control.firstRow = first;
   }
-  if (const char *fault = session.attempt(function, control, inputs))
+  return session.queue(function, control, inputs);
+}
+
+tinyc_status Sweep::runBatch() {
+  // The next call would overwrite outputs, which lie in the workspace.
+  const int64_t depth = function.outputs.count ? 1 : session.device->depth();
+  while (queuedRows < std::min(totalRows(), firstRow + depth * function.batch))
+    TINYC_TRY(queueBatch());
+  TINYC_TRY(session.device->collect(function, results));
+  if (const char *fault = findFault(function, results))
     return session.error.fail(TINYC_ERROR_DATA, "%s after step %ld, in rows %ld to %ld: %s",
-                              purpose, control.step, firstRow, firstRow + rows - 1, fault);
-  session.commit(function);
+                              purpose, session.progress.step, firstRow, firstRow + rows - 1, fault);
   return TINYC_OK;
 }
 
@@ -142,6 +153,8 @@ bool Sweep::next(tinyc_status &status) {
     return false;
   rows = std::min(function.batch, totalRows() - firstRow);
   status = runBatch();
+  if (const tinyc_status breakdown = status ? session.device->recover() : TINYC_OK)
+    status = breakdown;
   return status == TINYC_OK;
 }
 

@@ -16,7 +16,7 @@ tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_reco
   tinyc_status status = TINYC_OK;
   Sweep sweep(session, *function, data, "evaluation");
   while (sweep.next(status))
-    session.tally(*function, static_cast<double>(sweep.rows), report);
+    report.tally(*function, sweep.results, static_cast<double>(sweep.rows));
   TINYC_TRY(status);
 
   report.pullMilliseconds = sweep.pullMilliseconds;
@@ -50,8 +50,9 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
         continue;
       const abi::Extent extent{function->outputs[i],
                                output.per_row ? sweep.rows * output.bytes : output.bytes};
-      memcpy(static_cast<char *>(outputs[i]) + sweep.firstRow * output.bytes,
-             session.device->view(abi::Workspace, extent), extent.bytes);
+      const char *values = nullptr;
+      TINYC_TRY(session.device->view(abi::Workspace, extent, values));
+      memcpy(static_cast<char *>(outputs[i]) + sweep.firstRow * output.bytes, values, extent.bytes);
     }
   }
   return status;

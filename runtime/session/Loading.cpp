@@ -68,7 +68,7 @@ public:
     return session.error.fail(TINYC_ERROR_FILE, "%.400s: %s%s", path, verdict, list.data());
   }
 
-  void apply() {
+  tinyc_status apply() {
     for (int64_t i = 0; i < sources.size(); ++i) {
       if (!sources[i])
         continue;
@@ -78,8 +78,9 @@ public:
         convert(values, converted.data(), tensor.bytes / elementBytes(tensor.dtype));
         values = converted.data();
       }
-      writeState(session, i, values);
+      TINYC_TRY(writeState(session, i, values));
     }
+    return TINYC_OK;
   }
 
   TensorReader file;
@@ -173,8 +174,7 @@ tinyc_status loadWeights(Session &session, const char *path) {
   TINYC_TRY(loader.match(false));
   if (loader.misfitCount)
     return loader.refuse("the weights do not fit the model");
-  loader.apply();
-  return TINYC_OK;
+  return loader.apply();
 }
 
 tinyc_status loadSomeWeights(Session &session, const char *path, const char **skipped) {
@@ -184,8 +184,7 @@ tinyc_status loadSomeWeights(Session &session, const char *path, const char **sk
   if (loader.misfitCount && !loader.matches)
     return loader.refuse("no tensor fits the model");
   TINYC_TRY(keepNote(session, loader.misfits.data(), skipped));
-  loader.apply();
-  return TINYC_OK;
+  return loader.apply();
 }
 
 tinyc_status resume(Session &session, const char *path, const char **note) {
@@ -209,7 +208,7 @@ tinyc_status resume(Session &session, const char *path, const char **note) {
         TINYC_ERROR_FILE, "%.700s: the checkpoint is damaged: its metadata is incomplete", path);
   TINYC_TRY(keepNote(session, file.findMetadata(checkpoint::noteKey), note));
 
-  loader.apply();
+  TINYC_TRY(loader.apply());
   for (int64_t i = 0; i < session.whitened.size() && whitened[i]; ++i)
     session.whitened[i] = whitened[i] == '1';
   progress.rate_scale = std::bit_cast<double>(rateScale);

@@ -21,7 +21,7 @@ tinyc_status checkRun(Session &session, const tinyc_run &run) {
   if (session.realizing)
     return error.fail(TINYC_ERROR_ARGUMENT, "tinyc_realize cannot be called from its own callback");
   if (run.steps < 0 || run.epochs < 0 || run.stop_after < 0 || run.eval_from < 0 ||
-      run.eval_every < TINYC_EVERY_EPOCH || run.loss_capacity < 0)
+      run.eval_every < TINYC_EVERY_EPOCH || run.loss_capacity < 0 || run.pause_every < 0)
     return error.fail(TINYC_ERROR_ARGUMENT, "a count in tinyc_run is negative");
   if (run.steps && run.epochs)
     return error.fail(TINYC_ERROR_ARGUMENT, "give the run's length in steps or epochs, not both");
@@ -40,14 +40,27 @@ tinyc_status checkRun(Session &session, const tinyc_run &run) {
   return TINYC_OK;
 }
 
-bool isEvaluationDue(const Session &session, const tinyc_run &run) {
+bool isEvaluationDue(const Session &session, const tinyc_run &run, int64_t step) {
   const tinyc_progress &progress = session.progress;
   if (!session.evaluation.isBound)
     return false;
   int64_t interval = evaluationInterval(session, run);
   interval = interval == TINYC_EVERY_EPOCH ? progress.steps_per_epoch : interval;
-  return progress.step == progress.total_steps ||
-         (interval && progress.step % interval == 0 && progress.step >= run.eval_from);
+  return step == progress.total_steps ||
+         (interval && step % interval == 0 && step >= run.eval_from);
+}
+
+/// How many steps after the next may begin before the host has seen the next one's record.
+int64_t leadOf(const Session &session, const tinyc_run &run) {
+  const auto pausesAt = [&](int64_t step) {
+    return step == session.progress.total_steps || step == run.stop_after ||
+           isEvaluationDue(session, run, step) ||
+           (run.on_record && (!run.pause_every || step % run.pause_every == 0));
+  };
+  int64_t lead = 0;
+  while (lead + 1 < session.device->depth() && !pausesAt(session.progress.step + 1 + lead))
+    ++lead;
+  return lead;
 }
 
 /// Shows the host a record. Returns whether it wants the run to end.
@@ -59,16 +72,18 @@ bool notify(Session &session, const tinyc_run &run, const tinyc_record *record) 
 /// The callback may change anything in the session, so nothing is kept from one turn to the next.
 tinyc_status loop(Session &session, const tinyc_run &run) {
   const tinyc_progress &progress = session.progress;
+  bool isEnding = false;
   while (progress.step < progress.total_steps &&
          (!run.stop_after || progress.step < run.stop_after)) {
     const tinyc_record *record = nullptr;
-    TINYC_TRY(step(session, nullptr, &record));
+    TINYC_TRY(stepAhead(session, isEnding ? 0 : leadOf(session, run), &record));
     if (record->step <= run.loss_capacity)
       run.losses[record->step - 1] = static_cast<float>(record->loss);
-    session.trainReport.record.evaluation_follows = isEvaluationDue(session, run);
-    if (notify(session, run, record))
+    session.trainReport.record.evaluation_follows = isEvaluationDue(session, run, progress.step);
+    isEnding |= notify(session, run, record);
+    if (isEnding && !session.isAhead())
       break;
-    if (!isEvaluationDue(session, run))
+    if (!isEvaluationDue(session, run, progress.step))
       continue;
 
     TINYC_TRY(evaluate(session, nullptr, &record));

@@ -38,7 +38,7 @@ tinyc_status addState(Session &session, int64_t index, Contents contents, Tensor
   char *values = name.isComplete() ? writer.addTensor(name.data(), tensor) : nullptr;
   if (!values)
     return session.error.outOfMemory();
-  readState(session, index, values);
+  TINYC_TRY(readState(session, index, values));
   if (!isFinite(tensor, values))
     return session.error.fail(TINYC_ERROR_NOT_FINITE,
                               "%.600s: not written, since '%.200s' has NaN or infinite values "

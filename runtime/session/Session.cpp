@@ -23,6 +23,13 @@ void Report::begin() {
   start = nanoseconds();
 }
 
+void Report::tally(const abi::Function &function, const char *results, double callWeight) {
+  weight += callWeight;
+  lossSum += callWeight * scalarAt(results, function.loss[0]);
+  for (int64_t i = 0; i < function.metrics.count; ++i)
+    metricSums[i] += callWeight * scalarAt(results, function.metrics[i]);
+}
+
 const tinyc_record *Report::publish(int64_t step, int64_t rows) {
   record.evaluation_follows = 0;
   record.step = step;
@@ -41,7 +48,7 @@ Session::~Session() {
 }
 
 tinyc_status Session::open(const tinyc_options &options) {
-  TINYC_TRY(openDevice(program, options, device, error));
+  TINYC_TRY(program.backend->open(program, options, device, error));
   if (!training.pointers.resize(info.input_count) ||
       !evaluation.pointers.resize(info.input_count) || !pulled.resize(info.input_count) ||
       !whitened.resize(program.whitenings.count) ||
@@ -52,25 +59,28 @@ tinyc_status Session::open(const tinyc_options &options) {
   progress.size = sizeof progress;
   progress.seed = options.seed;
   progress.threads = device->threads();
+  progress.device = device->name();
   progress.steps_per_epoch = 1;
   progress.rate_scale = 1;
 
   if (const abi::Function *init = program.init) {
-    if (const char *fault = attempt(*init, controlFor(*init), nullptr))
+    const char *results = nullptr;
+    TINYC_TRY(queue(*init, controlFor(*init, 0), nullptr));
+    TINYC_TRY(device->collect(*init, results));
+    if (const char *fault = findFault(*init, results))
       return error.fail(TINYC_ERROR_DATA, "initialisation: %s", fault);
-    commit(*init);
   }
   return TINYC_OK;
 }
 
-abi::Control Session::controlFor(const abi::Function &function) const {
+abi::Control Session::controlFor(const abi::Function &function, int64_t step) const {
   // Schedules are undefined from T on. They stay at their start if the run has no length, and at
   // their end if the host steps past it.
   constexpr int64_t endless = int64_t{1} << 53;
   const int64_t length = progress.total_steps ? progress.total_steps : endless;
   return {.seed = progress.seed,
-          .step = progress.step,
-          .totalSteps = std::max(length, progress.step + 1),
+          .step = step,
+          .totalSteps = std::max(length, step + 1),
           .stepsPerEpoch = progress.steps_per_epoch,
           .part = 0,
           .sample = 0,
@@ -81,33 +91,10 @@ abi::Control Session::controlFor(const abi::Function &function) const {
           .rateScale = static_cast<float>(progress.rate_scale)};
 }
 
-const char *Session::attempt(const abi::Function &function, const abi::Control &control,
-                             const void *const *inputs) {
-  device->bind(function, control, inputs);
-  device->run(function, 0, function.commitPoint,
-              kernelSeconds ? kernelSeconds + function.firstKernel : nullptr);
-  for (const abi::Fault &fault : function.faults)
-    if (scalar(fault.offset) != 0)
-      return fault.message;
-  return nullptr;
-}
-
-void Session::commit(const abi::Function &function) {
-  device->run(function, function.commitPoint, function.kernels.count,
-              kernelSeconds ? kernelSeconds + function.firstKernel : nullptr);
-}
-
-float Session::scalar(int64_t offset) {
-  float value;
-  memcpy(&value, device->view(abi::Workspace, {offset, sizeof value}), sizeof value);
-  return value;
-}
-
-void Session::tally(const abi::Function &function, double weight, Report &report) {
-  report.weight += weight;
-  report.lossSum += weight * scalar(function.loss[0]);
-  for (int64_t i = 0; i < function.metrics.count; ++i)
-    report.metricSums[i] += weight * scalar(function.metrics[i]);
+tinyc_status Session::queue(const abi::Function &function, const abi::Control &control,
+                            const void *const *inputs) {
+  return device->queue(function, control, inputs,
+                       kernelSeconds ? kernelSeconds + function.firstKernel : nullptr);
 }
 
 } // namespace tinyc::runtime

@@ -20,6 +20,8 @@ struct Binding {
 struct Report {
   [[nodiscard]] bool allocate(tinyc_event event, const tinyc_info &info);
   void begin();
+  /// Adds a call's loss and metrics to the sums.
+  void tally(const abi::Function &function, const char *results, double callWeight);
   /// Turns the sums into means.
   const tinyc_record *publish(int64_t step, int64_t rows);
 
@@ -41,17 +43,13 @@ struct Session : tinyc_session {
   /// Opens the device, allocates all that steps will need, and initialises the state.
   tinyc_status open(const tinyc_options &options);
 
-  /// The control block of a call made now, on one whole batch of bound rows.
-  abi::Control controlFor(const abi::Function &function) const;
-  /// Runs a function up to its commit point. Returns the message of a fault, or null.
-  const char *attempt(const abi::Function &function, const abi::Control &control,
-                      const void *const *inputs);
-  /// Runs the rest of it, which may write state.
-  void commit(const abi::Function &function);
-  /// An `f32` result of the function that ran last.
-  float scalar(int64_t offset);
-  /// Adds the loss and metrics of the function that ran last to a report.
-  void tally(const abi::Function &function, double weight, Report &report);
+  /// The control block of a call made after `step` updates, on one whole batch of bound rows.
+  abi::Control controlFor(const abi::Function &function, int64_t step) const;
+  /// As `Device::queue`.
+  tinyc_status queue(const abi::Function &function, const abi::Control &control,
+                     const void *const *inputs);
+  /// Whether a step after those in `progress` has begun.
+  bool isAhead() const { return queuedCalls || postponed; }
 
   const abi::Program &program;
   const tinyc_info &info;
@@ -68,6 +66,11 @@ struct Session : tinyc_session {
   double *kernelSeconds = nullptr;
   /// What the latest file had to tell the host.
   Text fileNote;
+
+  /// The calls that have been queued for the steps after those in `progress`, and why the next one
+  /// could not be, which the host hears when its turn comes.
+  int64_t queuedCalls = 0;
+  tinyc_status postponed = TINYC_OK;
 
   /// That of the innermost call from the host.
   FloatMode *floatMode = nullptr;
@@ -98,25 +101,30 @@ public:
   /// Runs the next batch. Returns false at the end, or on failure.
   bool next(tinyc_status &status);
 
-  /// The rows of the batch that ran last.
+  /// The rows of the batch that ran last, and its scalar results.
   int64_t firstRow = 0, rows = 0;
+  const char *results = nullptr;
   double pullMilliseconds = 0;
 
 private:
   int64_t totalRows() const;
   tinyc_status check();
+  tinyc_status queueBatch();
   tinyc_status runBatch();
 
   Session &session;
   const abi::Function &function;
   const tinyc_data *data;
   const char *purpose;
+  int64_t queuedRows = 0;
 };
 
 // Step.cpp
 
 tinyc_status checkTrains(Session &session);
 tinyc_status step(Session &session, const void *const *inputs, const tinyc_record **record);
+/// A step on the bound data, during which the device may begin up to `lead` steps after it.
+tinyc_status stepAhead(Session &session, int64_t lead, const tinyc_record **record);
 
 // Realize.cpp
 
@@ -136,8 +144,8 @@ tinyc_status initializeFromData(Session &session, const tinyc_data *data);
 // State.cpp
 
 /// Copy `tinyc_info.state[index]` between the device's layout and a dense array of any alignment.
-void readState(Session &session, int64_t index, void *values);
-void writeState(Session &session, int64_t index, const void *values);
+tinyc_status readState(Session &session, int64_t index, void *values);
+tinyc_status writeState(Session &session, int64_t index, const void *values);
 tinyc_status readByName(Session &session, const char *name, void *values, size_t bytes);
 tinyc_status writeByName(Session &session, const char *name, const void *values, size_t bytes);
 

@@ -69,33 +69,35 @@ tinyc_status find(Session &session, const char *name, const void *values, size_t
 
 } // namespace
 
-void readState(Session &session, int64_t index, void *values) {
+tinyc_status readState(Session &session, int64_t index, void *values) {
   const abi::Placement &placement = session.program.placements[index];
-  relayout(*session.info.state[index], placement.strides, true, values,
-           session.device->view(abi::State, placement.extent));
+  const char *stored = nullptr;
+  TINYC_TRY(session.device->view(abi::State, placement.extent, stored));
+  relayout(*session.info.state[index], placement.strides, true, values, stored);
+  return TINYC_OK;
 }
 
-void writeState(Session &session, int64_t index, const void *values) {
+tinyc_status writeState(Session &session, int64_t index, const void *values) {
   const abi::Placement &placement = session.program.placements[index];
-  relayout(*session.info.state[index], placement.strides, false,
-           session.device->edit(placement.extent), values);
+  char *stored = nullptr;
+  TINYC_TRY(session.device->draft(placement.extent, stored));
+  relayout(*session.info.state[index], placement.strides, false, stored, values);
   for (int64_t i = 0; i < session.program.whitenings.count; ++i)
     if (session.program.whitenings[i].weight == index)
       session.whitened[i] = true;
+  return session.device->publish(placement.extent);
 }
 
 tinyc_status readByName(Session &session, const char *name, void *values, size_t bytes) {
   int64_t index = 0;
   TINYC_TRY(find(session, name, values, bytes, index));
-  readState(session, index, values);
-  return TINYC_OK;
+  return readState(session, index, values);
 }
 
 tinyc_status writeByName(Session &session, const char *name, const void *values, size_t bytes) {
   int64_t index = 0;
   TINYC_TRY(find(session, name, values, bytes, index));
-  writeState(session, index, values);
-  return TINYC_OK;
+  return writeState(session, index, values);
 }
 
 } // namespace tinyc::runtime

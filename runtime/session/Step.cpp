@@ -2,6 +2,7 @@
 
 #include "runtime/session/Session.h"
 
+#include <algorithm>
 #include <math.h>
 
 namespace tinyc::runtime {
@@ -44,54 +45,104 @@ tinyc_status selectRows(Session &session, abi::Control &control, const void *con
   return TINYC_OK;
 }
 
-tinyc_status runChecked(Session &session, const abi::Function &function,
-                        const abi::Control &control, const void *const *inputs) {
-  if (const char *fault = session.attempt(function, control, inputs))
-    return session.error.fail(TINYC_ERROR_DATA, "step %ld: %s", control.step + 1, fault);
-  for (const int64_t offset : function.loss)
-    if (const float loss = session.scalar(offset); !isfinite(loss))
-      return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %ld: the loss is %s",
-                                control.step + 1, isnan(loss) ? "NaN" : "infinite");
-  session.commit(function);
+/// A step is a call of `step` for each part, then one of `update` if the model has it.
+int64_t callsPerStep(const Session &session) {
+  return session.info.accumulate + (session.program.update != nullptr);
+}
+
+/// Calls are numbered from the start of the first step that is not finished.
+tinyc_status queueCall(Session &session, int64_t call, const void *const *inputs) {
+  const int64_t calls = callsPerStep(session), part = call % calls;
+  const int64_t step = session.progress.step + call / calls;
+  if (const abi::Function *update = session.program.update; part == session.info.accumulate)
+    return session.queue(*update, session.controlFor(*update, step), nullptr);
+  abi::Control control = session.controlFor(*session.program.step, step);
+  control.part = part;
+  TINYC_TRY(selectRows(session, control, inputs));
+  return session.queue(*session.program.step, control, inputs);
+}
+
+tinyc_status collectCall(Session &session, int64_t call) {
+  const bool isPart = call < session.info.accumulate;
+  const abi::Function &function = isPart ? *session.program.step : *session.program.update;
+  const int64_t number = session.progress.step + 1;
+  const char *results = nullptr;
+  TINYC_TRY(session.device->collect(function, results));
+  if (const char *fault = findFault(function, results))
+    return session.error.fail(TINYC_ERROR_DATA, "step %ld: %s", number, fault);
+  if (isPart) {
+    if (const float loss = scalarAt(results, function.loss[0]); !isfinite(loss))
+      return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %ld: the loss is %s", number,
+                                isnan(loss) ? "NaN" : "infinite");
+    session.trainReport.tally(function, results, 1);
+  }
+  if (call + 1 == callsPerStep(session))
+    for (int64_t i = 0; i < function.rates.count; ++i)
+      session.trainReport.rates[i] = scalarAt(results, function.rates[i]);
   return TINYC_OK;
 }
 
-tinyc_status runParts(Session &session, const void *const *given) {
-  const abi::Function &function = *session.program.step;
-  for (int64_t part = 0; part < session.info.accumulate; ++part) {
-    abi::Control control = session.controlFor(function);
-    control.part = part;
-    const void *const *inputs = given;
-    TINYC_TRY(selectRows(session, control, inputs));
-    TINYC_TRY(runChecked(session, function, control, inputs));
-    session.tally(function, 1, session.trainReport);
+/// Collects one step's calls, and keeps the queue full with those of up to `lead` steps more.
+tinyc_status runCalls(Session &session, const void *const *inputs, int64_t lead) {
+  const int64_t calls = callsPerStep(session), depth = session.device->depth();
+  for (int64_t call = 0; call < calls; ++call) {
+    while (!session.postponed && session.queuedCalls < std::min((1 + lead) * calls, call + depth)) {
+      session.postponed = queueCall(session, session.queuedCalls, inputs);
+      session.queuedCalls += !session.postponed;
+    }
+    TINYC_TRY(call < session.queuedCalls ? collectCall(session, call) : session.postponed);
+  }
+  session.queuedCalls -= calls;
+  return TINYC_OK;
+}
+
+/// Early parts write buffers and accumulators before later parts can fail. There is room for the
+/// buffers of one step, so with any of those the next step must not begin.
+tinyc_status backUp(Session &session, int64_t &lead) {
+  const abi::List<abi::Placement> &placements = session.program.placements;
+  for (int64_t i = 0; i < placements.count; ++i) {
+    if (session.info.state[i]->role != TINYC_BUFFER)
+      continue;
+    TINYC_TRY(session.device->copy(placements[i].extent, placements[i].backupOffset));
+    lead = 0;
   }
   return TINYC_OK;
 }
 
-/// Early parts write buffers and accumulators before later parts can fail.
-tinyc_status runAccumulating(Session &session, const void *const *inputs) {
-  const abi::List<abi::Placement> &placements = session.program.placements;
+tinyc_status rollBack(Session &session) {
+  session.queuedCalls = 0;
+  session.postponed = TINYC_OK;
   Device &device = *session.device;
-  for (int64_t i = 0; i < placements.count; ++i)
-    if (session.info.state[i]->role == TINYC_BUFFER)
-      device.copy(placements[i].extent, placements[i].backupOffset);
-
-  const abi::Function &update = *session.program.update;
-  tinyc_status status = runParts(session, inputs);
-  if (status == TINYC_OK)
-    status = runChecked(session, update, session.controlFor(update), nullptr);
-  if (status == TINYC_OK)
-    return status;
-
-  for (int64_t i = 0; i < placements.count; ++i) {
+  TINYC_TRY(device.recover());
+  const abi::List<abi::Placement> &placements = session.program.placements;
+  for (int64_t i = 0; session.program.update && i < placements.count; ++i) {
     const abi::Extent extent = placements[i].extent;
     if (session.info.state[i]->role == TINYC_BUFFER)
-      device.copy({placements[i].backupOffset, extent.bytes}, extent.offset);
+      TINYC_TRY(device.copy({placements[i].backupOffset, extent.bytes}, extent.offset));
     else if (session.info.state[i]->role == TINYC_ACCUMULATOR)
-      memset(device.edit(extent), 0, extent.bytes);
+      TINYC_TRY(device.zero(extent));
   }
-  return status;
+  return TINYC_OK;
+}
+
+tinyc_status runStep(Session &session, const void *const *inputs, int64_t lead,
+                     const tinyc_record **record) {
+  TINYC_TRY(checkReady(session, inputs));
+  Report &report = session.trainReport;
+  report.begin();
+  if (session.program.update)
+    TINYC_TRY(backUp(session, lead));
+  if (const tinyc_status status = runCalls(session, inputs, lead)) {
+    TINYC_TRY(rollBack(session));
+    return status;
+  }
+
+  tinyc_progress &progress = session.progress;
+  ++progress.step;
+  progress.last_train = report.publish(progress.step, session.info.batch * session.info.accumulate);
+  if (record)
+    *record = progress.last_train;
+  return TINYC_OK;
 }
 
 } // namespace
@@ -103,21 +154,11 @@ tinyc_status checkTrains(Session &session) {
 }
 
 tinyc_status step(Session &session, const void *const *inputs, const tinyc_record **record) {
-  TINYC_TRY(checkReady(session, inputs));
-  const abi::Program &program = session.program;
-  Report &report = session.trainReport;
-  report.begin();
-  TINYC_TRY(program.update ? runAccumulating(session, inputs) : runParts(session, inputs));
+  return runStep(session, inputs, 0, record);
+}
 
-  const abi::List<int64_t> &rates = (program.update ? program.update : program.step)->rates;
-  for (int64_t i = 0; i < rates.count; ++i)
-    report.rates[i] = session.scalar(rates[i]);
-  tinyc_progress &progress = session.progress;
-  ++progress.step;
-  progress.last_train = report.publish(progress.step, session.info.batch * session.info.accumulate);
-  if (record)
-    *record = progress.last_train;
-  return TINYC_OK;
+tinyc_status stepAhead(Session &session, int64_t lead, const tinyc_record **record) {
+  return runStep(session, nullptr, lead, record);
 }
 
 } // namespace tinyc::runtime

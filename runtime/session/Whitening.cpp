@@ -17,7 +17,9 @@ tinyc_status measure(Session &session, const abi::Function &function, const tiny
   Sweep sweep(session, function, data, "whitening");
   while (sweep.next(status)) {
     const abi::Extent extent{function.outputs[0], sweep.rows * count * int64_t{sizeof(float)}};
-    const auto *row = reinterpret_cast<const float *>(session.device->view(abi::Workspace, extent));
+    const char *matrices = nullptr;
+    TINYC_TRY(session.device->view(abi::Workspace, extent, matrices));
+    const auto *row = reinterpret_cast<const float *>(matrices);
     for (int64_t done = 0; done < sweep.rows; ++done, row += count)
       for (int64_t i = 0; i < count; ++i)
         moments[i] += row[i];
@@ -65,8 +67,7 @@ tinyc_status whiten(Session &session, const abi::Whitening &whitening, const tin
                               "'%s' cannot be whitened: its input has NaN or infinite values",
                               weight.name);
   makeFilters(moments.data(), vectors.data(), size, whitening.eps, filters.data());
-  writeState(session, whitening.weight, filters.data());
-  return TINYC_OK;
+  return writeState(session, whitening.weight, filters.data());
 }
 
 } // namespace

@@ -64,7 +64,7 @@ TEST(Host, KeepsItsFloatingPointMode) {
 TEST(Host, SuppliesAnArenaOfTheSizeInTheHeader) {
   constexpr size_t bytes = CLASSIFIER_ARENA_BYTES(3), margin = 65;
   std::vector<char> memory(margin + bytes + margin, '\xff');
-  tinyc_options options{sizeof options, 0, 3, &memory[margin], bytes};
+  tinyc_options options{sizeof options, 0, 3, &memory[margin], bytes, 0};
   EXPECT_EQ(train(Session(classifier_model(), options)), train(open(classifier_model(), 0, 1)));
   EXPECT_EQ(std::count(memory.begin(), memory.begin() + margin, '\xff'), margin);
   EXPECT_EQ(std::count(memory.end() - margin, memory.end(), '\xff'), margin);

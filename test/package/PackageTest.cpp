@@ -33,7 +33,8 @@ Program toy(const std::string &name = "toy") {
 
   Manifest::Function &step = manifest.functions.emplace_back();
   step.kind = mlir::tiny::FunctionKind::Step;
-  step.kernels = {{"toy_forward", "loss"}, {"toy_commit", "w", 2}};
+  step.kernels = {{.symbol = "toy_forward", .nodes = "loss", .arguments = {}},
+                  {.symbol = "toy_commit", .nodes = "w", .tasks = 2, .arguments = {}}};
   step.commitPoint = 1;
   step.inputs = {0};
   step.results = {{{"loss", Manifest::Element::F32, {}}, ResultRole::Loss, 0},

@@ -86,10 +86,23 @@ int64_t Library::countValues(tinyc_role role) const {
   return count;
 }
 
+Library::Devices Library::devices() const {
+  Devices devices;
+  std::array<char, TINYC_MESSAGE_BYTES> message{};
+  auto add = [](void *user, const tinyc_device *device) {
+    static_cast<Devices *>(user)->list.push_back(*device);
+  };
+  if (tinyc_list_devices(model, add, &devices, message.data(), message.size()) != TINYC_OK)
+    devices.problem = message.data();
+  return devices;
+}
+
 Session Library::createSession(const Options &options) const {
   auto settings = sized<tinyc_options>();
   settings.seed = options.seed.value_or(0);
   settings.threads = options.threads;
+  if (options.device)
+    settings.device = TINYC_DEVICE(std::min(*options.device, INT64_MAX - 1));
   Session session = [&] {
     try {
       return Session(model, settings);

@@ -42,7 +42,14 @@ public:
   /// The number of values in the state tensors of one role.
   int64_t countValues(tinyc_role role) const;
 
-  /// A session with the options' seed, threads and rate scale, and the weights of `--load`.
+  /// Those of a GPU library, or else why it has none.
+  struct Devices {
+    std::vector<tinyc_device> list;
+    std::string problem;
+  };
+  Devices devices() const;
+
+  /// A session with the options' seed, threads, device and rate scale, and the weights of `--load`.
   Session createSession(const Options &options) const;
 
 private:

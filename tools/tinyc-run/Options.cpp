@@ -186,6 +186,7 @@ private:
   void session() {
     count("--seed", options.seed, "The seed of every random number (default 0)", 0);
     count("--threads", options.threads, "Default: the cores that this process may use");
+    count("--device", options.device, "A GPU that `info` lists (default: a discrete one)", 0);
   }
 
   void weights() {

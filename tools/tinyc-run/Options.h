@@ -19,6 +19,7 @@ struct Options {
 
   std::optional<int64_t> seed;
   int64_t threads = 0;
+  std::optional<int64_t> device;
   std::optional<double> rateScale;
   int64_t steps = 0, epochs = 0, stopAfter = 0, evalEvery = 0, evalFrom = 0;
   std::string stopAt, require, saveBest;

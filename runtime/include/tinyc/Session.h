@@ -67,7 +67,7 @@ public:
       run.on_record = [](void *user, const tinyc_record *record) {
         auto &self = *static_cast<Call *>(user);
         try {
-          return self.observer(*record) ? 0 : 1;
+          return !self.thrown && self.observer(*record) ? 0 : 1;
         } catch (...) { // The library's frames cannot be unwound.
           self.thrown = std::current_exception();
           return 1;

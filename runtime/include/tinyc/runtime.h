@@ -35,7 +35,8 @@ typedef enum tinyc_status {
   TINYC_OK = 0,
   /* A bad argument, or a call that this model or this moment does not allow. */
   TINYC_ERROR_ARGUMENT = 1,
-  /* The processor lacks instructions that the library needs, or the ABI versions differ. */
+  /* The processor, the GPU or its driver lacks what the library needs, or the ABI versions differ.
+   */
   TINYC_ERROR_UNSUPPORTED = 2,
   /* Memory or threads ran out. */
   TINYC_ERROR_RESOURCES = 3,
@@ -44,7 +45,9 @@ typedef enum tinyc_status {
   /* The loss, or state about to be saved, is NaN or infinite. */
   TINYC_ERROR_NOT_FINITE = 5,
   /* A file cannot be read or written, is damaged, or belongs to another model. */
-  TINYC_ERROR_FILE = 6
+  TINYC_ERROR_FILE = 6,
+  /* The GPU or its driver failed. The session's state is lost, and it can only be destroyed. */
+  TINYC_ERROR_DEVICE = 7
 } tinyc_status;
 
 /* ---- What a model is. All of it is constant, and lives as long as the library is loaded. ---- */
@@ -109,7 +112,7 @@ typedef struct tinyc_info {
   size_t size;
   const char *name;
   const char *compiler_version;
-  /* "cpu" */
+  /* "cpu", "vulkan" or "cuda". */
   const char *target;
   /* The architecture that runs on this processor, and all that the library holds, with commas. */
   const char *arch, *archs;
@@ -139,6 +142,32 @@ typedef struct tinyc_info {
 
 /* ---- What calls take and give. ---- */
 
+/* In the order of preference. */
+typedef enum tinyc_device_kind {
+  TINYC_DISCRETE_GPU,
+  TINYC_INTEGRATED_GPU,
+  TINYC_OTHER_DEVICE,
+  /* A driver that runs on the CPU. */
+  TINYC_SOFTWARE_DEVICE
+} tinyc_device_kind;
+
+typedef struct tinyc_device {
+  size_t size;
+  /* From 0, in the driver's order. */
+  int64_t number;
+  tinyc_device_kind kind;
+  int32_t is_default;
+  int64_t memory_bytes;
+  char name[256];
+  /* Why it cannot run the model; empty if it can. */
+  char problem[256];
+} tinyc_device;
+
+typedef void (*tinyc_device_function)(void *user, const tinyc_device *device);
+
+/* For `tinyc_options.device`. */
+#define TINYC_DEVICE(number) ((number) + 1)
+
 typedef struct tinyc_options {
   size_t size;
   int64_t seed;
@@ -148,6 +177,9 @@ typedef struct tinyc_options {
    * session. Default: the session maps its own. */
   void *arena;
   size_t arena_bytes;
+  /* `TINYC_DEVICE(number)`, for a GPU library, which ignores `threads` and `arena`. Default: the
+   * first device of the best kind that can run the model. */
+  int64_t device;
 } tinyc_options;
 
 typedef struct tinyc_request {
@@ -216,6 +248,10 @@ typedef struct tinyc_run {
   /* `losses[t]` gets the loss of the update made after t updates, for t < `loss_capacity`. */
   float *losses;
   int64_t loss_capacity;
+  /* Lets a GPU run a few steps ahead of `on_record`, except at multiples of this step count, before
+   * an evaluation and at the end. While it is ahead, `on_record` cannot call the session, and after
+   * asking to end it still gets the records of the steps that have begun. Default: 1. */
+  int64_t pause_every;
 } tinyc_run;
 
 /* The session's own, and kept current until it is destroyed. */
@@ -230,6 +266,8 @@ typedef struct tinyc_progress {
   double rate_scale;
   /* The latest records, or NULL. */
   const tinyc_record *last_train, *last_eval;
+  /* The GPU's name, or NULL on the CPU. */
+  const char *device;
 } tinyc_progress;
 
 /* ---- The table behind the calls. A host that cannot use inline C goes through it directly. ----
@@ -277,6 +315,8 @@ struct tinyc_api {
   tinyc_status (*checkpoint)(tinyc_session *, const char *, const char *);
   tinyc_status (*resume)(tinyc_session *, const char *, const char **);
   tinyc_status (*profile)(tinyc_session *, double *);
+  tinyc_status (*list_devices)(const tinyc_model *, tinyc_device_function, void *user,
+                               char *message, size_t message_bytes);
 };
 
 /* ---- The calls. ---- */
@@ -284,6 +324,13 @@ struct tinyc_api {
 /* Works on any processor, and needs no session. */
 static inline const tinyc_info *tinyc_describe(const tinyc_model *model) {
   return model->api->describe(model);
+}
+
+/* Loads a GPU library's driver and shows `visit` each device. A CPU library has none. On failure
+ * `message`, which may be NULL, says why. */
+static inline tinyc_status tinyc_list_devices(const tinyc_model *model, tinyc_device_function visit,
+                                              void *user, char *message, size_t message_bytes) {
+  return model->api->list_devices(model, visit, user, message, message_bytes);
 }
 
 /* Makes a session with freshly initialised state, for the caller to destroy. On failure
@@ -316,7 +363,8 @@ static inline tinyc_data tinyc_rows(int64_t rows, const void *const *inputs) {
 }
 
 /* These copy `data` and its list of pointers, but not the rows, which the caller keeps valid while
- * they are bound. NULL unbinds. */
+ * they are bound. A GPU takes its own copy if it can, so bind rows again after changing them. NULL
+ * unbinds. */
 static inline tinyc_status tinyc_bind_training(tinyc_session *session, const tinyc_data *data) {
   return session->api->bind_training(session, data);
 }

@@ -62,12 +62,18 @@ struct Timings {
 Timings runFor(Session &session, double seconds, int64_t leastSteps) {
   auto run = sized<tinyc_run>();
   run.steps = INT32_MAX;
+  run.pause_every = INT64_MAX;
   Timings timings;
   Stopwatch total;
+  bool wantsMore = true;
   session.realize(run, [&](const tinyc_record &record) {
+    // The steps that a GPU had already begun cost the host less than the others.
+    if (!wantsMore)
+      return false;
     timings.milliseconds.push_back(record.milliseconds);
     timings.dataMilliseconds += record.pull_milliseconds;
-    return std::ssize(timings.milliseconds) < leastSteps || total.seconds() < seconds;
+    wantsMore = std::ssize(timings.milliseconds) < leastSteps || total.seconds() < seconds;
+    return wantsMore;
   });
   return timings;
 }
@@ -101,6 +107,9 @@ void measure(const Library &library, const Options &options, Session &session, c
                  {"threads", threads},
                  {"arch", info.arch},
                  {"peak_memory_bytes", peakMemoryBytes()}};
+  const char *device = session.progress().device;
+  if (device)
+    result["device"] = device;
   int64_t rows = options.rows > 0 || options.data.empty() ? options.rows : feed.dataset().rows;
   if (int64_t length = runLength(library, options, rows); length > 0) {
     result["run_steps"] = length;
@@ -113,7 +122,8 @@ void measure(const Library &library, const Options &options, Session &session, c
     int64_t profiledSteps =
         std::ssize(runFor(session, options.seconds / 2, leastSteps).milliseconds);
     session.profile(nullptr);
-    Profile profile(library, seconds, profiledSteps, measurePeaks(threads));
+    Profile profile(library, seconds, profiledSteps,
+                    device ? std::nullopt : std::optional(measurePeaks(threads)));
     profile.addTo(result);
     std::fputs(profile.table().c_str(), stderr);
   }

@@ -39,6 +39,37 @@ const char *samplerName(const tinyc_info &info) {
   return std::array{"shuffle", "sequential", "random"}.at(info.sampler);
 }
 
+const char *kindOf(const tinyc_device &device) {
+  return std::array{"discrete", "integrated", "other", "software"}.at(device.kind);
+}
+
+void addDevices(const Library::Devices &devices, Json &json) {
+  Json &list = json["devices"] = Json::array();
+  for (const tinyc_device &device : devices.list)
+    list.push_back({{"number", device.number},
+                    {"name", device.name},
+                    {"kind", kindOf(device)},
+                    {"memory_bytes", device.memory_bytes},
+                    {"default", device.is_default != 0},
+                    {"problem", device.problem[0] ? Json(device.problem) : Json()}});
+  if (!devices.problem.empty())
+    json["driver_problem"] = devices.problem;
+}
+
+std::string listDevices(const Library::Devices &devices) {
+  if (!devices.problem.empty())
+    return concat("devices\n", formatTable({{"none: " + devices.problem}}, "<"));
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(devices.list.size());
+  for (const tinyc_device &device : devices.list)
+    rows.push_back({concat(device.number), device.name, kindOf(device),
+                    formatBytes(device.memory_bytes),
+                    device.problem[0]   ? concat("unusable: ", device.problem)
+                    : device.is_default ? "default"
+                                        : ""});
+  return rows.empty() ? "" : concat("devices\n", formatTable(rows, "><<><"));
+}
+
 Json toJson(const Library &library) {
   const tinyc_info &info = library.info();
   Json json = {{"name", info.name},
@@ -71,6 +102,7 @@ Json toJson(const Library &library) {
   json["memory"] = {{"arena_bytes", info.arena_bytes},
                     {"arena_bytes_per_thread", info.arena_bytes_per_thread},
                     {"state_bytes", info.state_bytes}};
+  addDevices(library.devices(), json);
   Json &kernels = json["kernels"] = Json::array();
   for (const tinyc_kernel *kernel : library.kernels())
     kernels.push_back({{"name", kernel->name},
@@ -107,15 +139,19 @@ std::string toPlainText(const Library &library) {
   const tinyc_info &info = library.info();
   std::string text =
       concat(printable(info.name), ", compiled by tinyc ", info.compiler_version, "\n");
+  std::string perThread =
+      std::string_view(info.target) == "cpu"
+          ? concat(", plus ", formatBytes(info.arena_bytes_per_thread), " a thread")
+          : "";
   text += formatTable({{"target", concat(info.target, " (", info.archs, ")")},
                        {"training", describeRecipe(info)},
                        {"metrics", quoteAll(library.metrics())},
                        {"parameters", concat(library.countValues(TINYC_PARAMETER))},
                        {"kernels", countKernels(library)},
                        {"memory", concat(formatBytes(info.arena_bytes), ", of which ",
-                                         formatBytes(info.state_bytes), " is state, plus ",
-                                         formatBytes(info.arena_bytes_per_thread), " a thread")}},
+                                         formatBytes(info.state_bytes), " is state", perThread)}},
                       "<<");
+  text += listDevices(library.devices());
   for (auto [title, role] : listedRoles) {
     std::vector<std::vector<std::string>> rows;
     for (const tinyc_tensor *tensor : withRole(library, role))

@@ -5,7 +5,7 @@
 namespace tinyc::run {
 
 Profile::Profile(const Library &library, std::span<const double> seconds, int64_t steps,
-                 Peaks peaks)
+                 std::optional<Peaks> peaks)
     : peaks(peaks) {
   for (size_t i = 0; i < seconds.size(); ++i) {
     if (seconds[i] <= 0)
@@ -22,8 +22,9 @@ Profile::Profile(const Library &library, std::span<const double> seconds, int64_
 }
 
 void Profile::addTo(Json &result) const {
-  result["peaks"] = {{"gflops", rounded(peaks.flopsPerSecond / 1e9)},
-                     {"gb_per_s", rounded(peaks.bytesPerSecond / 1e9)}};
+  if (peaks)
+    result["peaks"] = {{"gflops", rounded(peaks->flopsPerSecond / 1e9)},
+                       {"gb_per_s", rounded(peaks->bytesPerSecond / 1e9)}};
   Json &kernels = result["kernels"] = Json::array();
   for (const auto &[kernel, seconds, flops, bytes] : entries)
     kernels.push_back({{"name", kernel->name},
@@ -42,9 +43,9 @@ std::vector<std::string> Profile::cells(const Entry &entry) const {
           formatFixed(entry.seconds * 1e3, total.seconds < 0.01 ? 4 : 2),
           percent(entry.seconds / total.seconds),
           formatFixed(flopRate / 1e9, 1),
-          percent(flopRate / peaks.flopsPerSecond),
+          peaks ? percent(flopRate / peaks->flopsPerSecond) : "",
           formatFixed(byteRate / 1e9, 1),
-          percent(byteRate / peaks.bytesPerSecond),
+          peaks ? percent(byteRate / peaks->bytesPerSecond) : "",
           kernel ? concat(kernel->tasks) : "",
           kernel ? kernel->nodes : ""};
 }
@@ -55,8 +56,10 @@ std::string Profile::table() const {
   for (const Entry &entry : entries)
     rows.push_back(cells(entry));
   rows.push_back(cells(total));
-  return concat("Measured peaks: ", formatFixed(peaks.flopsPerSecond / 1e9, 1), " GFLOP/s, ",
-                formatFixed(peaks.bytesPerSecond / 1e9, 1), " GB/s from memory\n",
+  if (!peaks)
+    return formatTable(rows, "<>>>>>>><");
+  return concat("Measured peaks: ", formatFixed(peaks->flopsPerSecond / 1e9, 1), " GFLOP/s, ",
+                formatFixed(peaks->bytesPerSecond / 1e9, 1), " GB/s from memory\n",
                 formatTable(rows, "<>>>>>>><"));
 }
 

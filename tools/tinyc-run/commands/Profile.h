@@ -9,10 +9,11 @@ namespace tinyc::run {
 /// Where a training step's time goes, and how near each kernel comes to the machine's peaks.
 class Profile {
 public:
-  /// `seconds` has each kernel's time over all the `steps`.
-  Profile(const Library &library, std::span<const double> seconds, int64_t steps, Peaks peaks);
+  /// `seconds` has each kernel's time over all the `steps`. A GPU has no measured `peaks`.
+  Profile(const Library &library, std::span<const double> seconds, int64_t steps,
+          std::optional<Peaks> peaks);
 
-  /// Adds "peaks" and "kernels".
+  /// Adds "kernels", and any "peaks".
   void addTo(Json &result) const;
   std::string table() const;
 
@@ -25,7 +26,7 @@ private:
 
   std::vector<std::string> cells(const Entry &entry) const;
 
-  Peaks peaks;
+  std::optional<Peaks> peaks;
   /// In the order in which they run.
   std::vector<Entry> entries;
   Entry total{};

@@ -127,7 +127,8 @@ private:
     if (!options.quiet)
       monitors.push_back(makeProgress(progress, options.stopAfter));
     say(library.info().name, ": ", counted(library.countValues(TINYC_PARAMETER), "parameter"), ", ",
-        counted(note.rows, "row"), ", ", counted(progress.threads, "thread"), " (",
+        counted(note.rows, "row"), ", ",
+        progress.device ? progress.device : counted(progress.threads, "thread"), " (",
         library.info().arch, ")",
         start.isResumed ? concat(", resumed after step ", start.step) : "");
   }
@@ -139,6 +140,8 @@ private:
     run.stop_after = options.stopAfter;
     run.eval_every = options.evalEvery;
     run.eval_from = options.evalFrom;
+    // Only checkpoints need the session between evaluations.
+    run.pause_every = options.checkpointEvery ? options.checkpointEvery : INT64_MAX;
     try {
       if (note.evaluationDue && evaluation)
         observe(session.evaluate());

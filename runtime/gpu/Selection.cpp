@@ -1,0 +1,45 @@
+#include "runtime/gpu/Selection.h"
+
+#include "runtime/support/Text.h"
+
+namespace tinyc::runtime {
+
+tinyc_status findDevices(Gpu &gpu, Buffer<tinyc_device> &devices) {
+  TINYC_TRY(gpu.survey(devices));
+  tinyc_device *best = nullptr;
+  for (tinyc_device &device : devices) {
+    device.size = sizeof device;
+    device.number = &device - devices.begin();
+    if (!device.problem[0] && (!best || device.kind < best->kind))
+      best = &device;
+  }
+  if (best)
+    best->is_default = 1;
+  return TINYC_OK;
+}
+
+tinyc_status openChosenDevice(Gpu &gpu, int64_t choice, tinyc_device &chosen) {
+  Buffer<tinyc_device> devices;
+  TINYC_TRY(findDevices(gpu, devices));
+  if (choice < 0 || choice > devices.size())
+    return gpu.error.fail(TINYC_ERROR_ARGUMENT, "there is no device %ld: the last one is %ld (%s)",
+                          choice - 1, devices.size() - 1, devices.end()[-1].name);
+
+  const auto isCandidate = [&](const tinyc_device &device) {
+    return !choice || choice == TINYC_DEVICE(device.number);
+  };
+  Text problems;
+  for (const tinyc_device &device : devices) {
+    if (!isCandidate(device))
+      continue;
+    if (choice ? !device.problem[0] : device.is_default) {
+      chosen = device;
+      return gpu.open(device.number);
+    }
+    problems.print("%sdevice %ld (%s) cannot run the model: %s", problems.size() ? "; " : "",
+                   device.number, device.name, device.problem);
+  }
+  return gpu.error.fail(TINYC_ERROR_UNSUPPORTED, "%s", problems.data());
+}
+
+} // namespace tinyc::runtime

@@ -1,0 +1,323 @@
+// The `vulkan` back end. Kernels reach memory by address, so there are no descriptor sets, and a
+// function's command buffer is recorded once. Copies go in short-lived command buffers between.
+
+#include "runtime/gpu/GpuBackend.h"
+#include "runtime/vulkan/Adapter.h"
+
+#include <algorithm>
+
+namespace tinyc::runtime::vulkan {
+namespace {
+
+/// One side of a barrier.
+struct Scope {
+  VkPipelineStageFlags stages;
+  VkAccessFlags reads, writes;
+
+  constexpr Scope operator|(Scope other) const {
+    return {stages | other.stages, reads | other.reads, writes | other.writes};
+  }
+};
+
+constexpr Scope kernels{VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
+                        VK_ACCESS_SHADER_WRITE_BIT};
+constexpr Scope copies{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
+                       VK_ACCESS_TRANSFER_WRITE_BIT};
+constexpr Scope host{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
+
+VkBuffer bufferOf(Place place) { return static_cast<VkBuffer>(place.block->buffer); }
+
+class VulkanGpu final : public Gpu {
+public:
+  using Gpu::Gpu;
+
+  void release() override {
+    if (device) {
+      vulkan.vkDestroyCommandPool(device, pool, nullptr);
+      for (const Batch &batch : batches)
+        vulkan.vkDestroyFence(device, batch.fence, nullptr);
+      for (VkPipeline pipeline : pipelines)
+        vulkan.vkDestroyPipeline(device, pipeline, nullptr);
+      for (VkShaderModule module : modules)
+        vulkan.vkDestroyShaderModule(device, module, nullptr);
+      vulkan.vkDestroyPipelineLayout(device, layout, nullptr);
+      vulkan.vkDestroyDevice(device, nullptr);
+    }
+    destroy(this);
+  }
+
+  void finish() override { vulkan.vkDeviceWaitIdle(device); }
+
+  tinyc_status survey(Buffer<tinyc_device> &devices) override {
+    TINYC_TRY(vulkan.open());
+    uint32_t count = 0;
+    // This is how the loader says that its drivers have no hardware.
+    if (const VkResult result = vulkan.vkEnumeratePhysicalDevices(vulkan.handle, &count, nullptr);
+        result != VK_ERROR_INITIALIZATION_FAILED)
+      TINYC_TRY(vulkan.check(result, "vkEnumeratePhysicalDevices"));
+    if (count == 0)
+      return vulkan.failWithoutDevices();
+    Buffer<VkPhysicalDevice> handles;
+    if (!handles.resize(count))
+      return error.outOfMemory();
+    TINYC_TRY(TINYC_VULKAN(vkEnumeratePhysicalDevices, vulkan.handle, &count, handles.data()));
+    for (uint32_t i = 0; i < count; ++i) {
+      if (!adapters.push(Adapter(vulkan, handles[i])) || !devices.push({}))
+        return error.outOfMemory();
+      if (adapters[i].describe(code, devices[i]))
+        checkLimits(adapters[i].limits, devices[i]);
+    }
+    return TINYC_OK;
+  }
+
+  tinyc_status open(int64_t number) override {
+    if (!modules.resize(code.modules.count) || !pipelines.resize(code.entryPoints.count) ||
+        !routines.resize(code.functions.count))
+      return error.outOfMemory();
+    adapter = &adapters[number];
+    allocationLimit = adapter->limits.allocationBytes;
+    TINYC_TRY(adapter->createDevice(device));
+    const auto family = static_cast<uint32_t>(adapter->queueFamily);
+    vulkan.vkGetDeviceQueue(device, family, 0, &queue);
+
+    const VkPushConstantRange table{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(uint64_t)};
+    const VkPipelineLayoutCreateInfo layoutRequest{
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+        .pushConstantRangeCount = 1,
+        .pPushConstantRanges = &table};
+    TINYC_TRY(TINYC_VULKAN(vkCreatePipelineLayout, device, &layoutRequest, nullptr, &layout));
+    const VkCommandPoolCreateInfo poolRequest{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                              .flags =
+                                                  VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                              .queueFamilyIndex = family};
+    TINYC_TRY(TINYC_VULKAN(vkCreateCommandPool, device, &poolRequest, nullptr, &pool));
+    for (Batch &batch : batches) {
+      const VkFenceCreateInfo fenceRequest{.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
+      TINYC_TRY(TINYC_VULKAN(vkCreateFence, device, &fenceRequest, nullptr, &batch.fence));
+      TINYC_TRY(makeCommandBuffer(batch.prologue));
+    }
+    return TINYC_OK;
+  }
+
+  tinyc_status countFreeBytes(int64_t &bytes) override {
+    bytes = adapter->freeBytes(allocatedBytes);
+    return TINYC_OK;
+  }
+
+  tinyc_status allocate(int64_t bytes, Memory memory, Block &block) override {
+    const tinyc_status status =
+        bytes <= allocationLimit
+            ? fill(block, bytes, memory)
+            : error.fail(TINYC_ERROR_RESOURCES, "the limit is %ld MiB", allocationLimit >> 20);
+    if (status == TINYC_OK)
+      return status;
+    deallocate(block);
+    return error.fail(status, "cannot allocate %ld MiB: %s", mebibytes(bytes), error.message());
+  }
+
+  void deallocate(Block &block) override {
+    if (block.buffer) {
+      vulkan.vkDestroyBuffer(device, static_cast<VkBuffer>(block.buffer), nullptr);
+      vulkan.vkFreeMemory(device, static_cast<VkDeviceMemory>(block.memory), nullptr);
+      allocatedBytes -= block.host ? 0 : block.bytes;
+    }
+    block = {};
+  }
+
+  tinyc_status copy(Place from, Place to, int64_t bytes, Order order) override {
+    VkCommandBuffer commands = nullptr;
+    TINYC_TRY(openPrologue(commands));
+    if (order == Order::InTurn)
+      barrier(commands, kernels | copies, copies);
+    const VkBufferCopy region{static_cast<VkDeviceSize>(from.offset),
+                              static_cast<VkDeviceSize>(to.offset),
+                              static_cast<VkDeviceSize>(bytes)};
+    vulkan.vkCmdCopyBuffer(commands, bufferOf(from), bufferOf(to), 1, &region);
+    if (to.block->host)
+      barrier(commands, copies, host);
+    return TINYC_OK;
+  }
+
+  tinyc_status zero(Place place, int64_t bytes) override {
+    VkCommandBuffer commands = nullptr;
+    TINYC_TRY(openPrologue(commands));
+    barrier(commands, kernels | copies, copies);
+    vulkan.vkCmdFillBuffer(commands, bufferOf(place), place.offset, bytes, 0);
+    return TINYC_OK;
+  }
+
+  tinyc_status run(const abi::Routine &routine, uint64_t tables) override {
+    VkCommandBuffer &commands = routines[routine.index];
+    if (!commands) {
+      TINYC_TRY(makeCommandBuffer(commands));
+      TINYC_TRY(begin(commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
+      TINYC_TRY(record(commands, routine.launches, tables));
+      TINYC_TRY(TINYC_VULKAN(vkEndCommandBuffer, commands));
+    }
+    pendingRoutine = commands;
+    return TINYC_OK;
+  }
+
+  tinyc_status launch(const abi::Launch &launch, uint64_t tables) override {
+    VkCommandBuffer commands = nullptr;
+    TINYC_TRY(openPrologue(commands));
+    return record(commands, {&launch, 1}, tables);
+  }
+
+private:
+  /// One submission: any copies, then at most one routine.
+  struct Batch {
+    VkCommandBuffer prologue;
+    VkFence fence;
+  };
+
+  tinyc_status signal(int64_t fence) override {
+    VkCommandBuffer commands[2];
+    uint32_t count = 0;
+    if (std::exchange(isPrologueOpen, false)) {
+      commands[count++] = batches[fence].prologue;
+      TINYC_TRY(TINYC_VULKAN(vkEndCommandBuffer, commands[0]));
+    }
+    if (pendingRoutine)
+      commands[count++] = std::exchange(pendingRoutine, nullptr);
+    const VkSubmitInfo submission{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                                  .commandBufferCount = count,
+                                  .pCommandBuffers = commands};
+    return TINYC_VULKAN(vkQueueSubmit, queue, 1, &submission, batches[fence].fence);
+  }
+
+  tinyc_status await(int64_t fence) override {
+    TINYC_TRY(TINYC_VULKAN(vkWaitForFences, device, 1, &batches[fence].fence, VK_TRUE, UINT64_MAX));
+    return TINYC_VULKAN(vkResetFences, device, 1, &batches[fence].fence);
+  }
+
+  tinyc_status fill(Block &block, int64_t bytes, Memory kind) {
+    const VkBufferCreateInfo bufferRequest{
+        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+        .size = static_cast<VkDeviceSize>(bytes),
+        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+                 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
+    VkBuffer buffer = nullptr;
+    TINYC_TRY(TINYC_VULKAN(vkCreateBuffer, device, &bufferRequest, nullptr, &buffer));
+    block.buffer = buffer;
+
+    VkMemoryRequirements needs;
+    vulkan.vkGetBufferMemoryRequirements(device, buffer, &needs);
+    const int type = adapter->findMemoryType(kind, needs.memoryTypeBits);
+    if (type < 0)
+      return error.fail(TINYC_ERROR_UNSUPPORTED, "no type of memory suits a storage buffer");
+    const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                          .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    const VkMemoryAllocateInfo memoryRequest{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                             .pNext = &flags,
+                                             .allocationSize = needs.size,
+                                             .memoryTypeIndex = static_cast<uint32_t>(type)};
+    VkDeviceMemory memory = nullptr;
+    TINYC_TRY(TINYC_VULKAN(vkAllocateMemory, device, &memoryRequest, nullptr, &memory));
+    block.memory = memory;
+    TINYC_TRY(TINYC_VULKAN(vkBindBufferMemory, device, buffer, memory, 0));
+
+    void *mapped = nullptr;
+    if (kind == Memory::Host)
+      TINYC_TRY(TINYC_VULKAN(vkMapMemory, device, memory, 0, VK_WHOLE_SIZE, 0, &mapped));
+    const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                          .buffer = buffer};
+    block.address = vulkan.vkGetBufferDeviceAddress(device, &query);
+    block.host = static_cast<char *>(mapped);
+    block.bytes = bytes;
+    allocatedBytes += mapped ? 0 : bytes;
+    return TINYC_OK;
+  }
+
+  tinyc_status makeCommandBuffer(VkCommandBuffer &commands) {
+    const VkCommandBufferAllocateInfo request{.sType =
+                                                  VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                              .commandPool = pool,
+                                              .commandBufferCount = 1};
+    return TINYC_VULKAN(vkAllocateCommandBuffers, device, &request, &commands);
+  }
+
+  tinyc_status begin(VkCommandBuffer commands, VkCommandBufferUsageFlags usage) {
+    const VkCommandBufferBeginInfo request{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                           .flags = usage};
+    return TINYC_VULKAN(vkBeginCommandBuffer, commands, &request);
+  }
+
+  tinyc_status openPrologue(VkCommandBuffer &commands) {
+    commands = batches[nextFence()].prologue;
+    if (std::exchange(isPrologueOpen, true))
+      return TINYC_OK;
+    return begin(commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+  }
+
+  void barrier(VkCommandBuffer commands, Scope before, Scope after) const {
+    const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                                 .srcAccessMask = before.writes,
+                                 .dstAccessMask = after.reads | after.writes};
+    vulkan.vkCmdPipelineBarrier(commands, before.stages, after.stages, 0, 1, &memory, 0, nullptr, 0,
+                                nullptr);
+  }
+
+  /// On first use, so that a session which only predicts does not compile the training step.
+  tinyc_status compile(int64_t entryPoint) {
+    const abi::EntryPoint &entry = code.entryPoints[entryPoint];
+    VkShaderModule &module = modules[entry.module];
+    if (!module) {
+      const abi::Module &source = code.modules[entry.module];
+      const VkShaderModuleCreateInfo request{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                             .codeSize = static_cast<size_t>(source.bytes),
+                                             .pCode =
+                                                 reinterpret_cast<const uint32_t *>(source.code)};
+      TINYC_TRY(TINYC_VULKAN(vkCreateShaderModule, device, &request, nullptr, &module));
+    }
+    const VkComputePipelineCreateInfo request{
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .module = module,
+                  .pName = entry.symbol},
+        .layout = layout};
+    return TINYC_VULKAN(vkCreateComputePipelines, device, nullptr, 1, &request, nullptr,
+                        &pipelines[entryPoint]);
+  }
+
+  /// No barrier here holds back copies, which is what lets them overlap.
+  tinyc_status record(VkCommandBuffer commands, abi::List<abi::Launch> launches, uint64_t tables) {
+    for (const abi::Launch &launch : launches) {
+      if (!pipelines[launch.entryPoint])
+        TINYC_TRY(compile(launch.entryPoint));
+      const uint64_t table = tableOf(launch, tables);
+      barrier(commands, &launch == launches.begin() ? kernels | copies : kernels, kernels);
+      vulkan.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                               pipelines[launch.entryPoint]);
+      vulkan.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof table,
+                                &table);
+      vulkan.vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
+    }
+    barrier(commands, kernels, host);
+    return TINYC_OK;
+  }
+
+  Instance vulkan{error};
+  Buffer<Adapter> adapters;
+  const Adapter *adapter = nullptr;
+  VkDevice device = nullptr;
+  VkQueue queue = nullptr;
+  int64_t allocatedBytes = 0;
+
+  VkPipelineLayout layout = nullptr;
+  Buffer<VkShaderModule> modules;
+  Buffer<VkPipeline> pipelines;
+
+  VkCommandPool pool = nullptr;
+  Buffer<VkCommandBuffer> routines;
+  Batch batches[fenceCount] = {};
+  bool isPrologueOpen = false;
+  VkCommandBuffer pendingRoutine = nullptr;
+};
+
+} // namespace
+} // namespace tinyc::runtime::vulkan
+
+extern "C" constinit const tinyc::abi::Backend tinyc_vulkan_backend =
+    tinyc::runtime::gpuBackend<tinyc::runtime::vulkan::VulkanGpu>;
