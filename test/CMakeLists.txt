@@ -15,5 +15,6 @@ endfunction()
 
 add_subdirectory(dsl)
 add_subdirectory(embedding)
+add_subdirectory(fake-cuda)
 add_subdirectory(package)
 add_subdirectory(runtime)
