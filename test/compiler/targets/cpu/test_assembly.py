@@ -1,0 +1,66 @@
+"""The inner loops of products and convolutions use whole vectors, and spill none."""
+
+import json
+import re
+
+import pytest
+
+# A level's widest registers, how many it has, and its instruction for a product.
+LEVELS = {
+    "x86-64-v2": ("xmm", 16, r"mulps"),
+    "x86-64-v3": ("ymm", 16, r"vfmadd\d+ps"),
+    "x86-64-v4": ("zmm", 32, r"vfmadd\d+ps"),
+}
+LAYERS = {
+    "matmul": ([192, 384], {"op": "linear", "out_features": 384}),
+    "convolution": (
+        [24, 64, 12, 12],
+        {"op": "conv2d", "out_channels": 64, "kernel_size": 3, "padding": 1},
+    ),
+}
+
+
+def three_passes(shape, layer):
+    """A step with one layer's forward pass and both of its gradients."""
+    return {
+        "parameters": {"x": {"shape": shape, "init": {"type": "normal"}}},
+        "graph": [
+            layer | {"name": "layer", "in": "x", "bias": False},
+            {"op": "square", "name": "loss"},
+        ],
+        "train": {"loss": "loss", "optimizer": {"type": "sgd", "lr": 0.1}},
+    }
+
+
+def functions_of(assembly):
+    return dict(re.findall(r"^(\w+):.*?\n(.*?)^\.Lfunc_end", assembly, re.MULTILINE | re.DOTALL))
+
+
+def inner_loops(function):
+    """The blocks that jump back to their own start, as lists of instructions."""
+    blocks = re.findall(r"^(\.LBB\w+):.*\n((?:[\t#].*\n)*?)\tj\w+\t\1\b", function, re.MULTILINE)
+    return [re.findall(r"^\t([a-z][^#\n]*)", body, re.MULTILINE) for _, body in blocks]
+
+
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("layer", LAYERS)
+def test_the_inner_loop_of_each_pass(compile_model, tinyc_run, layer, level):
+    register, registers, product = LEVELS[level]
+    model, flags = three_passes(*LAYERS[layer]), ["--arch", level, "--no-winograd"]
+    info = json.loads(tinyc_run("info", compile_model(model, *flags), "--json").stdout)
+    functions = functions_of(compile_model(model, *flags, output="model.s").read_text())
+
+    flops = info["train"]["step_flops"] / 3
+    kernels = [k for k in info["kernels"] if k["function"] == "step" and k["flops"] > flops / 2]
+    assert len(kernels) == 3
+    for kernel in kernels:
+        nests = re.findall(r"^\t(?:callq|jmp)\t(\w+)", functions[kernel["name"]], re.MULTILINE)
+        loops = [loop for nest in nests for loop in inner_loops(functions[nest])]
+        hottest = max(loops, key=lambda loop: sum(bool(re.match(product, line)) for line in loop))
+        products = [line for line in hottest if re.match(product, line)]
+        listing = "\n".join([kernel["name"], *hottest])
+        assert all(f"%{register}" in line for line in products), listing
+        assert len(products) >= registers / 2, listing
+        # A spill is a vector that goes to memory, or comes back from the stack.
+        spill = re.compile(r"%[xyz]mm\d+, \S*\(|\(%rsp\).*%[xyz]mm")
+        assert not any(map(spill.search, hottest)), listing
