@@ -107,6 +107,22 @@ tiny.function step batch 4 {
 
 // -----
 
+tiny.source "x" : tensor<3xf32>
+tiny.function step batch 4 {
+  // expected-error@+1 {{names the undeclared input "y"}}
+  %y = tiny.rows "y" : tensor<?x3xf32>
+}
+
+// -----
+
+tiny.source "x" : tensor<3xf32>
+tiny.function step batch 4 {
+  // expected-error@+1 {{result is 'tensor<4x3xf32>', but should be 'tensor<?x3xf32>'}}
+  %x = tiny.rows "x" : tensor<4x3xf32>
+}
+
+// -----
+
 %x = tiny.constant dense<0.0> : tensor<2x3xf32>
 %n = tiny.constant dense<0> : tensor<i64>
 // expected-error@+1 {{needs rows and a list of numbers}}
