@@ -47,6 +47,16 @@ LogicalResult replaceBy(From op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// MLIR's own pattern picks an instruction that shaders lack.
+LogicalResult testForNan(arith::CmpFOp op, PatternRewriter &rewriter) {
+  if (op.getPredicate() != arith::CmpFPredicate::UNO)
+    return failure();
+  Value lhs = spirv::IsNanOp::create(rewriter, op.getLoc(), op.getLhs());
+  Value rhs = spirv::IsNanOp::create(rewriter, op.getLoc(), op.getRhs());
+  rewriter.replaceOpWithNewOp<spirv::LogicalOrOp>(op, lhs, rhs);
+  return success();
+}
+
 /// Moves the function's body into an entry point that finds its argument in the push constants.
 spirv::FuncOp makeEntryPoint(Builder &b, func::FuncOp source) {
   Type block = spirv::StructType::get(b.getI64Type(), /*offsetInfo=*/0U);
@@ -59,7 +69,7 @@ spirv::FuncOp makeEntryPoint(Builder &b, func::FuncOp source) {
   Block &body = entry.front();
   const OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(&body);
-  Value first = b.i32(0);
+  Value first = spirv::ConstantOp::create(b, b.getI32Type(), b.getI32IntegerAttr(0));
   Value field = spirv::AccessChainOp::create(b, spirv::AddressOfOp::create(b, constants), first);
   body.getArgument(0).replaceAllUsesWith(spirv::LoadOp::create(b, field));
   body.eraseArgument(0);
@@ -100,6 +110,7 @@ LogicalResult convertBody(spirv::FuncOp entry) {
   patterns.add(replaceBy<math::FloorOp, spirv::GLFloorOp>);
   patterns.add(replaceBy<math::FmaOp, spirv::GLFmaOp>);
   patterns.add(replaceBy<math::SqrtOp, spirv::GLSqrtOp>);
+  patterns.add(testForNan, /*benefit=*/2);
   ConversionTarget target(*context);
   target.addLegalDialect<spirv::SPIRVDialect>();
   // Their patterns compete with those of the shader instructions.
