@@ -71,6 +71,9 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &settings)
 /// Orders the axes of every tensor and all state, copying operands that are wanted two ways.
 LogicalResult assignLayouts(ModuleOp module, const Settings &settings);
 
+/// Lets an innermost loop that is shorter than a vector join the loop around it.
+LogicalResult widenInnerLoops(tiny::FunctionOp function, const Settings &settings);
+
 /// Gathers runs of nests into launches that take a few rows through all of them, in cache.
 LogicalResult groupNests(tiny::FunctionOp function, const Settings &settings);
 

@@ -39,6 +39,7 @@ const Stage pipeline[] = {
   {"refine-loops",           refineLoops,           Stage::Optimization, "Split loops to remove divisions"},
   {"rematerialize",          rematerialize,         Stage::Optimization, "Recompute cheap tensors in the backward pass"},
   {"assign-layouts",         assignLayouts,         Stage::Optimization, "Order each tensor's axes"},
+  {"widen-inner-loops",      widenInnerLoops,       Stage::Optimization, "Let short innermost loops coalesce", Stage::Cpu},
   {"group-nests",            groupNests,            Stage::Optimization, "Take a few rows through several nests", Stage::Cpu},
   {"pad-strides",            padStrides,            Stage::Optimization, "Spread rows over the cache's sets", Stage::Cpu},
   {"split-reductions",       splitReductions,       Stage::Required,     "Cut long reductions into parts", Stage::Cpu},

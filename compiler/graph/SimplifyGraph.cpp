@@ -72,9 +72,9 @@ Replacement simplify(GraphBuilder &b, ReduceOp op) {
 }
 
 /// The exponents that PyTorch also computes without `pow`.
-Replacement simplify(GraphBuilder &b, BinaryOp op) {
+Replacement simplifyPower(GraphBuilder &b, BinaryOp op) {
   std::optional<double> exponent = splatOf(op.getRhs());
-  if (op.getKind() != BinaryKind::Pow || !exponent)
+  if (!exponent)
     return {};
   Value x = op.getLhs();
   if (std::abs(*exponent) == 0.5)
@@ -102,20 +102,62 @@ Replacement simplify(GraphBuilder &b, ScatterAddOp op) {
   return {b.select(isHit, spread(op.getInput()), 0)};
 }
 
+constexpr size_t widestConcat = 4;
+
 /// Each element of a concatenation looks at every input, so a wide one becomes a tree.
+Value join(GraphBuilder &b, ArrayRef<Value> parts, int64_t axis) {
+  if (parts.size() <= widestConcat)
+    return b.concat(parts, axis);
+  SmallVector<Value> joined;
+  for (size_t first = 0; first < parts.size(); first += widestConcat)
+    joined.push_back(b.concat(parts.drop_front(first).take_front(widestConcat), axis));
+  return join(b, joined, axis);
+}
+
 Replacement simplify(GraphBuilder &b, ConcatOp op) {
-  constexpr size_t widest = 4;
-  SmallVector<Value> parts(op.getInputs());
-  if (parts.size() <= widest)
+  if (op.getInputs().size() <= widestConcat)
     return {};
-  while (parts.size() > 1) {
-    SmallVector<Value> joined;
-    for (size_t first = 0; first < parts.size(); first += widest)
-      joined.push_back(
-          b.concat(ArrayRef(parts).drop_front(first).take_front(widest), op.getAxis()));
-    parts = std::move(joined);
+  return {join(b, llvm::to_vector(op.getInputs()), op.getAxis())};
+}
+
+bool isSum(Operation *op) {
+  auto binary = dyn_cast<BinaryOp>(op);
+  return binary && binary.getKind() == BinaryKind::Add;
+}
+
+/// A tensor that is cut into slices, as a sequence is into steps, has for its gradient a sum of
+/// padded slices. If those tile an axis, they are joined instead.
+Replacement simplifySum(GraphBuilder &b, BinaryOp op) {
+  if (op->hasOneUse() && isSum(*op->user_begin()))
+    return {};
+  SmallVector<PadOp> pads;
+  for (SmallVector<Value> terms(op->getOperands()); !terms.empty();) {
+    Operation *term = terms.pop_back_val().getDefiningOp();
+    if (isSum(term) && term->hasOneUse())
+      llvm::append_range(terms, term->getOperands());
+    else if (auto pad = dyn_cast<PadOp>(term); pad && pad.getStep() == 1 && pad.getFill().isZero())
+      pads.push_back(pad);
+    else
+      return {};
   }
-  return {parts.front()};
+  llvm::sort(pads, [](PadOp left, PadOp right) { return left.getStart() < right.getStart(); });
+  const int64_t axis = pads.front().getAxis();
+  int64_t end = 0;
+  for (PadOp pad : pads) {
+    if (pad.getAxis() != axis || pad.getStart() != end)
+      return {};
+    end += shapeOf(pad.getInput())[axis];
+  }
+  if (end != shapeOf(op)[axis])
+    return {};
+  return {
+      join(b, llvm::map_to_vector(pads, [](PadOp pad) -> Value { return pad.getInput(); }), axis)};
+}
+
+Replacement simplify(GraphBuilder &b, BinaryOp op) {
+  if (op.getKind() == BinaryKind::Pow)
+    return simplifyPower(b, op);
+  return isSum(op) ? simplifySum(b, op) : Replacement();
 }
 
 Replacement simplify(Operation *op) {

@@ -164,6 +164,14 @@ private:
     return order;
   }
 
+  /// A GPU transposes such a factor on its way through workgroup memory.
+  static bool isContiguousAlongSum(NestOp nest, const Access &access, const Variation &variation) {
+    return llvm::any_of(llvm::seq(nest.getNumLoops()), [&](unsigned loop) {
+      return nest.isReducing(loop) && nest.getExtents()[loop] % 4 == 0 &&
+             access.strideAlong(loop, variation) == 1;
+    });
+  }
+
   void layOutContraction(NestOp nest, Repacker &repacker) {
     if (nest.getNumLoops() == 0)
       return;
@@ -177,6 +185,7 @@ private:
     const Variation variation(nest);
     for (const Access &access : accesses)
       if (isFactor(access) && isAtOdds(access, vector, variation) &&
+          !(machine.isGpu() && isContiguousAlongSum(nest, access, variation)) &&
           access.points > elementsOf(access) && tiny::tensorType(access.tensor).hasStaticShape()) {
         auto load = cast<LoadOp>(access.op);
         repacker.repackRead(load, order);

@@ -106,3 +106,24 @@ tiny.function predict batch 6 {
       : (!x, !x, !x, !x, !x, !x, !x, !x, !x) -> tensor<18x3xf32>
   tiny.result output "y" %y : tensor<18x3xf32>
 }
+
+// Padded slices that tile an axis are joined. With a gap between them they are still added.
+// CHECK-LABEL: batch 9 {
+// CHECK: %[[X:.*]] = tiny.read
+// CHECK: %[[EXP:.*]] = tiny.unary exp
+// CHECK: %[[JOINED:.*]] = tiny.concat %[[EXP]], %[[X]] axis 1
+// CHECK: %[[ADDED:.*]] = tiny.binary add
+// CHECK: tiny.result output "joined" %[[JOINED]]
+// CHECK: tiny.result output "added" %[[ADDED]]
+tiny.function predict batch 9 {
+  %x = tiny.read @x : !x
+  %exp = tiny.unary exp %x : !x
+  %right = tiny.pad %x axis 1 start 3 step 1 fill 0.0 : (!x) -> tensor<2x6xf32>
+  %left = tiny.pad %exp axis 1 start 0 step 1 fill 0.0 : (!x) -> tensor<2x6xf32>
+  %joined = tiny.binary add %right, %left : tensor<2x6xf32>
+  %far = tiny.pad %x axis 1 start 4 step 1 fill 0.0 : (!x) -> tensor<2x7xf32>
+  %near = tiny.pad %exp axis 1 start 0 step 1 fill 0.0 : (!x) -> tensor<2x7xf32>
+  %added = tiny.binary add %far, %near : tensor<2x7xf32>
+  tiny.result output "joined" %joined : tensor<2x6xf32>
+  tiny.result output "added" %added : tensor<2x7xf32>
+}

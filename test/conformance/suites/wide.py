@@ -50,6 +50,14 @@ def networks():
     branches += [conv("right", 40, 5, padding=2, **{"in": "trunk"})]
     branches += [node("cat", None, ["left", "right", "trunk"], dim=1), conv("join", 32, 3)]
     yield net_case("branches", [16, 3, 11, 14], *branches, *head)
+    grouped = [conv("a", 48, 3), node("group_norm", "a_gn", num_groups=24), node("silu")]
+    grouped += [conv("b", 30, 3), node("group_norm", "b_gn", num_groups=6), TANH]
+    yield net_case("group_norm", [16, 3, 13, 14], *grouped, *head)
+    steps = [linear("in", 24), node("chunk", "at", dim=1, chunks=6), node("tanh", "h0", "at.0")]
+    for t in range(1, 6):
+        steps += [linear("loop", 24) if t == 1 else linear(None, 24, share="loop")]
+        steps += [node("add", None, ["_", f"at.{t}"]), TANH]
+    yield net_case("recurrent", [16, 6, 10], *steps, FLATTEN, linear("out", 10))
     yield sample(
         "gpt", "gpt", tolerance=3e-3, labels=256, batch=16, context=67, width=128, layers=1
     )
