@@ -47,7 +47,8 @@ FAKE_CUDA_ENTRY cuMemAlloc_v2(uint64_t *address, size_t size) {
 }
 
 FAKE_CUDA_ENTRY cuMemFree_v2(uint64_t address) {
-  return callToRelease(__func__, [&](Context &context) { release(context, Side::Device, address); });
+  return callToRelease(__func__,
+                       [&](Context &context) { release(context, Side::Device, address); });
 }
 
 FAKE_CUDA_ENTRY cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {

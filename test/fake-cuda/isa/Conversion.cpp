@@ -92,7 +92,8 @@ bool decodeShortFloat(Decoder &decoder) {
   else if (type == "bf16" && rounding == "rn")
     decoder.lanewise([](float a) { return toBf16(a); });
   else if (type == "bf16x2" && rounding == "rn")
-    decoder.lanewise([](float high, float low) { return uint32_t{toBf16(high)} << 16 | toBf16(low); });
+    decoder.lanewise(
+        [](float high, float low) { return uint32_t{toBf16(high)} << 16 | toBf16(low); });
   else if (type == "tf32" && rounding == "rna")
     decoder.lanewise([](float a) { return toTf32<true>(a); });
   else if (type == "tf32" && rounding == "rn")

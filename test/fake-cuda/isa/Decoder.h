@@ -40,7 +40,8 @@ public:
   Type takeType();
   std::optional<Type> peekType() const;
   Space takeSpace();
-  /// Takes .rn, .rz, .rm or .rp, and .ftz, and runs the handler so. Says if one of the four was there.
+  /// Takes .rn, .rz, .rm or .rp, and .ftz, and runs the handler so. Says if one of the four was
+  /// there.
   bool takeFloatMode();
 
   /// Lets ld, st and cvt use a 64-bit register for a narrower value of the type.

@@ -82,8 +82,8 @@ void decodeApproximate(Decoder &decoder) {
 } // namespace
 
 bool decodeFloat(Decoder &decoder) {
-  constexpr std::string_view names[] = {"fma",  "add",   "mul", "sub", "mad", "div", "abs",
-                                        "neg",  "min",   "max", "rcp", "ex2", "lg2", "sin",
+  constexpr std::string_view names[] = {"fma",  "add",   "mul", "sub",  "mad",     "div", "abs",
+                                        "neg",  "min",   "max", "rcp",  "ex2",     "lg2", "sin",
                                         "sqrt", "rsqrt", "cos", "tanh", "copysign"};
   std::optional<Type> type = decoder.peekType();
   if (!type || type->kind != Type::Float || !std::ranges::count(names, decoder.name()))

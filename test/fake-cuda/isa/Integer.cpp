@@ -8,9 +8,8 @@ namespace fake_cuda {
 namespace {
 
 template <class T>
-using UnsignedTwice =
-    std::conditional_t<sizeof(T) == 2, uint32_t,
-                       std::conditional_t<sizeof(T) == 4, uint64_t, __uint128_t>>;
+using UnsignedTwice = std::conditional_t<sizeof(T) == 2, uint32_t,
+                                         std::conditional_t<sizeof(T) == 4, uint64_t, __uint128_t>>;
 
 /// Extending by the sign of T makes the product right for signed numbers too.
 template <class T>

@@ -11,8 +11,8 @@ constexpr int rows = 8, rowBytes = 16;
 template <int matrices, bool transposes>
 void loadMatrices(const Instruction &instruction, Warp &warp, Mask) {
   Pointers from; // eight lanes name the rows of each matrix
-  resolve(accessOf(instruction, matrices, rowBytes), warp,
-          allLanes >> (warpSize - rows * matrices), from);
+  resolve(accessOf(instruction, matrices, rowBytes), warp, allLanes >> (warpSize - rows * matrices),
+          from);
   for (int i = 0; i < matrices; ++i) {
     alignas(64) uint16_t matrix[rows][rows];
     for (int row = 0; row < rows; ++row)

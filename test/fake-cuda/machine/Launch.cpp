@@ -149,11 +149,10 @@ void run(const Launch &launch, const Memory &memory) {
   DefaultFloatMode floatMode;
   Statistics counted = Grid(launch, memory).run();
   if (std::FILE *trace = settings().trace) {
-    std::string line = concat("kernel ", launch.kernel->name, " blocks=", volume(launch.grid),
-                              " threads=", volume(launch.block),
-                              " instructions=", counted.instructions,
-                              " shared_phases=", counted.sharedPhases,
-                              " bank_conflicts=", counted.bankConflicts, '\n');
+    std::string line = concat(
+        "kernel ", launch.kernel->name, " blocks=", volume(launch.grid),
+        " threads=", volume(launch.block), " instructions=", counted.instructions,
+        " shared_phases=", counted.sharedPhases, " bank_conflicts=", counted.bankConflicts, '\n');
     std::fputs(line.c_str(), trace);
   }
 }

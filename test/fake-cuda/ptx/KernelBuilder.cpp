@@ -3,8 +3,8 @@
 #include "machine/Warp.h"
 #include "ptx/Lexer.h"
 
-#include <utility>
 #include <span>
+#include <utility>
 
 namespace fake_cuda {
 namespace {
