@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 from timing import make_parser, report
 
+STEPS_PER_WAIT = 20
+
 
 @dataclass
 class Workload:
@@ -111,8 +113,10 @@ def gpt() -> Workload:
 WORKLOADS = {make.__name__: make for make in (mlp, mnist, cifar, resnet50, gpt)}
 
 
-def time_training(work: Workload, mode: str, seconds: float) -> None:
-    net, inputs = work.net, work.inputs
+def time_training(work: Workload, mode: str, seconds: float, device: str, precision: str) -> None:
+    net, inputs, labels = work.net.to(device), work.inputs.to(device), work.labels.to(device)
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision != "f32"
+    torch.backends.cudnn.benchmark = True
     if mode != "eager" and any(isinstance(layer, nn.Conv2d) for layer in net.modules()):
         nn.utils.convert_conv2d_weight_memory_format(net, torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
@@ -122,14 +126,27 @@ def time_training(work: Workload, mode: str, seconds: float) -> None:
     def loss_of(inputs: Tensor, labels: Tensor) -> Tensor:
         return F.cross_entropy(net(inputs), labels)
 
+    if precision == "bf16":
+        loss_of = torch.autocast(device, torch.bfloat16)(loss_of)
     forward = torch.compile(loss_of) if mode == "compile" else loss_of
 
     def step() -> None:
         optimizer.zero_grad()
-        torch.autograd.backward(forward(inputs, work.labels))
+        torch.autograd.backward(forward(inputs, labels))
         optimizer.step()
 
-    report(step, f"PyTorch {torch.__version__}", seconds)
+    if device == "cpu":
+        report(step, f"PyTorch {torch.__version__}", seconds)
+        return
+
+    # Waiting after every step would keep the host from running ahead of the GPU.
+    def steps() -> None:
+        for _ in range(STEPS_PER_WAIT):
+            step()
+        torch.cuda.synchronize()
+
+    version = f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}"
+    report(steps, version, seconds, steps=STEPS_PER_WAIT)
 
 
 @torch.inference_mode()
@@ -148,13 +165,15 @@ def main() -> None:
     modes = ["eager", "channels-last", "compile", "predict"]
     parser.add_argument("--mode", choices=modes, default="eager", help="predict times one row")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="for training")
+    parser.add_argument("--precision", choices=["f32", "tf32", "bf16"], default="f32")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     work = WORKLOADS[options.model]()
     if options.mode == "predict":
         time_prediction(work, options.seconds)
     else:
-        time_training(work, options.mode, options.seconds)
+        time_training(work, options.mode, options.seconds, options.device, options.precision)
 
 
 if __name__ == "__main__":
