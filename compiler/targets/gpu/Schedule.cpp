@@ -66,13 +66,16 @@ int64_t pointsOf(NestOp nest, ArrayRef<int64_t> loops) {
 }
 
 LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings) {
+  // Fewer parts do not make up for a second kernel.
+  constexpr int64_t fewestWorthwhile = 4;
   // A split cuts only one loop, which may not be enough.
   for (bool isFirstRound = true, changed = true; std::exchange(changed, false); isFirstRound = false)
     for (NestOp nest : opsOf<NestOp>(function)) {
       if (nest.getReducing().empty() || isScatter(nest))
         continue;
       const auto [needed, wanted] = partsFor(nest, settings);
-      if (const int64_t parts = isFirstRound ? std::max(needed, wanted) : needed; parts > 1) {
+      const bool pays = isFirstRound && wanted >= fewestWorthwhile;
+      if (const int64_t parts = pays ? std::max(needed, wanted) : needed; parts > 1) {
         splitReduction(nest, parts);
         changed = true;
       }
