@@ -46,6 +46,7 @@ def test_the_seed_decides_the_run(train, tmp_path):
     assert trained(1) == trained(1) != trained(2)
 
 
+# With the recipe of mnist.json, PyTorch reached 84.0% and 84.8% on two seeds.
 @pytest.mark.parametrize(("sample", "accuracy"), [("mlp", 0.82), ("mnist", 0.83)])
 def test_fashion_mnist(compile_model, tinyc_run, fashion_mnist, tmp_path, sample, accuracy):
     library, log, weights = compile_model(sample), tmp_path / "log.jsonl", tmp_path / "weights"
