@@ -3,6 +3,7 @@
 #include "compiler/targets/gpu/Math.h"
 #include "compiler/targets/llvm/Llvm.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "llvm/IR/Module.h"
@@ -40,9 +41,21 @@ static std::unique_ptr<llvm::TargetMachine> targetFor(int64_t arch) {
           ->createTargetMachine(triple, nameOf(arch), "", options, std::nullopt));
 }
 
+/// The loops are as unrolled as they should be. The assembler would go on until it has no
+/// registers.
+static void forbidUnrolling(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  const auto never = LLVM::LoopUnrollAttr::get(context, /*disable=*/BoolAttr::get(context, true),
+                                               {}, {}, {}, {}, {}, {});
+  const auto annotation = LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, never, {}, {}, {}, {},
+                                                        {}, {}, {}, {}, {}, {}, {});
+  module.walk([&](scf::ForOp loop) { loop->setAttr("loop_annotation", annotation); });
+}
+
 static LogicalResult generateKernel(gpu::Kernel &kernel, int64_t arch, std::string &ptx) {
   if (failed(gpu::expandMath(*kernel.module)))
     return failure();
+  forbidUnrolling(*kernel.module);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = translateToLlvm(std::move(kernel.module), context);
   if (!module)
@@ -50,6 +63,8 @@ static LogicalResult generateKernel(gpu::Kernel &kernel, int64_t arch, std::stri
   llvm::Function &entry = *module->getFunction(kernel.symbol);
   entry.setCallingConv(llvm::CallingConv::PTX_Kernel);
   entry.addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
+  // Otherwise the assembler spills registers to fit more blocks into a multiprocessor.
+  entry.addFnAttr("nvvm.minctasm", "1");
   ptx = generateCode(*module, *targetFor(arch), CodeFormat::Assembly);
   return success();
 }
