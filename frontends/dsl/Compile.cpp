@@ -28,11 +28,12 @@ compiler::Emit emitFor(const std::string &path, const Place &place) {
                   .Case(".mlir", Mlir)
                   .Case(".ll", Llvm)
                   .Case(".s", Assembly)
+                  .Case(".ptx", Ptx)
                   .Case("", Executable)
                   .Default(std::nullopt);
   requireAt(place, !path.empty(), "the output's path is empty");
   requireAt(place, emit.has_value(), "cannot tell what to write to '", path,
-            "'; end it in .so, .a, .o, .mlir, .ll or .s, or in nothing for a program");
+            "'; end it in .so, .a, .o, .mlir, .ll, .s or .ptx, or in nothing for a program");
   return *emit;
 }
 
@@ -57,11 +58,12 @@ void compile(const Model &model, const std::string &path, const CompileOptions &
              const Place &place) {
   compiler::Options settings = {.output = path,
                                 .emit = emitFor(path, place),
+                                .target = static_cast<compiler::Target>(options.target),
+                                .precision = static_cast<compiler::Precision>(options.precision),
                                 .archs = options.archs,
                                 .optimize = options.optimize,
                                 .winograd = options.winograd,
                                 .keepGradients = options.keep_grads};
-  requireAt(place, !options.archs.empty(), "'archs' is empty");
   std::unique_ptr<mlir::MLIRContext> context = compiler::createContext();
   mlir::OwningOpRef<mlir::ModuleOp> module = buildModule(*context, model);
 

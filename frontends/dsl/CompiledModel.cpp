@@ -91,6 +91,8 @@ CompiledModel::CompiledModel(const std::string &path, SessionOptions options) {
   auto settings = sized<tinyc_options>();
   settings.seed = options.seed;
   settings.threads = options.threads;
+  if (options.device)
+    settings.device = TINYC_DEVICE(*options.device);
   loaded = std::make_unique<Loaded>(Loaded{library, Session(entry(), settings)});
 }
 

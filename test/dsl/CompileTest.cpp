@@ -2,6 +2,7 @@
 
 #include "test/dsl/Support.h"
 
+#include <fstream>
 #include <future>
 
 namespace tinyc::test {
@@ -81,6 +82,16 @@ TEST(Compile, ThrowsWhatTheCompilerRefuses) {
   EXPECT_THAT([&] { compile(line(), folder / "missing/line.so"); },
               ThrowsMessage<Error>(AllOf(StartsWith(__FILE__), HasSubstr("missing/line."))));
   EXPECT_THAT([&] { compile(line(), {.archs = {"z80"}}); }, ThrowsMessage<Error>(HasSubstr("z80")));
+}
+
+TEST(Compile, TakesATargetAndAPrecision) {
+  Folder folder;
+  compile(line(), folder / "line.ptx",
+          {.target = Target::Cuda, .precision = Precision::Bf16, .archs = {"sm_90"}});
+  std::ifstream ptx(std::string(folder / "line.ptx"));
+  EXPECT_THAT(std::string(std::istreambuf_iterator(ptx), {}), HasSubstr(".target sm_90"));
+  EXPECT_THAT([&] { compile(line(), {.target = Target::Vulkan, .precision = Precision::Tf32}); },
+              ThrowsMessage<Error>(HasSubstr("tf32")));
 }
 
 TEST(Compile, KeepsModelsOfSeveralThreadsApart) {

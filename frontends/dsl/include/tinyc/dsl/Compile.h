@@ -6,20 +6,27 @@
 #include "tinyc/dsl/Model.h"
 
 #include <map>
+#include <optional>
 #include <ranges>
 
 namespace tinyc {
 
+enum class Target { Cpu, Vulkan, Cuda };
+enum class Precision { F32, Tf32, Bf16 };
+
 /// As the options of the `tinyc` command.
 struct CompileOptions {
-  std::vector<std::string> archs = {"native"};
+  Target target = Target::Cpu;
+  Precision precision = Precision::F32;
+  /// Left out, `native` or `sm_80`.
+  std::vector<std::string> archs{};
   bool optimize = true;
   bool winograd = true;
   bool keep_grads = false;
 };
 
 /// Writes what the extension of `path` asks for: a library (.so, .a, .o) with its header beside it,
-/// text (.mlir, .ll, .s), or with no extension a program. Throws `Error`.
+/// text (.mlir, .ll, .s, .ptx), or with no extension a program. Throws `Error`.
 void compile(const Model &model, const std::string &path, const CompileOptions &options = {},
              const Place &place = std::source_location::current());
 
@@ -76,6 +83,8 @@ struct SessionOptions {
   int64_t seed = 0;
   /// Left out, the cores that this process may use.
   int64_t threads = 0;
+  /// For a GPU target: its number in `tinyc-run info`. Left out, the first of the best kind.
+  std::optional<int64_t> device{};
 };
 
 /// A model that is loaded into this process, with its state. Calls throw `SessionError`.
