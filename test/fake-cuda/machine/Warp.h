@@ -96,6 +96,7 @@ struct Warp {
     } else {
       auto *lanes = reinterpret_cast<Stored<T> *>(registers + slot);
       alignas(64) Stored<T> values[warpSize];
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an s8 is a number
       FOR_LANES(lane) values[lane] = Stored<T>(T(valueOf(lane)));
       if (mask == allLanes) [[likely]] {
         FOR_LANES(lane) lanes[lane] = values[lane];

@@ -216,7 +216,7 @@ private:
         statement.operands.push_back(parseOperand());
       while (lexer.take(","));
     }
-    statement.source = {lexer.line(), {start, lexer.peek().data()}};
+    statement.source = {lexer.line(), {start, size_t(lexer.peek().data() - start)}};
     lexer.expect(";");
     decode(statement, builder);
   }
