@@ -23,6 +23,7 @@ tinyc_add_library(tinyc_passes
   layout/PadStrides.cpp
   layout/Repack.cpp
   layout/StateValues.cpp
+  layout/WidenInnerLoops.cpp
   lower/LowerToNests.cpp
   lower/Random.cpp
   lower/Scalars.cpp
@@ -51,5 +52,7 @@ add_subdirectory(targets/vulkan)
 add_subdirectory(tune)
 
 tinyc_add_library(tinyc_compiler
-  driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp driver/Pipeline.cpp)
-target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_vulkan tinyc_package tinyc_passes)
+  driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp driver/Pipeline.cpp
+  driver/Plan.cpp)
+target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_vulkan tinyc_package tinyc_passes
+  tinyc_report tinyc_tune)

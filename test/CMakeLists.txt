@@ -13,6 +13,7 @@ function(tinyc_add_gtest target)
   add_test(NAME ${target} COMMAND ${target})
 endfunction()
 
+add_subdirectory(compiler/tune)
 add_subdirectory(dsl)
 add_subdirectory(embedding)
 add_subdirectory(fake-cuda)

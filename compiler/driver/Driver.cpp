@@ -3,7 +3,7 @@
 #include "compiler/driver/Describe.h"
 #include "compiler/driver/Gpu.h"
 #include "compiler/driver/Output.h"
-#include "compiler/driver/Pipeline.h"
+#include "compiler/driver/Plan.h"
 #include "compiler/targets/cpu/Backend.h"
 
 #include "mlir/IR/Verifier.h"
@@ -22,7 +22,8 @@ static FailureOr<SmallVector<Machine>> machinesFor(ModuleOp module, const Option
       return emitError(module.getLoc()) << "unknown architecture '" << arch
                                         << "': the choices are native, x86-64, x86-64-v2, "
                                            "x86-64-v3 and x86-64-v4";
-    if (llvm::none_of(machines, [&](const Machine &other) { return other.level == machine->level; }))
+    if (llvm::none_of(machines,
+                      [&](const Machine &other) { return other.level == machine->level; }))
       machines.push_back(*machine);
   }
   return machines;
@@ -30,11 +31,11 @@ static FailureOr<SmallVector<Machine>> machinesFor(ModuleOp module, const Option
 
 static FailureOr<Program> compileFor(ModuleOp model, const Machine &machine, const Options &options,
                                      cpu::Format format) {
-  OwningOpRef<ModuleOp> module = model.clone();
-  PassManager manager(model.getContext());
-  buildPipeline(manager, {machine, options.optimize, options.winograd, options.keepGradients});
-  if (failed(manager.run(*module)))
+  const OwningOpRef<ModuleOp> module = plan(model, machine, options);
+  if (!module)
     return failure();
+  if (options.output.empty())
+    return Program();
   cpu::Code code =
       cpu::emitKernels(*module, machine, format == cpu::Format::Object ? objectsPerProgram : 1);
   FailureOr<std::vector<std::string>> files = cpu::generate(code, machine, format);
@@ -53,11 +54,14 @@ static LogicalResult compileForCpu(ModuleOp module, const Options &options) {
   if (format != cpu::Format::Object && machines->size() > 1)
     return emitError(module.getLoc(), "LLVM IR and assembly are for one architecture at a time");
   std::vector<Program> programs;
+  Options each = options;
+  each.tuneSeconds /= static_cast<double>(machines->size());
   for (const Machine &machine : *machines) {
-    FailureOr<Program> program = compileFor(module, machine, options, format);
+    FailureOr<Program> program = compileFor(module, machine, each, format);
     if (failed(program))
       return failure();
     programs.push_back(std::move(*program));
+    each.reportFile.clear();
   }
   if (format == cpu::Format::Object)
     return writeOutput(module, programs, options);
@@ -79,6 +83,11 @@ std::optional<std::string> findConflict(const Options &options) {
   for (const std::string &arch : options.archs)
     if (arch.starts_with("sm_") && target != Target::Cuda)
       return "an architecture such as sm_80 is for the target cuda";
+  const bool tunes = options.tuneSeconds > 0 || !options.tuningFile.empty();
+  if (tunes && (target != Target::Cpu || !options.optimize))
+    return "tuning is for optimised code on the target cpu";
+  if ((tunes || !options.reportFile.empty()) && options.emit == Emit::Mlir)
+    return "mlir is written before the passes run, so there is nothing to tune or to report on";
   return std::nullopt;
 }
 

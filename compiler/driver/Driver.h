@@ -9,12 +9,23 @@
 
 namespace tinyc::compiler {
 
-enum class Emit { SharedLibrary, Object, StaticLibrary, Executable, Mlir, Llvm, Assembly, Ptx, Spirv };
+enum class Emit {
+  SharedLibrary,
+  Object,
+  StaticLibrary,
+  Executable,
+  Mlir,
+  Llvm,
+  Assembly,
+  Ptx,
+  Spirv
+};
 enum class Target { Cpu, Vulkan, Cuda };
 /// Of the factors of contractions. Sums, parameters and all else are always `f32`.
 enum class Precision { F32, Tf32, Bf16 };
 
 struct Options {
+  /// May be empty, if only a report or a tuning file is wanted.
   std::string output;
   /// `Mlir` writes the module as the front end built it, which `compile` takes back.
   Emit emit = Emit::SharedLibrary;
@@ -26,6 +37,11 @@ struct Options {
   bool optimize = true;
   bool winograd = true;
   bool keepGradients = false;
+  /// How long to search for faster CPU schedules, and the file that keeps them. See docs/tuning.md.
+  double tuneSeconds = 0;
+  std::string tuningFile = "";
+  /// An HTML page about the program; with several architectures, about the first.
+  std::string reportFile = "";
 };
 
 /// Says which option the target cannot take, if there is one.

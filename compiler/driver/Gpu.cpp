@@ -2,7 +2,7 @@
 
 #include "compiler/driver/Describe.h"
 #include "compiler/driver/Output.h"
-#include "compiler/driver/Pipeline.h"
+#include "compiler/driver/Plan.h"
 #include "compiler/targets/cuda/Backend.h"
 #include "compiler/targets/cuda/Modules.h"
 #include "compiler/targets/vulkan/Backend.h"
@@ -32,10 +32,8 @@ Manifest::Kernel describeLaunch(const gpu::Launch &launch, const gpu::Kernel &co
 
 FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Target &target,
                            const Options &options) {
-  OwningOpRef<ModuleOp> module = model.clone();
-  PassManager manager(model.getContext());
-  buildPipeline(manager, {machine, options.optimize, options.winograd, options.keepGradients});
-  if (failed(manager.run(*module)))
+  const OwningOpRef<ModuleOp> module = plan(model, machine, options);
+  if (!module)
     return failure();
   gpu::Code code = gpu::emitKernels(*module, target);
   Manifest manifest = describe(*module, [&](tiny::FunctionOp op, Manifest::Function &function) {

@@ -1,4 +1,4 @@
-// Writes `Options::output`. Errors are reported at the model.
+// Writes `Options::output`, if there is one. Errors are reported at the model.
 
 #pragma once
 

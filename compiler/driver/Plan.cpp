@@ -19,7 +19,7 @@ OwningOpRef<ModuleOp> plan(ModuleOp model, const Machine &machine, const Options
     return module;
   const std::string page = report::render(model, *module, machine.arch, describeKernel);
   if (llvm::Error error = writeWholeFile(options.reportFile, page)) {
-    emitError(model.getLoc(), llvm::toString(std::move(error)));
+    emitError(UnknownLoc::get(model.getContext()), llvm::toString(std::move(error)));
     return nullptr;
   }
   return module;

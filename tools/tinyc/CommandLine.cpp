@@ -7,6 +7,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <filesystem>
+
 namespace tinyc::tool {
 namespace {
 
@@ -26,14 +28,16 @@ constexpr std::array<OutputKind, 9> outputKinds = {{{"so", ".so", Emit::SharedLi
                                                     {"mlir", ".mlir", Emit::Mlir},
                                                     {"llvm", ".ll", Emit::Llvm},
                                                     {"asm", ".s", Emit::Assembly},
-{"ptx", ".ptx", Emit::Ptx},
-{"spirv", ".spv", Emit::Spirv}}};
+                                                    {"ptx", ".ptx", Emit::Ptx},
+                                                    {"spirv", ".spv", Emit::Spirv}}};
 
 /// The options as they are typed.
 struct Arguments {
   std::string input, output, emit, target = "cpu", precision = "f32";
   std::optional<std::string> name;
   std::vector<std::string> defines, archs;
+  std::string report, tuning;
+  std::optional<double> tuneSeconds;
   int level = 2;
   bool keepGradients = false, noWinograd = false, printSchema = false;
 };
@@ -44,7 +48,8 @@ template <typename... Parts>
 }
 
 /// The position of `word` among the `known` ones.
-size_t findWord(llvm::StringRef option, llvm::StringRef word, llvm::ArrayRef<llvm::StringRef> known) {
+size_t findWord(llvm::StringRef option, llvm::StringRef word,
+                llvm::ArrayRef<llvm::StringRef> known) {
   if (!llvm::is_contained(known, word))
     failUsage(option, " cannot be ", quote(word), json::suggest(word, known));
   return llvm::find(known, word) - known.begin();
@@ -53,20 +58,24 @@ size_t findWord(llvm::StringRef option, llvm::StringRef word, llvm::ArrayRef<llv
 Emit chooseEmit(const Arguments &arguments) {
   if (!arguments.emit.empty())
     findWord("--emit", arguments.emit,
-              llvm::map_to_vector(outputKinds, [](const OutputKind &kind) { return kind.word; }));
+             llvm::map_to_vector(outputKinds, [](const OutputKind &kind) { return kind.word; }));
   llvm::StringRef extension = llvm::sys::path::extension(arguments.output);
   for (const OutputKind &kind : outputKinds)
     if (arguments.emit.empty() ? kind.extension == extension : kind.word == arguments.emit)
       return kind.emit;
   failUsage("the extension ", quote(extension),
             " does not say what to write; use .so, .o, .a, .mlir, .ll, .s, .ptx, .spv or none, "
-"or give --emit");
+            "or give --emit");
 }
 
 /// Text goes to standard output, which is "-", unless a file is named.
 std::string chooseOutput(const Arguments &arguments, Emit emit) {
   if (!arguments.output.empty() && arguments.output != "-")
     return arguments.output;
+  const bool writesOtherFiles =
+      !arguments.report.empty() || (arguments.tuneSeconds && !arguments.tuning.empty());
+  if (writesOtherFiles && arguments.output.empty() && arguments.emit.empty())
+    return "";
   if (!llvm::is_contained({Emit::Mlir, Emit::Llvm, Emit::Assembly, Emit::Ptx}, emit))
     failUsage("no output file is given; add -o FILE, such as -o train.so");
   return "-";
@@ -88,6 +97,35 @@ json::Define splitDefine(llvm::StringRef text) {
   if (name.empty() || !text.contains('='))
     failUsage("-D takes NAME=VALUE, not ", quote(text));
   return {name.str(), value.str()};
+}
+
+/// Files that do not exist yet can be told apart only by their paths.
+bool isSameFile(llvm::StringRef first, llvm::StringRef second) {
+  auto resolve = [](llvm::StringRef path) {
+    std::error_code failure;
+    const auto whole =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path.str(), failure), failure);
+    return failure ? path.str() : whole.string();
+  };
+  return !first.empty() && !second.empty() &&
+         (llvm::sys::fs::equivalent(first, second) || resolve(first) == resolve(second));
+}
+
+void chooseInstruments(const Arguments &arguments, compiler::Options &options) {
+  constexpr double week = 7 * 24 * 3600;
+  if (arguments.tuneSeconds && !(*arguments.tuneSeconds > 0 && *arguments.tuneSeconds <= week))
+    failUsage("--tune takes a number of seconds, more than 0 and at most a week");
+  if (arguments.tuning == "-")
+    failUsage("--tuning takes a file, not standard input or output");
+  if (isSameFile(arguments.report, arguments.input))
+    failUsage("the report ", quote(arguments.report), " would replace the model");
+  if (isSameFile(arguments.report, options.output) ||
+      isSameFile(arguments.report, arguments.tuning) ||
+      isSameFile(arguments.tuning, options.output))
+    failUsage("-o, --report and --tuning need a file each");
+  options.tuneSeconds = arguments.tuneSeconds.value_or(0);
+  options.tuningFile = arguments.tuning;
+  options.reportFile = arguments.report;
 }
 
 Request interpret(const Arguments &arguments) {
@@ -115,6 +153,7 @@ Request interpret(const Arguments &arguments) {
   request.compile.optimize = arguments.level > 0;
   request.compile.winograd = !arguments.noWinograd;
   request.compile.keepGradients = arguments.keepGradients;
+  chooseInstruments(arguments, request.compile);
   if (const std::optional<std::string> conflict = findConflict(request.compile))
     failUsage(*conflict);
   return request;
@@ -126,7 +165,7 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("FILE");
   app.add_option("-o,--output", arguments.output,
                  "What to write; a library gets a header beside it. Left out, mlir, llvm, asm and "
-"ptx "
+                 "ptx "
                  "go to standard output")
       ->type_name("FILE");
   app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
@@ -136,21 +175,37 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("NAME");
   app.add_option("--emit", arguments.emit,
                  "so, obj, static, exe, mlir, llvm, asm, ptx or spirv; by default, "
-"from the extension of -o")
+                 "from the extension of -o")
       ->type_name("KIND");
-  app.add_option("--target", arguments.target, "cpu (the default), vulkan or cuda")->type_name("TARGET");
+  app.add_option("--target", arguments.target, "cpu (the default), vulkan or cuda")
+      ->type_name("TARGET");
   app.add_option("--arch", arguments.archs,
-                 "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for cuda, sm_80 (the default) or later. With several, "
+                 "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for cuda, sm_80 "
+                 "(the default) or later. With several, "
                  "the library picks the best when it is loaded")
       ->type_name("A[,B...]")
       ->delimiter(',')
       ->allow_extra_args(false);
-  app.add_option("--precision", arguments.precision, "f32 (the default); for cuda also tf32 or bf16, on tensor cores")->type_name("TYPE");
+  app.add_option("--precision", arguments.precision,
+                 "f32 (the default); for cuda also tf32 or bf16, on tensor cores")
+      ->type_name("TYPE");
   app.add_option("-O", arguments.level, "-O0 gives plain loops without fusion; -O1 to -O3 optimise")
       ->option_text("LEVEL")
       ->check(CLI::Range(0, 3));
   app.add_flag("--no-winograd", arguments.noWinograd, "Computes every convolution directly");
   app.add_flag("--keep-grads", arguments.keepGradients, "Keeps the last step's gradients readable");
+  const auto named = [](const std::string &path) { return path.empty() ? "needs a file" : ""; };
+  app.add_option("--tune", arguments.tuneSeconds,
+                 "Times schedules on this machine for that long, and keeps the faster ones")
+      ->type_name("SECONDS");
+  app.add_option("--tuning", arguments.tuning,
+                 "A file of tuned schedules to use, which --tune adds to")
+      ->type_name("FILE")
+      ->check(named);
+  app.add_option("--report", arguments.report,
+                 "Writes an HTML page of the graph, its kernels and its memory plan")
+      ->type_name("FILE")
+      ->check(named);
   app.add_flag("--print-schema", arguments.printSchema, "Prints a JSON Schema of model files");
 }
 

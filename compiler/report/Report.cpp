@@ -1,0 +1,62 @@
+#include "compiler/report/Report.h"
+
+#include "compiler/memory/Places.h"
+#include "compiler/report/Facts.h"
+
+#define TINYC_EMBED_TEXT(name, file)                                                               \
+  asm(".pushsection .rodata\n" #name ": .incbin \"" TINYC_REPORT_FOLDER "/" file "\"\n"            \
+      ".byte 0\n.popsection");                                                                     \
+  extern "C" [[gnu::visibility("hidden")]] const char(name)[];
+
+TINYC_EMBED_TEXT(tinyc_report_body, "page.html")
+TINYC_EMBED_TEXT(tinyc_report_style, "page.css")
+TINYC_EMBED_TEXT(tinyc_report_script, "page.js")
+
+namespace tinyc::compiler::report {
+namespace {
+
+llvm::json::Value gatherFacts(ModuleOp model, ModuleOp planned, StringRef arch,
+                              KernelDescriber describe) {
+  llvm::json::Object graphs;
+  for (auto function : model.getOps<tiny::FunctionOp>())
+    if (function.getKind() != tiny::FunctionKind::Init)
+      graphs[stringifyEnum(function.getKind())] = listNodes(function);
+  llvm::json::Array functions;
+  for (auto function : planned.getOps<tiny::FunctionOp>())
+    functions.push_back(describeFunction(function, describe));
+  int64_t parameters = 0;
+  for (auto state : model.getOps<tiny::StateOp>())
+    if (state.getKind() == tiny::StateKind::Parameter)
+      parameters += cast<ShapedType>(state.getType()).getNumElements();
+  return llvm::json::Object{
+      {"model", text((*model.getOps<tiny::ModelOp>().begin()).getModelName())},
+      {"arch", arch},
+      {"version", TINYC_VERSION},
+      {"parameters", parameters},
+      {"state", extentOf(planned, kernel::Space::State)},
+      {"graphs", std::move(graphs)},
+      {"functions", std::move(functions)}};
+}
+
+/// Without a `<`, no name can end the script element that holds the facts.
+void writeForScript(raw_ostream &out, const llvm::json::Value &facts) {
+  for (const char character : llvm::formatv("{0}", facts).str())
+    character == '<' ? out << "\\u003c" : out << character;
+}
+
+} // namespace
+
+std::string render(ModuleOp model, ModuleOp planned, StringRef arch, KernelDescriber describe) {
+  std::string page;
+  llvm::raw_string_ostream out(page);
+  out << "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+      << "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+      << "<title>tinyc report</title>\n<style>\n"
+      << tinyc_report_style << "</style>\n"
+      << tinyc_report_body << "<script id=\"facts\" type=\"application/json\">";
+  writeForScript(out, gatherFacts(model, planned, arch, describe));
+  out << "</script>\n<script>\n" << tinyc_report_script << "</script>\n</html>\n";
+  return page;
+}
+
+} // namespace tinyc::compiler::report

@@ -1,0 +1,16 @@
+// One self-contained page about a compiled model. The compiler writes the facts as JSON, and
+// page.js draws them.
+
+#pragma once
+
+#include "compiler/Passes.h"
+#include "compiler/package/Manifest.h"
+
+namespace tinyc::compiler::report {
+
+using KernelDescriber = function_ref<Manifest::Kernel(Operation *)>;
+
+/// `model` is the front end's module, and `planned` what the passes made of it for `arch`.
+std::string render(ModuleOp model, ModuleOp planned, StringRef arch, KernelDescriber describe);
+
+} // namespace tinyc::compiler::report
