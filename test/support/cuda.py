@@ -10,6 +10,11 @@ from support.paths import BUILD
 
 FAKE_DRIVER = BUILD / "test" / "fake-cuda" / "libcuda.so.1"
 
+# For tests that take minutes, or gigabytes.
+slow = pytest.mark.skipif(
+    not os.environ.get("TINYC_SLOW_TESTS"), reason="runs only with TINYC_SLOW_TESTS=1"
+)
+
 
 def toolkit_program(name):
     """The path of a program such as nvcc. Without it, the calling test is skipped."""
