@@ -23,22 +23,27 @@ spirv::VerCapExtAttr requirements(MLIRContext *context) {
       ArrayRef<spirv::Extension>(), context);
 }
 
-/// SPIR-V has no arithmetic on booleans.
-void widenBooleans(ModuleOp module) {
-  module.walk([](Operation *op) {
-    if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::DivUIOp, arith::MaxUIOp,
-             arith::MinUIOp>(op) ||
-        !op->getResult(0).getType().isInteger(1))
-      return;
-    Builder b(op->getLoc(), op);
-    for (OpOperand &operand : op->getOpOperands())
-      operand.set(arith::ExtUIOp::create(b, b.getI32Type(), operand.get()));
-    Value wide = op->getResult(0);
-    wide.setType(b.getI32Type());
-    b.setInsertionPointAfter(op);
-    auto narrow = arith::TruncIOp::create(b, b.getI1Type(), wide);
-    wide.replaceAllUsesExcept(narrow, narrow);
-  });
+/// SPIR-V does not order booleans.
+template <typename From, typename To>
+LogicalResult replaceOnBooleans(From op, PatternRewriter &rewriter) {
+  if (!op.getType().isInteger(1))
+    return failure();
+  rewriter.replaceOpWithNewOp<To>(op, op.getLhs(), op.getRhs());
+  return success();
+}
+
+/// Joins a word with its sign. Mesa 22 miscompiles signed comparisons of an `OpSConvert`'s result.
+LogicalResult extendByHalves(arith::ExtSIOp op, PatternRewriter &rewriter) {
+  Type word = op.getIn().getType();
+  if (!word.isInteger(32))
+    return failure();
+  const Location at = op.getLoc();
+  Value shift = spirv::ConstantOp::create(rewriter, at, word, rewriter.getI32IntegerAttr(31));
+  Value sign = spirv::ShiftRightArithmeticOp::create(rewriter, at, op.getIn(), shift);
+  Value halves = spirv::CompositeConstructOp::create(rewriter, at, VectorType::get(2, word),
+                                                     ValueRange{op.getIn(), sign});
+  rewriter.replaceOpWithNewOp<spirv::BitcastOp>(op, op.getType(), halves);
+  return success();
 }
 
 template <typename From, typename To>
@@ -110,7 +115,11 @@ LogicalResult convertBody(spirv::FuncOp entry) {
   patterns.add(replaceBy<math::FloorOp, spirv::GLFloorOp>);
   patterns.add(replaceBy<math::FmaOp, spirv::GLFmaOp>);
   patterns.add(replaceBy<math::SqrtOp, spirv::GLSqrtOp>);
-  patterns.add(testForNan, /*benefit=*/2);
+  const PatternBenefit beforeMlirs = 2;
+  patterns.add(testForNan, beforeMlirs);
+  patterns.add(extendByHalves, beforeMlirs);
+  patterns.add(replaceOnBooleans<arith::MinUIOp, spirv::LogicalAndOp>, beforeMlirs);
+  patterns.add(replaceOnBooleans<arith::MaxUIOp, spirv::LogicalOrOp>, beforeMlirs);
   ConversionTarget target(*context);
   target.addLegalDialect<spirv::SPIRVDialect>();
   // Their patterns compete with those of the shader instructions.
@@ -126,7 +135,6 @@ LogicalResult convertBody(spirv::FuncOp entry) {
 FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
   if (failed(gpu::expandMath(*kernel.module)))
     return failure();
-  widenBooleans(*kernel.module);
   func::FuncOp source = kernel.function();
   Builder b(source.getLoc(), source);
   auto module = spirv::ModuleOp::create(b, spirv::AddressingModel::PhysicalStorageBuffer64,
