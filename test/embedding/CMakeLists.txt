@@ -3,10 +3,37 @@ tinyc_add_model(accumulating classifier.json SHARED NAME accumulating DEFINES ac
 tinyc_add_model(whitener whitener.json)
 tinyc_add_model(plugin classifier.json SHARED NAME plugin)
 
-tinyc_add_gtest(embedding_test FailureTest.cpp HostTest.cpp SessionTest.cpp)
-target_link_libraries(embedding_test PRIVATE classifier accumulating whitener)
+# These hold on any target. A model's header is the same for all of them.
+add_library(session_tests OBJECT AheadTest.cpp FailureTest.cpp SessionTest.cpp)
+target_include_directories(session_tests PRIVATE ${PROJECT_SOURCE_DIR})
+foreach(model classifier accumulating whitener)
+  add_dependencies(session_tests ${model})
+  target_include_directories(session_tests SYSTEM PRIVATE
+    $<TARGET_PROPERTY:${model},INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
+target_link_libraries(session_tests PRIVATE GTest::gmock)
+target_compile_options(session_tests PRIVATE -O0)
+target_precompile_headers(session_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random>)
+
+tinyc_add_gtest(embedding_test HostTest.cpp)
+target_link_libraries(embedding_test PRIVATE session_tests classifier accumulating whitener)
 target_compile_options(embedding_test PRIVATE -O0)
-target_precompile_headers(embedding_test PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random>)
+
+foreach(gpu vulkan cuda)
+  tinyc_add_model(classifier_${gpu} classifier.json OPTIONS --target=${gpu})
+  tinyc_add_model(accumulating_${gpu} classifier.json
+    NAME accumulating DEFINES accumulate=3 OPTIONS --target=${gpu})
+  tinyc_add_model(whitener_${gpu} whitener.json OPTIONS --target=${gpu})
+  tinyc_add_gtest(embedding_${gpu}_test $<TARGET_OBJECTS:session_tests>)
+  target_link_libraries(embedding_${gpu}_test PRIVATE
+    classifier_${gpu} accumulating_${gpu} whitener_${gpu})
+endforeach()
+add_dependencies(embedding_cuda_test fake_cuda)
+set_tests_properties(embedding_cuda_test PROPERTIES
+  ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake_cuda>)
+set_tests_properties(embedding_vulkan_test PROPERTIES
+  ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+  FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 
 # It takes the place of malloc, as a sanitizer would.
 add_executable(resources_test resources_test.c)

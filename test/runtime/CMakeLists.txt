@@ -3,3 +3,13 @@ tinyc_add_gtest(runtime_test
 target_link_libraries(runtime_test PRIVATE tinyc_runtime)
 target_compile_options(runtime_test PRIVATE -O0)
 target_precompile_headers(runtime_test PRIVATE <gmock/gmock.h> <filesystem> <fstream>)
+
+find_library(TINYC_VULKAN_LOADER libvulkan.so.1 REQUIRED)
+add_library(vulkan_impostor SHARED vulkan/Impostor.cpp)
+target_include_directories(vulkan_impostor SYSTEM PRIVATE ${TINYC_VULKAN_INCLUDE_DIR})
+target_compile_definitions(vulkan_impostor PRIVATE REAL_LOADER="${TINYC_VULKAN_LOADER}")
+target_link_libraries(vulkan_impostor PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(vulkan_impostor PROPERTIES
+  OUTPUT_NAME vulkan
+  SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/impostor)
