@@ -39,9 +39,9 @@ struct Options {
   bool keepGradients = false;
   /// How long to search for faster CPU schedules, and the file that keeps them. See docs/tuning.md.
   double tuneSeconds = 0;
-  std::string tuningFile = "";
+  std::string tuningFile = {};
   /// An HTML page about the program; with several architectures, about the first.
-  std::string reportFile = "";
+  std::string reportFile = {};
 };
 
 /// Says which option the target cannot take, if there is one.

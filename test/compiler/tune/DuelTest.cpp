@@ -12,7 +12,7 @@ namespace {
 /// How many of 1000 duels a challenger wins, on a machine whose speed drifts by a factor of two
 /// and which doubles one timing in twenty.
 int winsAt(double relativeTime) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
   int64_t clock = 0;
   auto measure = [&](double seconds) {
     const double drift = 1.5 + 0.5 * std::sin(static_cast<double>(++clock) / 50);

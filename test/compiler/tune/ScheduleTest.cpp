@@ -113,7 +113,11 @@ protected:
 };
 
 TEST_F(Schedules, ValidOnesComputeTheNest) { expectAllRight(nestsOf()); }
-TEST_F(Schedules, ValidOnesComputeTheNestInALaunch) { expectAllRight(launchedNests()); }
+
+TEST_F(Schedules, ValidOnesComputeTheNestInALaunch) {
+  machine = *Machine::named("x86-64"); // Which nests share a launch depends on the cache's size.
+  expectAllRight(launchedNests());
+}
 
 TEST_F(Schedules, ValidOnesComputeTheNestWithNarrowVectors) {
   machine = *Machine::named("x86-64");
