@@ -16,7 +16,8 @@ const Machine levels[] = {{1, "x86-64", 4, 16, 256 * kibibyte},
                           {3, "x86-64-v3", 8, 16, 512 * kibibyte},
                           {4, "x86-64-v4", 16, 32, 1024 * kibibyte}};
 
-/// The host's level rather than its exact model, so that the runtime can check what a library needs.
+/// The host's level rather than its exact model, so that the runtime can check what a library
+/// needs.
 Machine host() {
   const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
   auto has = [&](std::initializer_list<llvm::StringRef> names) {

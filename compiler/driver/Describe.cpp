@@ -33,7 +33,8 @@ Manifest::Kernel describeKernel(Operation *op) {
       if (isa<LoadOp, arith::ConstantOp, arith::SelectOp>(part) || part.getNumResults() == 0 ||
           !part.getResult(0).getType().isF32())
         continue;
-      kernel.flops += (isa<DotOp, math::FmaOp>(part) ? 2 : 1) * runs * productOf(nest.getParallel()) *
+      kernel.flops += (isa<DotOp, math::FmaOp>(part) ? 2 : 1) * runs *
+                      productOf(nest.getParallel()) *
                       (reducing.contains(&part) ? productOf(nest.getReducing()) : 1);
     }
     for (const Access &access : accessesOf(nest))
@@ -46,8 +47,7 @@ Manifest::Kernel describeKernel(Operation *op) {
   return kernel;
 }
 
-static Manifest::Function describeFunction(tiny::FunctionOp op,
-                                           ArrayRef<Manifest::Tensor> inputs) {
+static Manifest::Function describeFunction(tiny::FunctionOp op, ArrayRef<Manifest::Tensor> inputs) {
   Manifest::Function function;
   function.kind = op.getKind();
   function.batch = op.getBatch();

@@ -55,7 +55,8 @@ Value emitShuffle(ImplicitLocOpBuilder &b, Value place, Value size, Value key) {
   Value number = walk.getBeforeArguments().front();
   Value left = ShRUIOp::create(b, number, half), right = AndIOp::create(b, number, mask);
   for (uint64_t round = 0; round < rounds; ++round) {
-    Value noise = scramble(b, AddIOp::create(b, AddIOp::create(b, key, word(b, round << 40)), right));
+    Value noise =
+        scramble(b, AddIOp::create(b, AddIOp::create(b, key, word(b, round << 40)), right));
     left = std::exchange(right, XOrIOp::create(b, left, AndIOp::create(b, noise, mask)));
   }
   number = OrIOp::create(b, ShLIOp::create(b, left, half), right);

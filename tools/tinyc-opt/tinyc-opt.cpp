@@ -17,7 +17,8 @@ static cl::opt<bool> keepGradients("keep-grads", cl::desc("Keep the last step's 
 
 static Settings settingsFromFlags() {
   std::optional<Machine> machine = arch == "vulkan" ? Machine::vulkan()
- : arch == "cuda" ? Machine::cuda(/*withTensorCores=*/false) : Machine::named(arch);
+                                   : arch == "cuda" ? Machine::cuda(/*withTensorCores=*/false)
+                                                    : Machine::named(arch);
   if (!machine)
     llvm::reportFatalUsageError(Twine("unknown architecture '") + arch + "'");
   return {*machine, !plain, !noWinograd, keepGradients};
@@ -25,7 +26,8 @@ static Settings settingsFromFlags() {
 
 int main(int argc, char **argv) {
   DialectRegistry registry;
-  registry.insert<tiny::TinyDialect, kernel::KernelDialect, arith::ArithDialect, math::MathDialect>();
+  registry
+      .insert<tiny::TinyDialect, kernel::KernelDialect, arith::ArithDialect, math::MathDialect>();
   registerPass([] { return createCanonicalizerPass(); });
   registerPasses(settingsFromFlags);
   return asMainReturnCode(MlirOptMain(argc, argv, "tinyc's passes\n", registry));

@@ -11,7 +11,8 @@ Value Arguments::addressOf(Manifest::Argument argument) {
   for (auto [known, address] : llvm::zip(list, addresses))
     if (known.space == argument.space && known.offset == argument.offset)
       return address;
-  Value entry = b.createOrFold<arith::AddIOp>(table, b.i64(std::ssize(list) * int64_t{sizeof(uint64_t)}));
+  Value entry =
+      b.createOrFold<arith::AddIOp>(table, b.i64(std::ssize(list) * int64_t{sizeof(uint64_t)}));
   list.push_back(argument);
   return addresses.emplace_back(target.load(b, b.getI64Type(), entry));
 }
@@ -26,8 +27,9 @@ Value Arguments::addressOf(Value tensor) {
     return controlField(sizeof(int64_t) * llvm::to_underlying(control.getValue()));
   if (auto rows = tensor.getDefiningOp<tiny::RowsOp>()) {
     auto sources = model.getOps<tiny::SourceOp>();
-    auto own = llvm::find_if(
-        sources, [&](tiny::SourceOp source) { return source.getInputName() == rows.getInputName(); });
+    auto own = llvm::find_if(sources, [&](tiny::SourceOp source) {
+      return source.getInputName() == rows.getInputName();
+    });
     return addressOf({abi::FirstInput + std::distance(sources.begin(), own)});
   }
   PlaceAttr place = placeOf(tensor);

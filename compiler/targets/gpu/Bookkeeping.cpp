@@ -14,9 +14,8 @@ static bool isChecked(ResultOp result) {
 
 static bool endsUpdate(FunctionOp function) {
   auto updates = [](FunctionOp other) { return other.getKind() == FunctionKind::Update; };
-  return updates(function) ||
-         (function.getKind() == FunctionKind::Step &&
-          llvm::none_of(function->getBlock()->getOps<FunctionOp>(), updates));
+  return updates(function) || (function.getKind() == FunctionKind::Step &&
+                               llvm::none_of(function->getBlock()->getOps<FunctionOp>(), updates));
 }
 
 Value isHealthy(Builder &b, const Target &target, Arguments &arguments) {
@@ -25,7 +24,9 @@ Value isHealthy(Builder &b, const Target &target, Arguments &arguments) {
   return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, failed, b.i64(0));
 }
 
-bool needsCheck(FunctionOp function) { return llvm::any_of(function.getOps<ResultOp>(), isChecked); }
+bool needsCheck(FunctionOp function) {
+  return llvm::any_of(function.getOps<ResultOp>(), isChecked);
+}
 
 void emitCheck(Builder &b, const Target &target, Arguments &arguments, FunctionOp function) {
   // By the bits, which a driver cannot assume to be those of a finite number.
@@ -44,7 +45,8 @@ void emitCheck(Builder &b, const Target &target, Arguments &arguments, FunctionO
 
 void emitFinish(Builder &b, const Target &target, Arguments &arguments, FunctionOp function) {
   Value counter = arguments.controlField(offsetof(abi::GpuControl, logged));
-  Value log = target.load(b, b.getI64Type(), arguments.controlField(offsetof(abi::GpuControl, log)));
+  Value log =
+      target.load(b, b.getI64Type(), arguments.controlField(offsetof(abi::GpuControl, log)));
   AffineExpr logged = b.symbol(target.load(b, b.getI64Type(), counter));
   for (ResultOp result : function.getOps<ResultOp>()) {
     if (result.getRole() == ResultRole::Output || result.getRole() == ResultRole::Moments)

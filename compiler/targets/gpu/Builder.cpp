@@ -158,8 +158,8 @@ Values Builder::loop(int64_t count, ValueRange carried,
                                [](OpBuilder &, Location, Value, ValueRange) {});
   const InsertionGuard guard(*this);
   setInsertionPointToStart(op.getBody());
-  const Values next = body(counter(op.getInductionVar(), count),
-                           llvm::to_vector_of<Value>(op.getRegionIterArgs()));
+  const Values next =
+      body(counter(op.getInductionVar(), count), llvm::to_vector_of<Value>(op.getRegionIterArgs()));
   scf::YieldOp::create(*this, next);
   return op.getResults();
 }

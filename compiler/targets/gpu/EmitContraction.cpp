@@ -17,6 +17,16 @@ std::array<int64_t, 3> tilesOf(NestOp nest, const Tiling &tiling) {
           divideCeilSigned(pointsOf(nest, tiling.rows[1]), tiling.tile.rows[1])};
 }
 
+/// Lines shorter than the 32 banks are written several at a time. This reorders them so that those
+/// are far enough apart to fall into different banks.
+AffineExpr spreadOverBanks(AffineExpr line, int64_t length, int64_t pitch) {
+  const int64_t together = 32 / length, apart = length / std::gcd(length, pitch);
+  if (together <= 1 || apart == 1)
+    return line;
+  return line.floorDiv(together * apart) * (together * apart) + line % together * apart +
+         line.floorDiv(together) % apart;
+}
+
 struct Factor {
   /// The factor is `value` where all the conditions hold, and elsewhere zero.
   Value value;
@@ -104,7 +114,9 @@ private:
     const int64_t lanes = tiling.lanes[side];
     const int64_t rowLanes = alongDepth ? 1 : lanes, depthLanes = alongDepth ? lanes : 1;
     const int64_t perLine = (alongDepth ? tile.depth : tile.rows[side]) / lanes;
-    AffineExpr line = chunk.floorDiv(perLine), column = chunk % perLine;
+    AffineExpr line =
+        spreadOverBanks(chunk.floorDiv(perLine), perLine * lanes, product->pitch(side));
+    AffineExpr column = chunk % perLine;
     AffineExpr word = bufferOf(step) + factor.start + line * product->pitch(side) + column * lanes;
     AffineExpr row = corner[1 + side] * (tile.rows[side] / rowLanes) + (alongDepth ? line : column);
     AffineExpr term = step * (tile.depth / depthLanes) + (alongDepth ? column : line);
@@ -120,9 +132,8 @@ private:
     auto load = factor.value.getDefiningOp<LoadOp>();
     if (load && target.hasAsyncCopy() && llvm::all_equal(masks))
       if (Value address = point.commonAddress(load, masks.front()))
-        return b.when(isOwned, [&] {
-          target.copyAsync(b, b.evaluate(word), address, lanes, masks.front());
-        });
+        return b.when(
+            isOwned, [&] { target.copyAsync(b, b.evaluate(word), address, lanes, masks.front()); });
     Values values = point.at(factor.value);
     for (auto [value, mask] : llvm::zip(values, masks))
       value = b.select(mask, value, b.number(b.getF32Type(), 0));

@@ -14,7 +14,8 @@ namespace {
 
 bool areEqual(const Kernel &a, const Kernel &b) {
   return a.threads == b.threads && a.grid == b.grid &&
-         OperationEquivalence::isRegionEquivalentTo(&a.function().getBody(), &b.function().getBody(),
+         OperationEquivalence::isRegionEquivalentTo(&a.function().getBody(),
+                                                    &b.function().getBody(),
                                                     OperationEquivalence::IgnoreLocations);
 }
 
@@ -62,15 +63,19 @@ private:
       Accesses accesses;
       for (const Access &access : accessesOf(nest))
         accesses[access.op] = {arguments.addressOf(access.tensor),
-                                     access.offset().toExpr(b.getContext())};
+                               access.offset().toExpr(b.getContext())};
       AffineExpr group = b.counter(target.workgroup(b, 0), width);
       if (height > 1)
         group = group + b.counter(target.workgroup(b, 1), height) * width;
       Value runs = b.within(group, groups);
       if (writesState(nest))
         runs = b.both(runs, isHealthy(b, target, arguments));
-      Frame frame{b, target, nest, b.counter(target.thread(b, threads), threads),
- b.counter(b.evaluate(group), groups), std::move(accesses)};
+      Frame frame{b,
+                  target,
+                  nest,
+                  b.counter(target.thread(b, threads), threads),
+                  b.counter(b.evaluate(group), groups),
+                  std::move(accesses)};
       b.when(runs, [&] { emitNest(frame, schedule); });
       kernel.sharedBytes = frame.sharedWords * int64_t{sizeof(float)};
     });

@@ -76,8 +76,8 @@ private:
   Values reduce(AffineExpr output, AffineExpr member) {
     Values initial;
     for (Operation *reduction : reductions)
-      initial.append(sweep.parallelLanes(),
-                     b.number(reduction->getResult(0).getType(), identityOf(combinerOf(reduction))));
+      initial.append(sweep.parallelLanes(), b.number(reduction->getResult(0).getType(),
+                                                     identityOf(combinerOf(reduction))));
     return b.loop(divideCeilSigned(length, sweep.team), initial, [&](AffineExpr turn, Values sums) {
       AffineExpr place = turn * sweep.team + member;
       Value exists = b.within(place, length);
@@ -105,7 +105,8 @@ private:
   /// meet, so the order of the sum is the same on every device.
   Values combineTeam(Values sums) {
     for (int64_t step = 1; step < sweep.team; step *= 2) {
-      const Values exchanged = exchange(toWords(b, sums), sweep.alongReduction ? step : step * teams);
+      const Values exchanged =
+          exchange(toWords(b, sums), sweep.alongReduction ? step : step * teams);
       ArrayRef<Value> words = exchanged;
       for (auto [index, sum] : llvm::enumerate(sums))
         sum = b.combine(combinerOf(reductions[index / sweep.parallelLanes()]), sum,

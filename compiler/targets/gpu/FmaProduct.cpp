@@ -55,7 +55,8 @@ private:
   Values read(Builder &b, unsigned factor, AffineExpr thread, AffineExpr tile,
               AffineExpr first) const {
     auto load = [&](int64_t count, AffineExpr line, AffineExpr column) {
-      return b.unpack(target.loadShared(b, count, b.evaluate(tile + line * pitch(factor) + column)));
+      return b.unpack(
+          target.loadShared(b, count, b.evaluate(tile + line * pitch(factor) + column)));
     };
     Values values(counts[factor] * lanes);
     for (int64_t index = 0; index < counts[factor]; index += runOf(factor)) {

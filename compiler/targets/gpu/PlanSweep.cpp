@@ -5,7 +5,9 @@ using llvm::divideCeilSigned;
 
 namespace tinyc::compiler::gpu {
 
-static int64_t powerAbove(int64_t number) { return static_cast<int64_t>(llvm::PowerOf2Ceil(number)); }
+static int64_t powerAbove(int64_t number) {
+  return static_cast<int64_t>(llvm::PowerOf2Ceil(number));
+}
 
 /// Four lanes give 16-byte accesses, but also four times the code and a quarter of the threads.
 static bool isWorthLanes(NestOp nest, unsigned loop, ArrayRef<Access> accesses) {
@@ -43,7 +45,8 @@ static int64_t slabsFor(NestOp nest, int64_t outputs) {
 Sweep planSweep(NestOp nest, const Settings &settings) {
   SmallVector<Access> accesses = accessesOf(nest);
   if (isElementwise(nest))
-    llvm::stable_sort(accesses, [](const Access &a, const Access &b) { return a.isLoad() < b.isLoad(); });
+    llvm::stable_sort(accesses,
+                      [](const Access &a, const Access &b) { return a.isLoad() < b.isLoad(); });
   const SmallVector<unsigned> order = loopsByStride(nest, accesses);
   Sweep sweep;
   for (unsigned loop : order)

@@ -93,8 +93,8 @@ std::optional<Tiling> planTiling(NestOp nest, const Settings &settings) {
   const LoopSet ofA = loops[tiling.first] & parallel & ~common;
   tiling.batch = orderBy(nest, stores, common);
   tiling.rows = {orderBy(nest, loads[0], ofA), orderBy(nest, stores, parallel & ~common & ~ofA)};
-  tiling.depth = orderBy(nest, llvm::to_vector_of<Access>(llvm::concat<const Access>(loads[0], loads[1])),
-                         ~parallel);
+  tiling.depth = orderBy(
+      nest, llvm::to_vector_of<Access>(llvm::concat<const Access>(loads[0], loads[1])), ~parallel);
   const int64_t m = pointsOf(nest, tiling.rows[0]), n = pointsOf(nest, tiling.rows[1]);
   const int64_t k = pointsOf(nest, tiling.depth);
   if (std::min({m, n, k}) < shortestSide)

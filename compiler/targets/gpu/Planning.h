@@ -8,7 +8,8 @@
 namespace tinyc::compiler::gpu {
 
 /// What fills a large GPU, and the size of a workgroup that suits them all.
-constexpr int64_t enoughThreads = 1 << 15, enoughGroups = 256, mostThreads = 256, fewestThreads = 32;
+constexpr int64_t enoughThreads = 1 << 15, enoughGroups = 256, mostThreads = 256,
+                  fewestThreads = 32;
 
 /// The most terms that a thread of a sweep adds in a row, for accuracy.
 constexpr int64_t longestSum = 4096;

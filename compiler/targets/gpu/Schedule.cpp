@@ -28,8 +28,12 @@ std::optional<Schedule> attached(NestOp nest) {
       [&](StringRef name, Loops &loops) {
         llvm::append_range(loops, fields.template getAs<DenseI64ArrayAttr>(name).asArrayRef());
       },
-      [&](StringRef name, int64_t &number) { number = fields.template getAs<IntegerAttr>(name).getInt(); },
-      [&](StringRef name, bool &flag) { flag = fields.template getAs<BoolAttr>(name).getValue(); }));
+      [&](StringRef name, int64_t &number) {
+        number = fields.template getAs<IntegerAttr>(name).getInt();
+      },
+      [&](StringRef name, bool &flag) {
+        flag = fields.template getAs<BoolAttr>(name).getValue();
+      }));
   return schedule;
 }
 
@@ -69,7 +73,8 @@ LogicalResult splitReductions(tiny::FunctionOp function, const Settings &setting
   // Fewer parts do not make up for a second kernel.
   constexpr int64_t fewestWorthwhile = 4;
   // A split cuts only one loop, which may not be enough.
-  for (bool isFirstRound = true, changed = true; std::exchange(changed, false); isFirstRound = false)
+  for (bool isFirstRound = true, changed = true; std::exchange(changed, false);
+       isFirstRound = false)
     for (NestOp nest : opsOf<NestOp>(function)) {
       if (nest.getReducing().empty() || isScatter(nest))
         continue;

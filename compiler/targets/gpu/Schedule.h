@@ -1,5 +1,6 @@
 // How a nest is shared among a GPU's threads. `--schedule-gpu-nests` gives every nest one of the
-// two kinds of schedule, as an attribute. Lists of loops are outermost first, and are walked as one.
+// two kinds of schedule, as an attribute. Lists of loops are outermost first, and are walked as
+// one.
 
 #pragma once
 
@@ -17,7 +18,8 @@ struct Sweep {
   Loops parallel, reducing;
   /// Of a workgroup, and of a team.
   int64_t threads = 1, team = 1;
-  /// A thread takes `lanes` points at a time of the last parallel loop, or of the last reducing one.
+  /// A thread takes `lanes` points at a time of the last parallel loop, or of the last reducing
+  /// one.
   int64_t lanes = 1;
   bool alongReduction = false;
   /// A scatter's target axis is cut into this many slabs, each with a thread of its own.

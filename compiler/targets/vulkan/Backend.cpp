@@ -15,7 +15,7 @@ using Words = std::vector<uint32_t>;
 
 constexpr spv_target_env environment = SPV_ENV_VULKAN_1_2;
 
-spvtools::MessageConsumer reportAt(Location location, std::string subject) {
+spvtools::MessageConsumer reportAt(Location location, const std::string &subject) {
   return [=](spv_message_level_t level, const char *, const spv_position_t &, const char *message) {
     if (level <= SPV_MSG_ERROR)
       emitError(location) << "the SPIR-V of " << subject << " is invalid: " << message;
@@ -59,10 +59,11 @@ LogicalResult generateModule(gpu::Kernel &kernel, std::string &contents) {
 
 FailureOr<std::vector<std::string>> generate(MutableArrayRef<gpu::Kernel> kernels) {
   std::vector<std::string> modules(kernels.size());
-  if (!kernels.empty() &&
-      failed(failableParallelForEachN(
-          kernels.front().module->getContext(), 0, kernels.size(),
-          [&](size_t index) { return generateModule(kernels[index], modules[index]); })))
+  if (!kernels.empty() && failed(failableParallelForEachN(kernels.front().module->getContext(), 0,
+                                                          kernels.size(), [&](size_t index) {
+                                                            return generateModule(kernels[index],
+                                                                                  modules[index]);
+                                                          })))
     return failure();
   return modules;
 }

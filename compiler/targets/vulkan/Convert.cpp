@@ -16,11 +16,11 @@ using gpu::Builder;
 
 spirv::VerCapExtAttr requirements(MLIRContext *context) {
   using enum spirv::Capability;
-  return spirv::VerCapExtAttr::get(
-      spirv::Version::V_1_5,
-      {Shader, Int8, Int64, StorageBuffer8BitAccess, PhysicalStorageBufferAddresses,
-       GroupNonUniform, GroupNonUniformShuffle, SignedZeroInfNanPreserve},
-      ArrayRef<spirv::Extension>(), context);
+  return spirv::VerCapExtAttr::get(spirv::Version::V_1_5,
+                                   {Shader, Int8, Int64, StorageBuffer8BitAccess,
+                                    PhysicalStorageBufferAddresses, GroupNonUniform,
+                                    GroupNonUniformShuffle, SignedZeroInfNanPreserve},
+                                   ArrayRef<spirv::Extension>(), context);
 }
 
 /// SPIR-V does not order booleans.
@@ -91,7 +91,8 @@ SmallVector<Attribute> declareVariables(spirv::FuncOp entry, int64_t sharedBytes
   entry.walk([&](spirv::AddressOfOp use) {
     StringRef name = use.getVariable();
     if (name == sharedName)
-      use.getPointer().setType(cast<spirv::PointerType>(sharedPointerType(b.getContext(), sharedBytes)));
+      use.getPointer().setType(
+          cast<spirv::PointerType>(sharedPointerType(b.getContext(), sharedBytes)));
     if (!names.insert(use.getVariableAttr()))
       return;
     if (std::optional<spirv::BuiltIn> builtIn = spirv::symbolizeBuiltIn(name))

@@ -27,7 +27,8 @@ MemoryAccessAttr aligned(Builder &b) { return b.getAttr<MemoryAccessAttr>(Memory
 IntegerAttr sizeOf(Builder &b, Type type) {
   auto vector = dyn_cast<VectorType>(type);
   const int64_t bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
-  return b.getI32IntegerAttr(static_cast<int32_t>((vector ? vector.getNumElements() : 1) * bits / 8));
+  return b.getI32IntegerAttr(
+      static_cast<int32_t>((vector ? vector.getNumElements() : 1) * bits / 8));
 }
 
 /// To the whole vector that holds `word`, or else to the one that is `lane` after `word`.
@@ -52,8 +53,8 @@ public:
       return b.i32(0);
     Value subgroup = loadBuiltIn(b, BuiltIn::SubgroupId, b.getI32Type());
     Value first = arith::MulIOp::create(b, subgroup, subgroupSize(b, threads));
-    return arith::AddIOp::create(b, first,
-                                 loadBuiltIn(b, BuiltIn::SubgroupLocalInvocationId, b.getI32Type()));
+    return arith::AddIOp::create(
+        b, first, loadBuiltIn(b, BuiltIn::SubgroupLocalInvocationId, b.getI32Type()));
   }
 
   Value workgroup(Builder &b, unsigned axis) const override {
@@ -84,7 +85,8 @@ public:
   }
 
   void storeShared(Builder &b, Value value, Value word) const override {
-    if (auto type = dyn_cast<VectorType>(value.getType()); type && type.getDimSize(0) == sharedLanes) {
+    if (auto type = dyn_cast<VectorType>(value.getType());
+        type && type.getDimSize(0) == sharedLanes) {
       StoreOp::create(b, sharedPointer(b, word, std::nullopt), value);
       return;
     }
@@ -106,8 +108,9 @@ public:
 
 Type sharedPointerType(MLIRContext *context, int64_t bytes) {
   const unsigned length = llvm::divideCeil(bytes, sharedLanes * sizeof(float));
-  return PointerType::get(ArrayType::get(VectorType::get(sharedLanes, Float32Type::get(context)), length),
-                          StorageClass::Workgroup);
+  return PointerType::get(
+      ArrayType::get(VectorType::get(sharedLanes, Float32Type::get(context)), length),
+      StorageClass::Workgroup);
 }
 
 std::unique_ptr<gpu::Target> makeTarget(MLIRContext &context) {
