@@ -16,7 +16,7 @@ public:
 
   /// Null for the CPU.
   virtual const char *name() const = 0;
-  /// The host threads that run kernels, counting the caller's.
+  /// The host threads granted to the session, counting the caller's. Only the CPU starts any.
   virtual int64_t threads() const = 0;
   /// How many calls may be queued and not yet collected.
   virtual int64_t depth() const = 0;

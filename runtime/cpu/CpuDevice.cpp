@@ -11,8 +11,6 @@
 namespace tinyc::runtime {
 namespace {
 
-constexpr int64_t maxThreads = 4096;
-
 class CpuDevice final : public Device {
 public:
   tinyc_status open(const abi::Program &program, const tinyc_options &options, Error &error) {
@@ -106,10 +104,7 @@ private:
 
   static tinyc_status chooseThreads(const tinyc_info &info, const tinyc_options &options,
                                     int64_t &threads, Error &error) {
-    if (options.threads < 0 || options.threads > maxThreads)
-      return error.fail(TINYC_ERROR_ARGUMENT, "the number of threads must be 1 to %ld, not %ld",
-                        maxThreads, options.threads);
-    threads = options.threads ? options.threads : availableCores();
+    TINYC_TRY(countThreads(options, threads, error));
     if (!options.arena)
       return TINYC_OK;
 

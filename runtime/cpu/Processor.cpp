@@ -89,4 +89,13 @@ int64_t availableCores() {
   return std::min<int64_t>(CPU_COUNT_S(sizeof allowed, allowed), quotaInCores());
 }
 
+tinyc_status countThreads(const tinyc_options &options, int64_t &threads, Error &error) {
+  constexpr int64_t maxThreads = 4096;
+  if (options.threads < 0 || options.threads > maxThreads)
+    return error.fail(TINYC_ERROR_ARGUMENT, "the number of threads must be 1 to %ld, not %ld",
+                      maxThreads, options.threads);
+  threads = options.threads ? options.threads : availableCores();
+  return TINYC_OK;
+}
+
 } // namespace tinyc::runtime

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include <stdint.h>
+#include "runtime/support/Error.h"
 
 namespace tinyc::runtime {
 
@@ -11,5 +11,8 @@ int64_t processorLevel();
 
 /// The cores that this process may use, by its affinity and its container's quota.
 int64_t availableCores();
+
+/// The threads that the options ask for, or else the available cores.
+tinyc_status countThreads(const tinyc_options &options, int64_t &threads, Error &error);
 
 } // namespace tinyc::runtime

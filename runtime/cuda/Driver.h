@@ -103,6 +103,7 @@ TINYC_CUDA_CONSTANTS(TINYC_DEFINE)
 constexpr int oldestVersion = 11040;
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define TINYC_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr;
   TINYC_CUDA_FUNCTIONS(TINYC_DECLARE)
 #undef TINYC_DECLARE

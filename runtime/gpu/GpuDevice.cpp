@@ -1,6 +1,7 @@
 // The device of the GPU targets. A call costs the host one submission: the control block is sent
 // only when it differs from what the last call left there, and results come back through the log.
 
+#include "runtime/cpu/Processor.h"
 #include "runtime/gpu/DeviceSpace.h"
 #include "runtime/gpu/Feeder.h"
 #include "runtime/gpu/GpuBackend.h"
@@ -24,6 +25,7 @@ public:
         constants(gpu), header(gpu), log(gpu), staging(gpu), feeder(gpu, staging, program) {}
 
   tinyc_status open(const tinyc_options &options) {
+    TINYC_TRY(countThreads(options, hostThreads, error));
     return guarded([&] {
       TINYC_TRY(openChosenDevice(gpu, options.device, description));
       isOpen = true;
@@ -44,7 +46,7 @@ public:
   }
 
   const char *name() const override { return description.name; }
-  int64_t threads() const override { return 1; }
+  int64_t threads() const override { return hostThreads; }
   int64_t depth() const override { return queueDepth; }
 
   tinyc_status hold(tinyc_use use, const tinyc_data *data) override {
@@ -252,6 +254,7 @@ private:
   const abi::GpuProgram &code;
   Error &error;
   tinyc_device description{};
+  int64_t hostThreads = 1;
   bool isOpen = false;
   tinyc_status breakdown = TINYC_OK;
 

@@ -53,7 +53,8 @@ void Adapter::readLimits() {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES, .maxBufferSize = INT64_MAX};
   VkPhysicalDeviceVulkan12Properties since12{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
-      .pNext = properties.apiVersion >= VK_API_VERSION_1_3 ? &since13 : nullptr};
+      .pNext = properties.apiVersion >= VK_API_VERSION_1_3 ? &since13 : nullptr,
+      .driverID = VK_DRIVER_ID_MAX_ENUM};
   VkPhysicalDeviceVulkan11Properties since11{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, .pNext = &since12};
   VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,

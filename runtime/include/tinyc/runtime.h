@@ -177,8 +177,8 @@ typedef struct tinyc_options {
    * session. Default: the session maps its own. */
   void *arena;
   size_t arena_bytes;
-  /* `TINYC_DEVICE(number)`, for a GPU library, which ignores `threads` and `arena`. Default: the
-   * first device of the best kind that can run the model. */
+  /* `TINYC_DEVICE(number)`, for a GPU library, which starts no threads and ignores `arena`.
+   * Default: the first device of the best kind that can run the model. */
   int64_t device;
 } tinyc_options;
 

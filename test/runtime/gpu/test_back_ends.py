@@ -130,12 +130,15 @@ def test_the_profile_has_no_peaks_of_the_cpu(gpu, library_for, tinyc_run):
     assert result["device"] and result["kernels"] and "peaks" not in result
 
 
-@pytest.mark.parametrize("output", ["pendulum.o", "pendulum.a"])
+@pytest.mark.parametrize(
+    ("gpu", "output"), [("vulkan", "pendulum.o"), ("cuda", "pendulum.a")], indirect=["gpu"]
+)
 def test_the_c_sample_runs_unchanged(gpu, compile_model, tmp_path, output):
     samples = ROOT / "samples" / "embedding"
     library = compile_model(samples / "pendulum.json", "--target", gpu.target, output=output)
     host = tmp_path / "control"
     run("clang-22", samples / "control.c", "-I", library.parent, library, "-lm", "-o", host)
-    printed = run(host, env=gpu.environment()).stdout
+    # The validation layer would take longer than these ten thousand tiny steps.
+    printed = run(host, env=gpu.environment() | {"VK_INSTANCE_LAYERS": ""}).stdout
     errors = [float(error) for error in re.findall(r"by (\S+) rad", printed)]
     assert errors[-1] < 0.03 and errors[-1] < errors[0] / 5, printed

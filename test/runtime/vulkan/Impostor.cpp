@@ -4,7 +4,7 @@
 //                         discrete but has only Vulkan 1.1
 //   IMPOSTOR_HEAP         the size of every heap, in bytes
 //   IMPOSTOR_ALLOCATION   maxMemoryAllocationSize, which is enforced
-//   IMPOSTOR_LACKS        address, int64, shuffle or shared
+//   IMPOSTOR_LACKS        address, int64, shuffle, shared or barriers
 //   IMPOSTOR_FAIL         function:n:result, for the nth call of that function and all after it
 //   IMPOSTOR_TRACE        a file that gets a line per watched call, starting with its name
 
@@ -77,6 +77,7 @@ struct Hook<Result (*)(Arguments...), Tag> {
 };
 
 /// Declares a hook named like its function.
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define HOOK(function) using function = Hook<PFN_##function, struct function##Tag>;
 #define FORWARDED(X)                                                                               \
   X(vkCreateDevice)                                                                                \
@@ -177,5 +178,7 @@ extern "C" PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const c
 #define REPLACE(function) INSTALL(function, function)
   FORWARDED(WATCH)
   REPLACED(REPLACE)
+  if (std::string_view(name) == "vkCmdPipelineBarrier" && lacks("barriers"))
+    return reinterpret_cast<PFN_vkVoidFunction>(PFN_vkCmdPipelineBarrier{[](auto...) {}});
   return real;
 }

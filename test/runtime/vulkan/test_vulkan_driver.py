@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.gpus import LAVAPIPE, VALIDATED, impostor
+from support.gpus import LAVAPIPE, impostor
 
 DEVICE_LOST, OUT_OF_DEVICE_MEMORY = -4, -2
 
@@ -48,9 +48,10 @@ def test_the_default_is_the_first_discrete_device_that_can_run(library_for, tiny
     assert "device 1 (impostor 1) cannot run the model" in refusal(library, five, "--device", 1)
 
 
-def test_the_validation_layer_is_really_there(library_for, tinyc_run):
-    result = tinyc_run("info", library_for("vulkan"), env=VALIDATED | {"VK_LOADER_DEBUG": "layer"})
-    assert "Insert instance layer VK_LAYER_KHRONOS_validation" in result.stderr.replace('"', "")
+def test_the_validation_layer_would_notice_missing_barriers(library_for, tinyc_run, rows):
+    careless = impostor(lacks="barriers")
+    result = tinyc_run("train", library_for("vulkan"), "--data", rows(), env=careless)
+    assert "SYNC-HAZARD" in result.stdout
 
 
 def test_state_and_workspace_spread_over_several_allocations(library_for, train, rows, tinyc_run):
