@@ -14,13 +14,23 @@ namespace {
 
 using gpu::Builder;
 
-spirv::VerCapExtAttr requirements(MLIRContext *context) {
+spirv::VerCapExtAttr requirementsOf(Operation *code) {
   using enum spirv::Capability;
-  return spirv::VerCapExtAttr::get(spirv::Version::V_1_5,
-                                   {Shader, Int8, Int64, StorageBuffer8BitAccess,
-                                    PhysicalStorageBufferAddresses, GroupNonUniform,
-                                    GroupNonUniformShuffle, SignedZeroInfNanPreserve},
-                                   ArrayRef<spirv::Extension>(), context);
+  SmallVector<spirv::Capability> needed = {Shader,
+                                           Int64,
+                                           PhysicalStorageBufferAddresses,
+                                           GroupNonUniform,
+                                           GroupNonUniformShuffle,
+                                           SignedZeroInfNanPreserve};
+  auto findBytes = [](Operation *op) {
+    auto isByte = [](Type type) { return getElementTypeOrSelf(type).isInteger(8); };
+    return llvm::any_of(op->getResultTypes(), isByte) ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+  };
+  if (code->walk(findBytes).wasInterrupted())
+    needed.append({Int8, StorageBuffer8BitAccess});
+  return spirv::VerCapExtAttr::get(spirv::Version::V_1_5, needed, ArrayRef<spirv::Extension>(),
+                                   code->getContext());
 }
 
 /// SPIR-V does not order booleans.
@@ -103,10 +113,10 @@ SmallVector<Attribute> declareVariables(spirv::FuncOp entry, int64_t sharedBytes
   return llvm::to_vector(names);
 }
 
-LogicalResult convertBody(spirv::FuncOp entry) {
+LogicalResult convertBody(spirv::FuncOp entry, spirv::VerCapExtAttr requirements) {
   MLIRContext *context = entry.getContext();
   const SPIRVTypeConverter types(
-      spirv::TargetEnvAttr::get(requirements(context), spirv::getDefaultResourceLimits(context)));
+      spirv::TargetEnvAttr::get(requirements, spirv::getDefaultResourceLimits(context)));
   ScfToSPIRVContext loops;
   RewritePatternSet patterns(context);
   arith::populateArithToSPIRVPatterns(types, patterns);
@@ -138,8 +148,9 @@ FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
     return failure();
   func::FuncOp source = kernel.function();
   Builder b(source.getLoc(), source);
+  const spirv::VerCapExtAttr requirements = requirementsOf(source);
   auto module = spirv::ModuleOp::create(b, spirv::AddressingModel::PhysicalStorageBuffer64,
-                                        spirv::MemoryModel::GLSL450, requirements(b.getContext()));
+                                        spirv::MemoryModel::GLSL450, requirements);
   b.setInsertionPointToEnd(module.getBody());
   spirv::FuncOp entry = makeEntryPoint(b, source);
   spirv::EntryPointOp::create(b, spirv::ExecutionModel::GLCompute, entry,
@@ -148,7 +159,7 @@ FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
                                  {static_cast<int32_t>(kernel.threads), 1, 1});
   // Left to itself, a driver may assume that numbers are finite, and may reorder arithmetic.
   spirv::ExecutionModeOp::create(b, entry, spirv::ExecutionMode::SignedZeroInfNanPreserve, {32});
-  if (failed(convertBody(entry)))
+  if (failed(convertBody(entry, requirements)))
     return failure();
   entry.walk([&](Operation *op) {
     if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp>(op))
