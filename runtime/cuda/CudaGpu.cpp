@@ -187,8 +187,8 @@ private:
                         "the model was compiled for CUDA, and there is no NVIDIA driver: %s",
                         dlerror());
     const char *missing = nullptr;
-    const auto resolve = [&]<typename Pointer>(Pointer &function, const char *name) {
-      function = reinterpret_cast<Pointer>(dlsym(library, name));
+    const auto resolve = [&]<typename Call>(Call &function, const char *name) {
+      function = reinterpret_cast<Call>(dlsym(library, name));
       missing = function ? missing : name;
     };
 #define TINYC_RESOLVE(name, ...) resolve(driver.name, #name);

@@ -102,9 +102,11 @@ TINYC_CUDA_CONSTANTS(TINYC_DEFINE)
 /// CUDA 11.4, the first with all of the functions.
 constexpr int oldestVersion = 11040;
 
+template <typename... Parameters>
+using Pointer = Result (*)(Parameters...);
+
 struct Driver {
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define TINYC_DECLARE(name, ...) Result (*name)(__VA_ARGS__) = nullptr;
+#define TINYC_DECLARE(name, ...) Pointer<__VA_ARGS__> name = nullptr;
   TINYC_CUDA_FUNCTIONS(TINYC_DECLARE)
 #undef TINYC_DECLARE
 };

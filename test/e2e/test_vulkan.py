@@ -23,6 +23,7 @@ def test_a_sample_trains_as_on_the_cpu(
     compile_model, tinyc_run, data_file, tmp_path, sample, defines, subgroup
 ):
     environment = VALIDATED | {"LP_NATIVE_VECTOR_WIDTH": str(32 * subgroup)}
+    environment["MESA_SHADER_CACHE_DIR"] = str(tmp_path)  # Not code made for another width.
 
     def losses(target):
         library, log = compile_model(sample, "--target", target, **defines), tmp_path / target
