@@ -95,6 +95,7 @@ using Stream = CUstream_st *;
   X(cuGraphDestroy, Graph)                                                                         \
   X(cuGraphExecDestroy, GraphExec)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define TINYC_DEFINE(name, theirs, value) constexpr int name = value;
 TINYC_CUDA_CONSTANTS(TINYC_DEFINE)
 #undef TINYC_DEFINE
