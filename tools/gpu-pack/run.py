@@ -48,9 +48,9 @@ class Run:
     def seconds_until(self, share: float) -> float:
         return float(self.start + share * 60 * self.options.minutes - time.monotonic())
 
-    def until(self, share: float) -> list[str]:
-        """Put before a command, this ends it when that share of the time is over."""
-        seconds = self.seconds_until(share)
+    def until(self, share: float, longest: float = 1) -> list[str]:
+        """A prefix that ends a command at that share of the time, or after the share `longest`."""
+        seconds = min(self.seconds_until(share), longest * 60 * self.options.minutes)
         if seconds < 1:
             raise CannotRun("no time was left")
         return ["timeout", "--verbose", "--kill-after=2", f"{seconds:.0f}"]
@@ -139,11 +139,14 @@ def run_benchmarks(run: Run, targets: set[str]) -> tuple[bool, list[str]]:
     cells, failures = {}, []
     for (contender, model), words in commands.items():
         try:
-            result = parse(execute(*run.until(0.98), *words))
+            # A software device must not use up the time of all that comes after it.
+            limit = run.until(0.98, longest=0.04 if (contender, model) in ours else 0.2)
+            result = parse(execute(*limit, *words))
             cells[contender, model] = figure(result["step_ms"])
             versions.add(result.get("version"))
         except CannotRun as error:
-            failures.append(bullet(f"{contender} could not run {model}", error))
+            why = "it took too long" if str(error).startswith("timeout:") else error
+            failures.append(bullet(f"{contender} could not run {model}", why))
     contenders = [*dict.fromkeys(contender for contender, _ in commands)]
     rows = [[model, *(cells.get((c, model), NOTHING) for c in contenders)] for model in models]
     all_ran = len(ours) == len(run.plan.benchmarks) and all(key in cells for key in ours)
