@@ -27,9 +27,10 @@ Value buildNest(Operation *op, Type type, ArrayRef<int64_t> parallel, ArrayRef<i
 
 /// `element` gets the result's subscripts, followed by the reducing loops.
 Value tabulate(Operation *op, RankedTensorType type, ArrayRef<int64_t> reducing, Element element) {
-  return buildNest(op, type, type.getShape(), reducing, [&](BodyBuilder &b, Subscripts loops) {
-    b.store(element(b, loops), 0, ArrayRef(loops).take_front(type.getRank()));
-  });
+  return buildNest(op, type, type.getShape(), reducing,
+                   [&](BodyBuilder &b, const Subscripts &loops) {
+                     b.store(element(b, loops), 0, ArrayRef(loops).take_front(type.getRank()));
+                   });
 }
 
 Value tabulate(Operation *op, Element element) {
@@ -49,7 +50,7 @@ AffineExpr rowMajorPlace(BodyBuilder &b, ArrayRef<AffineExpr> at, ArrayRef<int64
 }
 
 Value loadOrFill(BodyBuilder &b, Value tensor, ArrayRef<AffineExpr> at, Value exists,
-                 APFloat fill) {
+                 const APFloat &fill) {
   return b.choose(exists, b.load(tensor, at, {}, exists),
                   b.constant(elementOf(tensor), fill.convertToDouble()));
 }

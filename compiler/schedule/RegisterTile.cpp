@@ -89,7 +89,8 @@ private:
 
   bool shapeForTranspose() {
     for (const Access &access : accesses)
-      if ((tile.rows = rowsToTranspose(access, *tile.vector))) {
+      if (std::optional<unsigned> rows = rowsToTranspose(access, *tile.vector)) {
+        tile.rows = rows;
         tile.width = tile.height = tile.lanes;
         return true;
       }

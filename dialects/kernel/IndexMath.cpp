@@ -39,7 +39,8 @@ void LinearForm::add(AffineExpr atom, int64_t factor) {
   auto *term = llvm::find_if(terms, [&](const Term &other) { return other.atom == atom; });
   if (term == terms.end())
     term = &terms.emplace_back(Term{atom, 0});
-  if ((term->factor += factor) == 0)
+  term->factor += factor;
+  if (term->factor == 0)
     terms.erase(term);
 }
 
