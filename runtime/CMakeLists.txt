@@ -20,6 +20,7 @@ add_library(tinyc_runtime STATIC
   gpu/Selection.cpp
   gpu/Staging.cpp
   safetensors/Convert.cpp
+  safetensors/Header.cpp
   safetensors/Json.cpp
   safetensors/Reader.cpp
   safetensors/Writer.cpp

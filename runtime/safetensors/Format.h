@@ -9,10 +9,16 @@
 
 namespace tinyc::runtime {
 
-constexpr int64_t maxHeaderBytes = 100'000'000;
+constexpr int64_t headerStart = 8, maxHeaderBytes = 100'000'000;
+
+/// The header's one member that is not a tensor: a map from text to text.
+constexpr char metadataKey[] = "__metadata__";
 
 /// The metadata entry that holds the `Checksum` of all else in the file, in hexadecimal.
 constexpr char checksumKey[] = "tinyc.checksum";
+
+/// The metadata entry that holds the host's text.
+constexpr char noteKey[] = "tinyc.note";
 
 constexpr const char *dtypeName(tinyc_dtype dtype) {
   constexpr const char *names[] = {"F32", "I64", "I32", "U8", "BOOL"};
@@ -43,7 +49,8 @@ private:
       state = mix(state, word);
     }
     word = 0;
-    memcpy(&word, bytes, count);
+    if (count) // An empty tensor's bytes may be null.
+      memcpy(&word, bytes, count);
     return mix(state, word);
   }
 

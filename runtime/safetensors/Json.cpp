@@ -67,6 +67,12 @@ const char *JsonReader::nextKey() {
   return wanted ? nullptr : key;
 }
 
+void JsonReader::noteKey(bool &isSeen) {
+  if (isSeen)
+    fault("a key that is not repeated");
+  isSeen = true;
+}
+
 uint32_t JsonReader::hexUnit() {
   uint32_t unit = 0;
   for (int i = 0; i < 4; ++i, ++next) {
@@ -121,7 +127,7 @@ const char *JsonReader::string() {
 }
 
 int64_t JsonReader::count() {
-  if (!isDigit(peek()))
+  if (!isDigit(peek()) || (*next == '0' && isDigit(next[1])))
     fault("a whole number");
   int64_t value = 0;
   while (isDigit(*next))
@@ -129,6 +135,28 @@ int64_t JsonReader::count() {
         __builtin_add_overflow(value, *next++ - '0', &value))
       fault("a smaller number");
   return wanted ? 0 : value;
+}
+
+void JsonReader::skipDigits() {
+  if (!isDigit(*next))
+    fault("a digit");
+  next += strspn(next, "0123456789");
+}
+
+void JsonReader::skipNumber() {
+  next += *next == '-';
+  if (*next == '0')
+    ++next;
+  else
+    skipDigits();
+  if (*next == '.') {
+    ++next;
+    skipDigits();
+  }
+  if (*next == 'e' || *next == 'E') {
+    next += next[1] == '+' || next[1] == '-' ? 2 : 1;
+    skipDigits();
+  }
 }
 
 void JsonReader::skipValue(int depth) {
@@ -142,8 +170,8 @@ void JsonReader::skipValue(int depth) {
       skipValue(depth + 1);
   } else if (peek() == '"') {
     string();
-  } else if (const size_t length = strspn(next, "0123456789+-.eE")) {
-    next += length;
+  } else if (peek() == '-' || isDigit(peek())) {
+    skipNumber();
   } else if (!accept("true") && !accept("false") && !null()) {
     fault("a value");
   }

@@ -19,6 +19,8 @@ public:
   void enter(char bracket);
   /// The next member's key, or null on leaving the object.
   const char *nextKey();
+  /// Sets `isSeen` for the key that was just read. It is a fault if that was set before.
+  void noteKey(bool &isSeen);
   /// Whether there is another item; leaves the array if not.
   bool nextItem() { return hasMore(']'); }
 
@@ -40,6 +42,8 @@ private:
   bool accept(const char *token);
   bool hasMore(char closingBracket);
   void fault(const char *expectation);
+  void skipDigits();
+  void skipNumber();
   uint32_t hexUnit();
   void unescape(char *&out);
 

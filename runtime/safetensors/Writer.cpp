@@ -12,6 +12,12 @@ void TensorWriter::addMetadata(const char *key, const char *value) {
   checksum.add(key, value, strlen(value));
 }
 
+void TensorWriter::addMetadata(const char *key, int64_t number) {
+  char digits[24];
+  snprintf(digits, sizeof digits, "%ld", number);
+  addMetadata(key, digits);
+}
+
 char *TensorWriter::addTensor(const char *name, const tinyc_tensor &tensor) {
   finishTensor();
   openName.print("%s", name);

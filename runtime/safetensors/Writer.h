@@ -10,6 +10,7 @@ namespace tinyc::runtime {
 class TensorWriter {
 public:
   void addMetadata(const char *key, const char *value);
+  void addMetadata(const char *key, int64_t number);
   /// Returns where the caller puts the tensor's values before adding another, or null if memory
   /// ran out. Tensors are aligned if those with the widest elements come first.
   char *addTensor(const char *name, const tinyc_tensor &tensor);

@@ -1,8 +1,16 @@
-// A checkpoint is a safetensors file of all state but the accumulators, with this metadata.
+// The metadata of weights and of checkpoints, which hold all state but the accumulators.
 
 #pragma once
 
 #include <stdint.h>
+
+namespace tinyc::runtime::weights {
+
+/// Other programs' files have no version.
+constexpr int64_t version = 1;
+constexpr char versionKey[] = "tinyc.weights";
+
+} // namespace tinyc::runtime::weights
 
 namespace tinyc::runtime::checkpoint {
 
@@ -12,12 +20,13 @@ constexpr int64_t version = 1;
 constexpr char versionKey[] = "tinyc.checkpoint";
 constexpr char modelKey[] = "tinyc.model";
 constexpr char stepKey[] = "tinyc.step";
+/// Beyond any run, and far enough from overflow to count on from.
+constexpr int64_t lastStep = int64_t{1} << 48;
 constexpr char totalStepsKey[] = "tinyc.total_steps";
 constexpr char seedKey[] = "tinyc.seed";
 /// The bits of a double as an integer, which is exact and free of the host's locale.
 constexpr char rateScaleKey[] = "tinyc.rate_scale_bits";
 /// A 0 or a 1 per whitened weight: whether it has been set.
 constexpr char whitenedKey[] = "tinyc.whitened";
-constexpr char noteKey[] = "tinyc.note";
 
 } // namespace tinyc::runtime::checkpoint

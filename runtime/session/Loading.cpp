@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
+#include <float.h>
 
 namespace tinyc::runtime {
 namespace {
@@ -15,6 +17,14 @@ namespace {
 bool endsWith(const char *text, const char *suffix) {
   const size_t length = strlen(text), suffixLength = strlen(suffix);
   return length >= suffixLength && strcmp(text + length - suffixLength, suffix) == 0;
+}
+
+bool readNumber(const TensorReader &file, const char *key, int64_t &number) {
+  const char *text = file.findMetadata(key);
+  if (!text)
+    return false;
+  const auto [end, error] = std::from_chars(text, text + strlen(text), number);
+  return error == std::errc() && !*end;
 }
 
 /// Matches a file's tensors to the model's state.
@@ -25,7 +35,9 @@ public:
   tinyc_status read() {
     if (!path)
       return session.error.fail(TINYC_ERROR_ARGUMENT, "the file's path is NULL");
-    return file.read(path, session.error);
+    TINYC_TRY(file.read(path, session.error));
+    TINYC_TRY(checkVersion(weights::versionKey, weights::version));
+    return checkVersion(checkpoint::versionKey, checkpoint::version);
   }
 
   /// Matches the weights and, for a checkpoint, all other state. Each misfit adds a line.
@@ -88,6 +100,15 @@ public:
   int64_t misfitCount = 0, matches = 0;
 
 private:
+  tinyc_status checkVersion(const char *key, int64_t newestKnown) {
+    const char *stated = file.findMetadata(key);
+    if (int64_t version = 0; !stated || (readNumber(file, key, version) && version <= newestKnown))
+      return TINYC_OK;
+    return session.error.fail(TINYC_ERROR_FILE,
+                              "%.700s: the file has format %.20s, and needs a newer tinyc", path,
+                              stated);
+  }
+
   const StoredTensor *findSource(const tinyc_tensor &tensor, bool wholeState) {
     StoredTensor *stored = file.findTensor(tensor.name);
     if (!stored) {
@@ -133,22 +154,10 @@ private:
   int64_t convertedBytes = 0;
 };
 
-bool readNumber(const TensorReader &file, const char *key, int64_t &number) {
-  const char *text = file.findMetadata(key);
-  char *end = nullptr;
-  number = text ? strtol(text, &end, 10) : 0;
-  return end != text && !*end;
-}
-
 tinyc_status checkOrigin(Session &session, const TensorReader &file, const char *path) {
-  int64_t version = 0;
-  if (!readNumber(file, checkpoint::versionKey, version))
+  if (!file.findMetadata(checkpoint::versionKey))
     return session.error.fail(
         TINYC_ERROR_FILE, "%.700s: not a checkpoint; if it holds weights, load it instead", path);
-  if (version > checkpoint::version)
-    return session.error.fail(TINYC_ERROR_FILE,
-                              "%.700s: the checkpoint has format %ld, and needs a newer tinyc",
-                              path, version);
   const char *model = file.findMetadata(checkpoint::modelKey);
   if (model && strcmp(model, session.info.name) != 0)
     return session.error.fail(
@@ -157,33 +166,40 @@ tinyc_status checkOrigin(Session &session, const TensorReader &file, const char 
   return TINYC_OK;
 }
 
-/// Gives the host text that outlives the file.
-tinyc_status keepNote(Session &session, const char *text, const char **note) {
-  session.fileNote.clear();
-  session.fileNote.print("%s", text ? text : "");
-  if (note)
-    *note = session.fileNote.data();
-  return session.fileNote.isComplete() ? TINYC_OK : session.error.outOfMemory();
+/// Gives the host text that outlives the file, as `kept` does.
+tinyc_status lend(Session &session, const char *text, Text &kept, const char **result) {
+  kept.clear();
+  kept.print("%s", text ? text : "");
+  if (result)
+    *result = kept.data();
+  return kept.isComplete() ? TINYC_OK : session.error.outOfMemory();
+}
+
+tinyc_status lendNote(Session &session, const TensorReader &file, const char **note) {
+  return lend(session, file.findMetadata(noteKey), session.fileNote, note);
 }
 
 } // namespace
 
-tinyc_status loadWeights(Session &session, const char *path) {
+tinyc_status loadWeights(Session &session, const char *path, const char **note) {
   Loader loader(session, path);
   TINYC_TRY(loader.read());
   TINYC_TRY(loader.match(false));
   if (loader.misfitCount)
     return loader.refuse("the weights do not fit the model");
+  TINYC_TRY(lendNote(session, loader.file, note));
   return loader.apply();
 }
 
-tinyc_status loadSomeWeights(Session &session, const char *path, const char **skipped) {
+tinyc_status loadSomeWeights(Session &session, const char *path, const char **note,
+                             const char **skipped) {
   Loader loader(session, path);
   TINYC_TRY(loader.read());
   TINYC_TRY(loader.match(false));
   if (loader.misfitCount && !loader.matches)
     return loader.refuse("no tensor fits the model");
-  TINYC_TRY(keepNote(session, loader.misfits.data(), skipped));
+  TINYC_TRY(lendNote(session, loader.file, note));
+  TINYC_TRY(lend(session, loader.misfits.data(), session.skippedTensors, skipped));
   return loader.apply();
 }
 
@@ -202,16 +218,20 @@ tinyc_status resume(Session &session, const char *path, const char **note) {
   if (!readNumber(file, checkpoint::stepKey, progress.step) ||
       !readNumber(file, checkpoint::totalStepsKey, progress.total_steps) ||
       !readNumber(file, checkpoint::seedKey, progress.seed) ||
-      !readNumber(file, checkpoint::rateScaleKey, rateScale) || !whitened || progress.step < 0 ||
-      progress.step == INT64_MAX || progress.total_steps < 0)
+      !readNumber(file, checkpoint::rateScaleKey, rateScale) || !whitened)
     return session.error.fail(
         TINYC_ERROR_FILE, "%.700s: the checkpoint is damaged: its metadata is incomplete", path);
-  TINYC_TRY(keepNote(session, file.findMetadata(checkpoint::noteKey), note));
+  progress.rate_scale = std::bit_cast<double>(rateScale);
+  if (progress.step < 0 || progress.step > checkpoint::lastStep || progress.total_steps < 0 ||
+      !(progress.rate_scale >= 0 && progress.rate_scale <= FLT_MAX))
+    return session.error.fail(TINYC_ERROR_FILE,
+                              "%.700s: the checkpoint is damaged: its step or rate is out of range",
+                              path);
+  TINYC_TRY(lendNote(session, file, note));
 
   TINYC_TRY(loader.apply());
   for (int64_t i = 0; i < session.whitened.size() && whitened[i]; ++i)
     session.whitened[i] = whitened[i] == '1';
-  progress.rate_scale = std::bit_cast<double>(rateScale);
   progress.last_train = progress.last_eval = nullptr;
   session.progress = progress;
   return TINYC_OK;

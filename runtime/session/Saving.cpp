@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <bit>
 #include <math.h>
-#include <stdio.h>
 
 namespace tinyc::runtime {
 namespace {
@@ -47,9 +46,14 @@ tinyc_status addState(Session &session, int64_t index, Contents contents, Tensor
   return TINYC_OK;
 }
 
-tinyc_status save(Session &session, Contents contents, TensorWriter &writer, const char *path) {
+tinyc_status save(Session &session, Contents contents, TensorWriter &writer, const char *path,
+                  const char *note) {
   if (!path)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the file's path is NULL");
+  if (note && !isUtf8(note))
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "a file's note must be UTF-8");
+  if (note && *note)
+    writer.addMetadata(noteKey, note);
   writer.addMetadata("format", "pt"); // Readers take this to mean PyTorch's names and layout.
   for (const int64_t width : {8, 4, 1}) {
     for (int64_t i = 0; i < session.info.state_count; ++i) {
@@ -65,9 +69,10 @@ tinyc_status save(Session &session, Contents contents, TensorWriter &writer, con
 
 } // namespace
 
-tinyc_status saveWeights(Session &session, const char *path) {
+tinyc_status saveWeights(Session &session, const char *path, const char *note) {
   TensorWriter writer;
-  return save(session, Contents::Weights, writer, path);
+  writer.addMetadata(weights::versionKey, weights::version);
+  return save(session, Contents::Weights, writer, path, note);
 }
 
 tinyc_status saveGradients(Session &session, const char *path) {
@@ -75,12 +80,10 @@ tinyc_status saveGradients(Session &session, const char *path) {
     return session.error.fail(TINYC_ERROR_ARGUMENT,
                               "the model keeps no gradients; compile it with --keep-grads");
   TensorWriter writer;
-  return save(session, Contents::Gradients, writer, path);
+  return save(session, Contents::Gradients, writer, path, nullptr);
 }
 
 tinyc_status saveCheckpoint(Session &session, const char *path, const char *note) {
-  if (note && !isUtf8(note))
-    return session.error.fail(TINYC_ERROR_ARGUMENT, "a checkpoint's note must be UTF-8");
   Text whitened;
   for (const bool isSet : session.whitened)
     whitened.print("%d", isSet);
@@ -88,21 +91,15 @@ tinyc_status saveCheckpoint(Session &session, const char *path, const char *note
     return session.error.outOfMemory();
 
   TensorWriter writer;
-  const auto addNumber = [&](const char *key, int64_t number) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%ld", number);
-    writer.addMetadata(key, digits);
-  };
   const tinyc_progress &progress = session.progress;
-  addNumber(checkpoint::versionKey, checkpoint::version);
+  writer.addMetadata(checkpoint::versionKey, checkpoint::version);
   writer.addMetadata(checkpoint::modelKey, session.info.name);
-  addNumber(checkpoint::stepKey, progress.step);
-  addNumber(checkpoint::totalStepsKey, progress.total_steps);
-  addNumber(checkpoint::seedKey, progress.seed);
-  addNumber(checkpoint::rateScaleKey, std::bit_cast<int64_t>(progress.rate_scale));
+  writer.addMetadata(checkpoint::stepKey, progress.step);
+  writer.addMetadata(checkpoint::totalStepsKey, progress.total_steps);
+  writer.addMetadata(checkpoint::seedKey, progress.seed);
+  writer.addMetadata(checkpoint::rateScaleKey, std::bit_cast<int64_t>(progress.rate_scale));
   writer.addMetadata(checkpoint::whitenedKey, whitened.data());
-  writer.addMetadata(checkpoint::noteKey, note ? note : "");
-  return save(session, Contents::Checkpoint, writer, path);
+  return save(session, Contents::Checkpoint, writer, path, note);
 }
 
 } // namespace tinyc::runtime

@@ -65,7 +65,7 @@ struct Session : tinyc_session {
   Buffer<bool> whitened;
   double *kernelSeconds = nullptr;
   /// What the latest file had to tell the host.
-  Text fileNote;
+  Text fileNote, skippedTensors;
 
   /// The calls that have been queued for the steps after those in `progress`, and why the next one
   /// could not be, which the host hears when its turn comes.
@@ -151,11 +151,12 @@ tinyc_status writeByName(Session &session, const char *name, const void *values,
 
 // Saving.cpp and Loading.cpp
 
-tinyc_status saveWeights(Session &session, const char *path);
+tinyc_status saveWeights(Session &session, const char *path, const char *note);
 tinyc_status saveGradients(Session &session, const char *path);
 tinyc_status saveCheckpoint(Session &session, const char *path, const char *note);
-tinyc_status loadWeights(Session &session, const char *path);
-tinyc_status loadSomeWeights(Session &session, const char *path, const char **skipped);
+tinyc_status loadWeights(Session &session, const char *path, const char **note);
+tinyc_status loadSomeWeights(Session &session, const char *path, const char **note,
+                             const char **skipped);
 tinyc_status resume(Session &session, const char *path, const char **note);
 
 } // namespace tinyc::runtime

@@ -88,9 +88,9 @@ TEST(Session, SavedWeightsPredictTheSameElsewhere) {
   };
   Session trained = open(classifier_model()), other = open(accumulating_model(), 1);
   trained.step(rows.from(0));
-  trained.save(folder / "weights");
+  trained.save(folder / "weights", "cat\n\"dög\"");
   EXPECT_NE(predict(other), predict(trained));
-  other.load(folder / "weights");
+  EXPECT_EQ(other.load(folder / "weights"), "cat\n\"dög\"");
   EXPECT_EQ(predict(other), predict(trained));
 }
 

@@ -95,7 +95,7 @@ static void use(const char *path) {
   REQUIRE(tinyc_checkpoint(session, "resources_test.checkpoint", "note") == TINYC_OK);
   REQUIRE(tinyc_resume(session, "resources_test.checkpoint", NULL) == TINYC_OK);
   REQUIRE(remove("resources_test.checkpoint") == 0);
-  REQUIRE(tinyc_load(session, path) == TINYC_ERROR_FILE);
+  REQUIRE(tinyc_load(session, path, NULL) == TINYC_ERROR_FILE);
   tinyc_destroy(session);
   REQUIRE(dlclose(library) == 0);
   REQUIRE(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));

@@ -90,6 +90,14 @@ TEST_F(Safetensors, SaysWhatIsWrong) {
       {fileOf("{" + entry("a", "[-1]", "[0,2]") + "}", "xy"), "expected a whole number"},
       {fileOf("{" + entry("a", "[1000000000000]", "[0,1000000000000]") + "}"), "truncated"},
       {fileOf("{" + entry("x\\ny", "[2]", "[2]") + "}"), "'x?y' lacks"},
+      {fileOf("{" + entry("a", "[02]", "[0,2]") + "}", "xy"), "expected a whole number"},
+      {fileOf("{" + entry("\xff", "[2]", "[0,2]") + "}", "xy"), "not UTF-8"},
+      {fileOf(R"({"a":{"shape":[1],"shape":[2]}})"), "not repeated"},
+      {fileOf(R"({"a":{"more":1.e}})"), "expected a digit"},
+      {fileOf(R"({"__metadata__":{},"__metadata__":{}})"), "not repeated"},
+      {fileOf(R"({"__metadata__":{"k":"1","k":"2"}})"), "'k' appears twice"},
+      {fileOf(R"({"__metadata__":{"k":1}})"), "expected a string"},
+      {fileOf(std::string("{}\0{}", 5)), "expected the end of the header"},
       {fileOf(R"({"a":{"b":)" + std::string(100'000, '[')), "less nesting"}};
   for (const auto &[contents, cause] : cases)
     EXPECT_THAT(refusal(contents), testing::AllOf(HasSubstr(folder / "file: "), HasSubstr(cause)));

@@ -38,7 +38,7 @@ set_source_files_properties(data/Convert.cpp images/Resize.cpp support/Machine.c
   COMPILE_OPTIONS "-O3;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 
 target_link_libraries(tinyc-run PRIVATE
-  tinyc_runtime_headers CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads
+  tinyc_runtime CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads
   ${TINYC_JPEG_LIBRARY} ${TINYC_PNG_LIBRARY} ${TINYC_ZLIB_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(tinyc-run PRIVATE LINKER:--gc-sections $<$<CONFIG:Release>:-s>
   $<$<BOOL:${TINYC_STATIC_RUNNER}>:-static-libstdc++ -static-libgcc>)

@@ -112,18 +112,6 @@ Session Library::createSession(const Options &options) const {
   }();
   if (options.rateScale)
     session.setRateScale(*options.rateScale);
-
-  // A checkpoint holds newer weights, so the command that began a run can also resume it.
-  if (options.load.empty() || !options.resume.empty())
-    return session;
-  if (!options.loadPartial) {
-    session.load(options.load);
-    return session;
-  }
-  std::string skipped = session.loadPartial(options.load);
-  for (std::string_view line : split(skipped, '\n'))
-    if (!line.empty())
-      warn(options.load, ": skipped: ", line);
   return session;
 }
 

@@ -49,7 +49,7 @@ public:
   };
   Devices devices() const;
 
-  /// A session with the options' seed, threads, device and rate scale, and the weights of `--load`.
+  /// A session with the options' seed, threads, device and rate scale.
   Session createSession(const Options &options) const;
 
 private:

@@ -115,16 +115,25 @@ public:
     check(tinyc_write(get(), name.c_str(), values.data(), values.size() * sizeof(Element)));
   }
 
-  void load(const std::string &path) { check(tinyc_load(get(), path.c_str())); }
-
-  /// Returns a line about each skipped tensor.
-  std::string loadPartial(const std::string &path) {
-    const char *skipped = "";
-    check(tinyc_load_partial(get(), path.c_str(), &skipped));
-    return skipped;
+  /// Returns the file's note.
+  std::string load(const std::string &path) {
+    const char *note = "";
+    check(tinyc_load(get(), path.c_str(), &note));
+    return note;
   }
 
-  void save(const std::string &path) const { check(tinyc_save(get(), path.c_str())); }
+  struct PartialLoad {
+    std::string note, skipped;
+  };
+  PartialLoad loadPartial(const std::string &path) {
+    const char *note = "", *skipped = "";
+    check(tinyc_load_partial(get(), path.c_str(), &note, &skipped));
+    return {note, skipped};
+  }
+
+  void save(const std::string &path, const std::string &note = "") const {
+    check(tinyc_save(get(), path.c_str(), note.c_str()));
+  }
   void saveGradients(const std::string &path) const {
     check(tinyc_save_gradients(get(), path.c_str()));
   }

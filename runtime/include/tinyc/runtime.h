@@ -308,9 +308,9 @@ struct tinyc_api {
   tinyc_status (*predict)(tinyc_session *, const tinyc_data *, void *const *);
   tinyc_status (*read)(tinyc_session *, const char *, void *, size_t);
   tinyc_status (*write)(tinyc_session *, const char *, const void *, size_t);
-  tinyc_status (*load)(tinyc_session *, const char *);
-  tinyc_status (*load_partial)(tinyc_session *, const char *, const char **);
-  tinyc_status (*save)(tinyc_session *, const char *);
+  tinyc_status (*load)(tinyc_session *, const char *, const char **);
+  tinyc_status (*load_partial)(tinyc_session *, const char *, const char **, const char **);
+  tinyc_status (*save)(tinyc_session *, const char *, const char *);
   tinyc_status (*save_gradients)(tinyc_session *, const char *);
   tinyc_status (*checkpoint)(tinyc_session *, const char *, const char *);
   tinyc_status (*resume)(tinyc_session *, const char *, const char **);
@@ -427,21 +427,25 @@ static inline tinyc_status tinyc_write(tinyc_session *session, const char *name,
 }
 
 /* Files are safetensors. One is written whole or not at all, and never with state that is NaN or
- * infinite. A failed read changes nothing. */
+ * infinite. A failed read changes nothing.
+ *
+ * A `note` is any UTF-8 text of the host's, such as the names of its classes. Reading the file
+ * gives it back, or "" if there is none, in a copy that is the session's until it next reads a
+ * file. `note` may always be NULL. */
 
 /* Parameters and buffers, under PyTorch's names. */
-static inline tinyc_status tinyc_load(tinyc_session *session, const char *path) {
-  return session->api->load(session, path);
+static inline tinyc_status tinyc_save(tinyc_session *session, const char *path, const char *note) {
+  return session->api->save(session, path, note);
 }
-static inline tinyc_status tinyc_save(tinyc_session *session, const char *path) {
-  return session->api->save(session, path);
+static inline tinyc_status tinyc_load(tinyc_session *session, const char *path, const char **note) {
+  return session->api->load(session, path, note);
 }
 
 /* Skips missing, extra and misshapen tensors, as long as one tensor fits. `skipped` may be NULL; it
- * gets a line about each, in text that is the session's until it next reads a file. */
+ * gets a line about each, in text that lasts as the note does. */
 static inline tinyc_status tinyc_load_partial(tinyc_session *session, const char *path,
-                                              const char **skipped) {
-  return session->api->load_partial(session, path, skipped);
+                                              const char **note, const char **skipped) {
+  return session->api->load_partial(session, path, note, skipped);
 }
 
 /* The last step's gradients, under their parameters' names. Needs `keeps_gradients`. */
@@ -449,9 +453,7 @@ static inline tinyc_status tinyc_save_gradients(tinyc_session *session, const ch
   return session->api->save_gradients(session, path);
 }
 
-/* All state, with the step, T, the seed and the rate scale. `note` is NULL or any UTF-8 text of the
- * host's, which `tinyc_resume` gives back; that copy is the session's until it next reads a file.
- */
+/* All state, with the step, T, the seed and the rate scale. */
 static inline tinyc_status tinyc_checkpoint(tinyc_session *session, const char *path,
                                             const char *note) {
   return session->api->checkpoint(session, path, note);

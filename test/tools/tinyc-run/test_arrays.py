@@ -23,6 +23,10 @@ def npy(array, version=None):
     return file.getvalue()
 
 
+def npy_with(header):
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + X.tobytes()
+
+
 def npz(save=np.savez, **arrays):
     file = io.BytesIO()
     save(file, **arrays)
@@ -35,11 +39,15 @@ def idx(array):
     return header + array.astype(array.dtype.newbyteorder(">")).tobytes()
 
 
-def safetensors(dtype, data, misalignment=0, **changes):
+def safetensors(dtype, data, misalignment=0, others=(), **changes):
     entry = {"dtype": dtype, "shape": X.shape, "data_offsets": [0, len(data)]} | changes
-    header = json.dumps({"__metadata__": {"by": "a test"}, "x": entry}).encode()
+    header = json.dumps({"__metadata__": {"by": "a test"}, "x": entry} | dict(others)).encode()
     header += b" " * (-len(header) % 8 + misalignment)
     return struct.pack("<Q", len(header)) + header + data
+
+
+def byte_at(offset):
+    return {"other": {"dtype": "U8", "shape": [1], "data_offsets": [offset, offset + 1]}}
 
 
 def zipped(name, contents):
@@ -88,6 +96,10 @@ SAME_ROWS = {
     "npy big-endian f16 in Fortran order": npy(np.asfortranarray(X.astype(">f2"))),
     "npy flat rows": npy(X.reshape(5, 6)),
     "npy axes of size 1": npy(X.reshape(5, 1, 2, 3, 1)),
+    "npy by another writer": npy_with(
+        '{"shape":(5,\t2,3),\n "fortran_order" : False, "descr":"f4"}\n'
+    ),
+    "npy by Python 2": npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (5L, 6L), }"),
     "npz": npz(x=X),
     "npz compressed": npz(np.savez_compressed, x=X),
     "npz with others": npz(x=X, names=np.array(["a", "b"]), count=np.array(5)),
@@ -115,6 +127,11 @@ REFUSED = {
     "gzip checksum": (flipped(gzip.compress(idx(X)), -6), "the compressed data is damaged"),
     "npy header cut": (npy(X)[:40], "the .npy header is truncated"),
     "npy header damaged": (npy(X).replace(b"(5,", b"(?,"), "the .npy header is damaged"),
+    "npy minor version": (npy(X).replace(b"PY\1\0", b"PY\1\1"), "version 1.1 of the .npy format"),
+    "npy shape without commas": (npy(X).replace(b"(5,", b"(5 "), "the .npy header is damaged"),
+    "npy unknown key": (npy(X).replace(b"}" + b" " * 12, b"'scale': 0.5}"), "header is damaged"),
+    "npy repeated key": (npy(X).replace(b"}" + b" " * 13, b"'descr':'<i4'}"), "header is damaged"),
+    "npy unknown byte order": (npy(X).replace(b"<f4", b"!f4"), "the dtype '!f4'"),
     "npy cut": (npy(X)[:-1], "row 4: the data is truncated"),
     "npy saved twice": (npy(X) + npy(X), "more data than the header declares"),
     "npy no rows": (npy(X[:0]), "holds no data"),
@@ -130,9 +147,21 @@ REFUSED = {
     "torch.save": (zipped("archive/data.pkl", b"."), "Save a PyTorch file as safetensors"),
     "safetensors header cut": (safetensors("F32", X.tobytes())[:30], "header is truncated"),
     "safetensors cut": (safetensors("F32", X.tobytes())[:-50], "row 2: the data is truncated"),
-    "safetensors not JSON": (flipped(safetensors("F32", X.tobytes()), 23), "is not JSON"),
+    "safetensors not JSON": (flipped(safetensors("F32", X.tobytes()), 23), "the header is damaged"),
     "safetensors dtype": (safetensors("F8_E4M3", bytes(30)), "'F8_E4M3' is not supported"),
     "safetensors offsets": (safetensors("F32", X.tobytes(), data_offsets=[9, 1]), "data_offsets"),
+    "safetensors offsets past the end": (
+        safetensors("F32", X.tobytes(), data_offsets=[0, 999]),
+        "data_offsets that do not fit its shape",
+    ),
+    "safetensors gap": (safetensors("F32", bytes(124), data_offsets=[4, 124]), "follows a gap"),
+    "safetensors overlap": (safetensors("F32", X.tobytes(), others=byte_at(0)), "overlaps"),
+    "safetensors cut in another tensor": (
+        safetensors("F32", X.tobytes(), others=byte_at(120)),
+        "tensor 'other': row 0: the data is truncated",
+    ),
+    "safetensors too long": (safetensors("F32", X.tobytes()) + b"more", "more data than"),
+    "safetensors lower case": (safetensors("f32", X.tobytes()), "'f32' is not supported"),
 }
 
 

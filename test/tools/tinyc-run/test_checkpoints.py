@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 
 @pytest.fixture(autouse=True)
@@ -157,6 +157,13 @@ def test_a_damaged_checkpoint_is_refused(train, state, tmp_path, damage):
 def test_a_checkpoint_of_another_model_is_refused(tinyc_run, classifier, train, state, other):
     given = ["--data", train.data, "--resume", state, "--checkpoint", state]
     assert "another model" in tinyc_run("train", classifier(**other), *given, status=1).stderr
+
+
+@pytest.mark.parametrize("key", ["tinyc.weights", "tinyc.checkpoint"])
+@pytest.mark.parametrize("how", [["--resume"], ["--load"], ["--load-partial", "--load"]], ids=str)
+def test_a_newer_format_is_refused(train, state, key, how):
+    save_file(load_file(state), "newer", {key: "2"})
+    assert "has format 2, and needs a newer tinyc" in train(*how, "newer", status=1).stderr
 
 
 def test_another_seed_is_refused(train, state):

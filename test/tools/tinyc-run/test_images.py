@@ -150,21 +150,36 @@ def test_folders_that_cannot_be_used(images, reader, folder, save):
     assert "a/loop: this link leads back" in images.error("--data", folder)
 
 
+@pytest.mark.parametrize(("write", "read"), [("--save", "--load"), ("--checkpoint", "--resume")])
 def test_evaluation_keeps_the_class_numbers_of_training(
-    tinyc_run, classifier, folder, save, colours
+    tinyc_run, classifier, folder, save, colours, write, read
 ):
     for row, (image, label) in enumerate(zip(colours["image"], colours["label"], strict=True)):
         save(f"train/{'rgb'[label]}/{row}.png", Image.fromarray(image))
     save("test/r/0.png", Image.fromarray(colours["image"][0]))
     command = ["train", classifier(), "--data", folder / "train", "--eval-data", folder / "test"]
-    tinyc_run(*command, "--require", "accuracy>=1", "--checkpoint", folder / "state")
-    later = ["--data", folder / "test", "--resume", folder / "state"]
+    tinyc_run(*command, "--require", "accuracy>=1", write, folder / "state")
+    later = ["--data", folder / "test", read, folder / "state"]
     tinyc_run("eval", classifier(), *later, "--require", "accuracy>=1")
     save("test/yellow/0.png")
     assert "'yellow' is not in the training data" in tinyc_run(*command, status=1).stderr
     tinyc_run("predict", classifier(), *later, "--out", folder / "out")
     with safe_open(folder / "out", "numpy") as out:
         assert json.loads(out.metadata()["classes"]) == ["b", "g", "r"]
+
+
+def test_other_classes_are_for_fine_tuning(tinyc_run, classifier, folder, save, tmp_path):
+    for row in range(6):
+        save(f"old/{'abc'[row % 3]}/{row}.png"), save(f"new/{'xyz'[row % 3]}/{row}.png")
+    old, new = tmp_path / "old", tmp_path / "new"
+    tinyc_run("train", classifier(), "--data", folder / "old", "--save", old)
+    given = [classifier(), "--data", folder / "new", "--load"]
+    for command in ("train", "eval"):
+        assert "'x' is not in the training data" in tinyc_run(command, *given, old, status=1).stderr
+    tinyc_run("train", *given, old, "--load-partial", "--save", new)
+    tinyc_run("predict", *given, new, "--out", tmp_path / "out")
+    with safe_open(tmp_path / "out", "numpy") as out:
+        assert json.loads(out.metadata()["classes"]) == ["x", "y", "z"]
 
 
 @pytest.fixture

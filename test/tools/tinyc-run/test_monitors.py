@@ -32,7 +32,14 @@ def test_what_a_record_holds(train, log):
         assert step["data_ms"] == 0 and step["gflops"] > 0 and step["memory_bytes"] > 2**20
 
 
-@pytest.mark.parametrize("contents", [b"my notes", b'{"step": 1}\r{"step": 2}\r'])
+@pytest.mark.parametrize(
+    "contents",
+    [
+        b"my notes",
+        b'{"step": 1}\r{"step": 2}\r',
+        pytest.param(b'{"a":' + b"[" * 10**6 + b"]" * 10**6 + b',"b":1}\n', id="deep"),
+    ],
+)
 def test_a_file_that_is_no_log_is_not_continued(train, log, tmp_path, contents):
     train("--checkpoint", tmp_path / "state", "--stop-after", 10)
     log.write_bytes(contents)

@@ -2,8 +2,9 @@
 
 import gzip
 
-import numpy as np
 import pytest
+
+from support.models import linear, trained
 
 CLEAN = "a,b,label\n1.5,-2,0\n1234.25,0.125,2\n3,4,1\n"
 ROWS = {"x": [[1.5, -2], [1234.25, 0.125], [3, 4]], "label": [0, 2, 1]}
@@ -117,15 +118,33 @@ def test_a_second_table_is_read_in_the_column_order_of_the_first(table, file):
     assert lists(table.rows("--data", first, "--data", second)) == ROWS
 
 
-def test_a_checkpoint_remembers_the_column_order(tinyc_run, classifier, colours, file, tmp_path):
-    cells = np.column_stack([colours["image"].reshape(30, -1), colours["label"]])
-    lines = np.vstack([[*(f"pixel{i}" for i in range(192)), "label"], cells])
-    straight, mirrored = (
-        file("\n".join(",".join(line[::step]) for line in lines), f"{step}.csv") for step in (1, -1)
+def test_a_second_table_with_other_columns_is_refused(table, file):
+    message = table.error(
+        "--data", file(CLEAN), "--data", file(CLEAN.replace("a,b", "b,c"), "2.csv")
     )
-    tinyc_run("train", classifier(), "--data", straight, "--checkpoint", tmp_path / "state")
-    evaluate = ["eval", classifier(), "--resume", tmp_path / "state", "--data"]
-    assert tinyc_run(*evaluate, mirrored).stdout == tinyc_run(*evaluate, straight).stdout
+    assert "2.csv: line 1: input 'x' has had the columns 'a', 'b', and those left" in message
+
+
+@pytest.mark.parametrize("chosen", [[], ["--columns", "x=b,a"]])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(("write", "read"), [("--save", "--load"), ("--checkpoint", "--resume")])
+def test_saved_files_remember_the_columns(
+    tinyc_run, compile_model, file, tmp_path, write, read, encoding, chosen
+):
+    library = compile_model(trained(linear("out")) | {"inputs": {"x": {"shape": [1, 2]}}})
+    first = "a" if chosen else "größe"
+    straight = file(f"{first},b\n1,2\n".encode(encoding))
+    shuffled = file(f"id,B,{first}\n7,2,1\n".encode(encoding), "shuffled.csv")
+    tinyc_run("train", library, "--data", straight, *chosen, write, tmp_path / "saved")
+
+    def evaluate(*arguments, **options):
+        return tinyc_run("eval", library, read, tmp_path / "saved", "--data", *arguments, **options)
+
+    assert evaluate(shuffled).stdout == evaluate(straight, *chosen).stdout
+    renamed = file("c,b\n1,2\n", "renamed.csv")
+    assert "those left for it here are 'c', 'b'" in evaluate(renamed, status=1).stderr
+    forced = evaluate(renamed, "--columns", "x=b,c" if chosen else "x=c,b")
+    assert forced.stdout == evaluate(straight).stdout and "--columns gives it" in forced.stderr
 
 
 def test_large_integers_stay_exact(table, file):

@@ -1,5 +1,6 @@
 #include "tools/tinyc-run/commands/Commands.h"
 #include "tools/tinyc-run/commands/Profile.h"
+#include "tools/tinyc-run/commands/RunNote.h"
 #include "tools/tinyc-run/data/Convert.h"
 #include "tools/tinyc-run/data/Feed.h"
 #include "tools/tinyc-run/data/Loader.h"
@@ -136,15 +137,16 @@ ExitStatus bench(const Library &library, const Options &options) {
   library.require(TINYC_USE_TRAIN);
   if (!options.data.empty()) {
     Session session = library.createSession(options);
-    Feed feed(
-        Loader(options.reading).load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"),
-        session, options.reading.resize);
+    Loader loader(options.reading, restore(session, options).conventions);
+    Feed feed(loader.load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"), session,
+              options.reading.resize);
     feed.attempt([&] { measure(library, options, session, feed); });
     return ExitStatus::Done;
   }
 
   for (const Limits &limits : limitsToTry) {
     Session session = library.createSession(options);
+    restore(session, options);
     // A step does the same work at any rate. At the recipe's, the model would soon diverge on so
     // few rows, or learn them by heart and be timed on vanishing gradients.
     session.setRateScale(options.rateScale.value_or(1e-3));

@@ -14,13 +14,10 @@
 
 namespace tinyc::run {
 
-/// Takes the weights of `--resume`, and reads the data as that run did.
-static Feed resumeAndFeed(const Library &library, const Options &options, Session &session,
-                          tinyc_use use) {
-  RunNote note;
-  if (!options.resume.empty())
-    note = RunNote::parse(options.resume, session.resume(options.resume));
-  Loader loader(options.reading, note.conventions);
+/// Takes the weights of `--load` or `--resume`, and reads the data as their run did.
+static Feed restoreAndFeed(const Library &library, const Options &options, Session &session,
+                           tinyc_use use) {
+  Loader loader(options.reading, restore(session, options).conventions);
   return {loader.load(options.data, library.inputsFor(use), "--data"), session,
           options.reading.resize};
 }
@@ -35,7 +32,7 @@ ExitStatus evaluate(const Library &library, const Options &options) {
   std::optional<Condition> requirement =
       Condition::parse("--require", options.require, library.metrics());
   Session session = library.createSession(options);
-  Feed feed = resumeAndFeed(library, options, session, TINYC_USE_EVALUATE);
+  Feed feed = restoreAndFeed(library, options, session, TINYC_USE_EVALUATE);
 
   Record record(feed.attempt([&] { return session.evaluate(&feed.data()); }), library.info());
   if (!std::isfinite(record.loss))
@@ -70,7 +67,7 @@ ExitStatus predict(const Library &library, const Options &options) {
   library.require(TINYC_USE_PREDICT);
   checkOutputs(library, options);
   Session session = library.createSession(options);
-  Feed feed = resumeAndFeed(library, options, session, TINYC_USE_PREDICT);
+  Feed feed = restoreAndFeed(library, options, session, TINYC_USE_PREDICT);
 
   std::map<std::string, Array> tensors;
   std::vector<void *> destinations;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "tools/tinyc-run/data/Sources.h"
+#include "tinyc/Session.h"
+#include "tools/tinyc-run/Options.h"
 #include "tools/tinyc-run/monitor/Monitor.h"
 
 #include <optional>
@@ -8,7 +9,7 @@
 namespace tinyc::run {
 
 /// What the runner needs, beyond the library's state, to carry on as if it had never stopped. A
-/// checkpoint holds it as its note.
+/// checkpoint holds it as its note, and a weights file only the conventions.
 struct RunNote {
   /// The training data's; 0 if unknown.
   int64_t rows = 0;
@@ -21,9 +22,13 @@ struct RunNote {
   std::optional<Record> best;
   std::string goal, bestPath;
 
-  std::string serialize() const;
+  std::string forCheckpoint() const;
+  std::string forWeights() const;
   /// Another host's note gives the defaults.
   static RunNote parse(const std::string &origin, const std::string &text);
 };
+
+/// Gives the session the state of `--resume`, or else the weights of `--load`.
+RunNote restore(Session &session, const Options &options);
 
 } // namespace tinyc::run

@@ -26,11 +26,12 @@ public:
         stopAt(Condition::parse("--stop-at", options.stopAt, library.metrics())),
         requirement(Condition::parse("--require", options.require, library.metrics())),
         goal(Goal::parse(options.saveBest, library.metrics())),
-        session(library.createSession(options)), progress(session.progress()) {}
+        session(library.createSession(options)), progress(session.progress()),
+        note(restore(session, options)) {}
 
   ExitStatus run() {
     if (!options.resume.empty())
-      resume();
+      applyOptionsAfterResuming();
     bindData();
     if (!options.resume.empty())
       adoptBest();
@@ -68,8 +69,7 @@ private:
     }
   }
 
-  void resume() {
-    note = RunNote::parse(options.resume, session.resume(options.resume));
+  void applyOptionsAfterResuming() {
     if (options.seed && *options.seed != progress.seed)
       fail(options.resume, ": the run has the seed ", progress.seed,
            ", so it cannot continue with --seed ", *options.seed);
@@ -198,7 +198,7 @@ private:
   void keepIfBest(const Record &record) {
     if (!goal || !goal->prefers(record, note.best))
       return;
-    session.save(options.save);
+    session.save(options.save, note.forWeights());
     note.best = record;
     note.goal = options.saveBest;
     note.bestPath = fs::absolute(options.save);
@@ -213,14 +213,14 @@ private:
       return;
     for (const auto &monitor : monitors)
       monitor->sync();
-    session.checkpoint(currentCheckpoint(), note.serialize());
+    session.checkpoint(currentCheckpoint(), note.forCheckpoint());
     checkpointIsCurrent = true;
   }
 
   void writeOutputs() {
     writeCheckpoint();
     if (!options.save.empty() && !(goal && note.best))
-      session.save(options.save);
+      session.save(options.save, note.forWeights());
     if (!options.saveGradients.empty() && progress.step > 0)
       session.saveGradients(options.saveGradients);
   }

@@ -308,7 +308,7 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
     if (source.format == Format::Table)
       for (auto &[input, array] :
            readTable(source.path, source.contents,
-                     {inputs, source.input, suppliedElsewhere, options, settled.leftoverColumns}))
+                     {inputs, source.input, suppliedElsewhere, options, settled.columns}))
         source.parts.emplace(input, std::move(array));
 
   Dataset dataset = assemble(opened, inputs, option);

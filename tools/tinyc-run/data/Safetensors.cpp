@@ -1,69 +1,43 @@
 #include "tools/tinyc-run/data/Safetensors.h"
 
+#include "runtime/safetensors/Header.h"
 #include "tools/tinyc-run/data/Formats.h"
 #include "tools/tinyc-run/support/Error.h"
 #include "tools/tinyc-run/support/File.h"
 #include "tools/tinyc-run/support/Json.h"
 
 #include <algorithm>
-#include <set>
 
 namespace tinyc::run {
 namespace {
 
-constexpr size_t headerStart = sizeof(uint64_t);
-constexpr std::string_view metadataKey = "__metadata__";
-
-/// Fails at a repeated name, which a JSON reader would settle silently, and at deep nesting.
-Json parseHeader(const std::string &origin, std::string_view text) {
-  constexpr int deepest = 8;
-  std::set<std::string> names;
-  auto check = [&](int depth, Json::parse_event_t event, const Json &value) {
-    if (depth > deepest)
-      fail(origin, ": the safetensors header is damaged: it is nested too deeply");
-    if (depth == 1 && event == Json::parse_event_t::key &&
-        !names.insert(value.get<std::string>()).second)
-      fail(origin, ": holds two tensors named ", quote(value.get<std::string>()));
-    return true;
-  };
-  try {
-    return Json::parse(text, check);
-  } catch (const Json::parse_error &error) {
-    fail(origin, ": byte ", headerStart + error.byte - 1, ": the safetensors header is not JSON");
-  } catch (const Json::out_of_range &) {
-    fail(origin, ": the safetensors header is damaged: a number is too large");
-  }
-}
-
-std::optional<Shape> readCounts(const Json &entry, const char *key) {
-  if (!entry.contains(key) || !entry[key].is_array() ||
-      !std::ranges::all_of(entry[key], &Json::is_number_unsigned))
-    return std::nullopt;
-  return entry[key].get<Shape>();
-}
-
-Array readTensor(const std::string &origin, const Json &entry, const Bytes &data) {
-  std::optional<Shape> shape = readCounts(entry, "shape"),
-                       range = readCounts(entry, "data_offsets");
-  if (!shape || !range || range->size() != 2 || range->front() < 0 ||
-      range->front() > range->back() || !entry.contains("dtype") || !entry["dtype"].is_string())
-    fail(origin, ": the entry needs a dtype, a shape and two data_offsets, and is ",
-         quote(toText(entry)));
-  auto dtype = entry["dtype"].get<std::string>();
-  std::optional<Scalar> type = parseScalar(lowerCase(dtype));
-  if (!type)
-    fail(origin, ": the dtype ", quote(dtype), " is not supported");
-
-  // Of a truncated file, pass on what is there: `dense` names the row at which it ends.
-  size_t begin = std::min<size_t>(range->front(), data.size()),
-         end = std::min<size_t>(range->back(), data.size());
-  return Array::dense(origin, *type, *shape, data.slice(begin, end - begin));
-}
+using runtime::headerStart;
 
 std::string dtypeOf(Scalar type) {
   std::string name(nameOf(type));
   std::ranges::transform(name, name.begin(), [](char c) { return std::toupper(c); });
   return name;
+}
+
+Array readTensor(const std::string &origin, const std::string &dtype, const Shape &shape,
+                 const Bytes &data) {
+  std::optional<Scalar> type = parseScalar(lowerCase(dtype));
+  if (!type || dtypeOf(*type) != dtype)
+    fail(origin, ": the dtype ", quote(dtype), " is not supported");
+  return Array::dense(origin, *type, shape, data);
+}
+
+[[noreturn]] void failTruncated(const std::string &origin, const runtime::TensorHeader &header,
+                                int64_t storedBytes) {
+  const runtime::StoredTensor &cut =
+      *std::ranges::find_if(header.tensors(), [&](const auto &tensor) {
+        return tensor.begin <= storedBytes && storedBytes < tensor.end;
+      });
+  int64_t rows = cut.rank ? std::max<int64_t>(*header.shape(cut), 1) : 1;
+  int64_t rowBytes = std::max<int64_t>((cut.end - cut.begin) / rows, 1);
+  fail(origin, ": tensor ", quote(cut.name), ": row ", (storedBytes - cut.begin) / rowBytes,
+       ": the data is truncated: the tensors take ", header.dataBytes(), " bytes, and there are ",
+       storedBytes);
 }
 
 } // namespace
@@ -80,15 +54,26 @@ Archive readSafetensors(const std::string &origin, const Bytes &contents) {
   auto length = loadUnaligned<uint64_t>(contents.data());
   if (!contents.holds(headerStart, length))
     fail(origin, ": byte ", contents.size(), ": the safetensors header is truncated");
-  Json header = parseHeader(origin, contents.view().substr(headerStart, length));
+  if (length > runtime::maxHeaderBytes)
+    fail(origin, ": a header of ", length, " bytes is too long for safetensors");
+  runtime::TensorHeader header;
+  if (runtime::Error error;
+      header.parse({contents.data() + headerStart, length}, origin.c_str(), error))
+    fail(error.message());
+
   Bytes data = contents.from(headerStart + length);
+  auto storedBytes = static_cast<int64_t>(data.size());
+  if (storedBytes < header.dataBytes())
+    failTruncated(origin, header, storedBytes);
+  if (storedBytes > header.dataBytes())
+    fail(origin, ": there is more data than the header declares");
 
   Archive archive;
-  for (const auto &[name, entry] : header.get_ref<const Json::object_t &>())
-    if (name != metadataKey)
-      archive[name] = [where = concat(origin, ": tensor ", quote(name)), entry = entry, data] {
-        return readTensor(where, entry, data);
-      };
+  for (const runtime::StoredTensor &tensor : header.tensors())
+    archive[tensor.name] = std::bind_front(
+        readTensor, concat(origin, ": tensor ", quote(tensor.name)), std::string(tensor.dtype),
+        Shape(header.shape(tensor), header.shape(tensor) + tensor.rank),
+        data.slice(tensor.begin, tensor.end - tensor.begin));
   return archive;
 }
 
@@ -100,8 +85,13 @@ void writeSafetensors(const std::string &path, const std::map<std::string, Array
                            [](const auto &tensor) { return sizeOf(tensor.second.type); });
 
   Json header = Json::object();
-  if (!metadata.empty())
-    header[std::string(metadataKey)] = metadata;
+  for (const auto &[key, value] : metadata) {
+    // Escapes may double its length.
+    if (value.size() < runtime::maxHeaderBytes / 2)
+      header[runtime::metadataKey][key] = value;
+    else
+      warn(path, ": ", quote(key), " is left out of the metadata, being too long for safetensors");
+  }
   size_t offset = 0;
   for (const auto &[name, array] : ordered) {
     header[name] = {{"dtype", dtypeOf(array.type)},

@@ -25,12 +25,12 @@ struct ReadOptions {
   char delimiter = 0, decimalMark = 0;
 };
 
-/// What the first files of a run settled, and later ones must follow.
+/// What the first files that a model was trained on settled, and later ones must follow.
 struct Conventions {
   /// The names of the image folders' classes, by number.
   std::vector<std::string> classes;
-  /// By input: the columns of a table that it took because no other input did.
-  std::map<std::string, std::vector<std::string>> leftoverColumns;
+  /// By input: the names of the columns that it takes from a table, in order.
+  std::map<std::string, std::vector<std::string>> columns;
 };
 
 } // namespace tinyc::run

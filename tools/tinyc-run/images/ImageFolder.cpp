@@ -103,7 +103,7 @@ ImageFolder::ImageFolder(std::string root, const std::vector<std::string> &class
       empty.push_back(name);
     else if (known == classes.end() || *known != name)
       fail(folder, ": the class ", quote(name), " is not in the training data, which has ",
-           quoteAll(classes));
+           quoteAll(classes), "; to fine-tune on other classes, train with --load-partial");
     add(files, static_cast<int32_t>(known - classes.begin()));
   }
   if (entries.empty())

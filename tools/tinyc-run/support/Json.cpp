@@ -10,7 +10,9 @@ std::string toText(const Json &value, int indent) {
 }
 
 Json parseJson(std::string_view text) {
-  return Json::parse(text, /*cb=*/nullptr, /*allow_exceptions=*/false);
+  // Copying a value recurses, so any depth could overflow the stack.
+  auto isShallow = [](int depth, Json::parse_event_t, const Json &) { return depth < 32; };
+  return Json::parse(text, isShallow, /*allow_exceptions=*/false);
 }
 
 double rounded(double measurement) {

@@ -10,7 +10,7 @@ using Json = nlohmann::ordered_json;
 /// On one line, unless `indent` is given. Bytes that are not UTF-8 become U+FFFD.
 std::string toText(const Json &value, int indent = -1);
 
-/// A discarded value, if the text is not JSON.
+/// A discarded value, if the text is not JSON. What is nested very deeply is left out.
 Json parseJson(std::string_view text);
 
 /// A measurement, to the five digits that are worth printing.

@@ -4,16 +4,26 @@
 #include "tools/tinyc-run/tables/Table.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tinyc::run {
 namespace {
 
 using Columns = std::vector<size_t>;
+using Names = std::vector<std::string>;
+
+bool isSameName(const std::string &first, const std::string &second) {
+  return lowerCase(first) == lowerCase(second);
+}
 
 class Assigner {
 public:
   Assigner(const Table &table, const TableRequest &request)
-      : table(table), request(request), inputs(request.inputs) {}
+      : table(table), request(request), inputs(request.inputs) {
+    if (table.header())
+      for (size_t column : table.columns())
+        byLowerCaseName[lowerCase(table.header()->cell(column))].push_back(column);
+  }
 
   /// By the index of their input.
   std::map<size_t, Columns> assign() {
@@ -22,7 +32,7 @@ public:
       // An input that is not read still keeps its columns from the others.
       Columns columns = table.header() ? namedColumns(i) : Columns();
       for (size_t column : columns)
-        std::erase(unclaimed, column);
+        unclaimed.erase(column);
       if (isWanted(i) && columns.empty())
         remaining.push_back(i);
       else if (isWanted(i))
@@ -40,7 +50,7 @@ public:
     if (assigned.empty())
       fail(table.origin(), ": no input takes any of its columns");
 
-    for (const auto &[i, columns] : assigned)
+    for (const auto &[i, columns] : assigned) {
       if (std::ssize(columns) != inputs[i].elements())
         fail(table.origin(), ": line ", table.definingLine(), ": input ", quote(inputs[i].name),
              " has rows of shape ", formatShape(inputs[i].shape), " and would get ",
@@ -48,6 +58,9 @@ public:
              table.header() ? concat(" (", quoteAll(namesOf(columns)),
                                      "); choose them with --columns ", inputs[i].name, "=a,b,c")
                             : ", as only so many cells of the first row are filled");
+      if (table.header())
+        settle(inputs[i], namesOf(columns));
+    }
     return assigned;
   }
 
@@ -62,32 +75,46 @@ private:
   }
 
   /// Letter case counts only if it has to.
-  std::optional<size_t> find(const std::string &name) const {
-    for (bool exact : {true, false}) {
-      Columns found = table.columns();
-      std::erase_if(found, [&](size_t column) {
-        std::string_view cell = table.header()->cell(column);
-        return exact ? cell != name : lowerCase(cell) != lowerCase(name);
-      });
-      if (found.size() > 1)
-        fail(table.origin(), ": line ", table.header()->line, ": columns ", found[0] + 1, " and ",
-             found[1] + 1, " are both named ", quote(name));
-      if (!found.empty())
-        return found.front();
-    }
-    return std::nullopt;
+  Columns findAll(const std::string &name) const {
+    auto alike = byLowerCaseName.find(lowerCase(name));
+    if (alike == byLowerCaseName.end())
+      return {};
+    Columns exact = alike->second;
+    std::erase_if(exact, [&](size_t column) { return table.header()->cell(column) != name; });
+    return exact.empty() ? alike->second : exact;
   }
 
-  Columns namedColumns(size_t i) const {
-    auto listed = request.options.columns.find(inputs[i].name);
-    if (listed == request.options.columns.end()) {
-      // One column cannot be the whole of a wider input, such as x among x, y and z.
-      std::optional<size_t> column =
-          inputs[i].elements() == 1 ? find(inputs[i].name) : std::nullopt;
-      return column ? Columns{*column} : Columns();
-    }
+  std::optional<size_t> find(const std::string &name) const {
+    Columns found = findAll(name);
+    if (found.size() > 1)
+      fail(table.origin(), ": line ", table.header()->line, ": columns ", found[0] + 1, " and ",
+           found[1] + 1, " are both named ", quote(name));
+    return found.empty() ? std::nullopt : std::optional(found.front());
+  }
+
+  /// Null if there are none, or if they were for an input of another size.
+  const Names *settledNames(const Input &input) const {
+    auto settled = request.settledColumns.find(input.name);
+    if (settled == request.settledColumns.end() || std::ssize(settled->second) != input.elements())
+      return nullptr;
+    return &settled->second;
+  }
+
+  /// None, unless each name stands for just one column.
+  Columns settledColumns(const Names &names) const {
     Columns columns;
-    for (const std::string &name : listed->second) {
+    for (const std::string &name : names) {
+      Columns found = findAll(name);
+      if (found.size() != 1)
+        return {};
+      columns.push_back(found.front());
+    }
+    return columns;
+  }
+
+  Columns listedColumns(size_t i, const Names &names) const {
+    Columns columns;
+    for (const std::string &name : names) {
       if (std::optional<size_t> column = find(name))
         columns.push_back(*column);
       else if (isWanted(i) && (request.onlyInput || !request.suppliedElsewhere[i]))
@@ -97,32 +124,47 @@ private:
     return columns;
   }
 
-  Columns leftovers(const Input &input) {
+  Columns namedColumns(size_t i) const {
+    const Input &input = inputs[i];
+    if (auto listed = request.options.columns.find(input.name);
+        listed != request.options.columns.end())
+      return listedColumns(i, listed->second);
+    if (const Names *names = settledNames(input))
+      if (Columns columns = settledColumns(*names); !columns.empty())
+        return columns;
+    // One column cannot be the whole of a wider input, such as x among x, y and z.
+    std::optional<size_t> column = input.elements() == 1 ? find(input.name) : std::nullopt;
+    return column ? Columns{*column} : Columns();
+  }
+
+  Columns leftovers(const Input &input) const {
+    Columns columns(unclaimed.begin(), unclaimed.end());
     if (!table.header()) {
       if (request.options.columns.contains(input.name))
         fail(table.origin(), ": has no header, so --columns cannot name its columns");
-      return unclaimed;
+      return columns;
     }
     // The row numbers that pandas and R write first, without a name.
-    if (!unclaimed.empty() && table.header()->cell(unclaimed.front()).empty())
-      unclaimed.erase(unclaimed.begin());
+    if (!columns.empty() && table.header()->cell(columns.front()).empty())
+      columns.erase(columns.begin());
 
-    std::vector<std::string> names = namesOf(unclaimed);
-    for (std::string &name : names)
-      name = lowerCase(name);
-    const std::vector<std::string> &earlier =
-        request.leftoverColumns.try_emplace(input.name, names).first->second;
-    if (names == earlier || names.size() != earlier.size())
-      return unclaimed;
-    if (!std::ranges::is_permutation(names, earlier)) {
-      warn(table.origin(), ": input ", quote(input.name), " takes the columns ", quoteAll(names),
-           " here, and ", quoteAll(earlier), " in the run's first table");
-      return unclaimed;
-    }
-    Columns reordered;
-    for (const std::string &name : earlier)
-      reordered.push_back(*find(name));
-    return reordered;
+    if (const Names *settled = settledNames(input);
+        settled && !std::ranges::equal(namesOf(columns), *settled, isSameName))
+      fail(table.origin(), ": line ", table.header()->line, ": input ", quote(input.name),
+           " has had the columns ", quoteAll(*settled), ", and those left for it here are ",
+           quoteAll(namesOf(columns)), "; rename them, or choose them with --columns ", input.name,
+           "=a,b,c");
+    return columns;
+  }
+
+  void settle(const Input &input, const Names &names) {
+    const Names *settled = settledNames(input);
+    if (settled && std::ranges::equal(names, *settled, isSameName))
+      return;
+    if (settled && request.options.columns.contains(input.name))
+      warn(table.origin(), ": input ", quote(input.name), " has had the columns ",
+           quoteAll(*settled), ", and --columns gives it ", quoteAll(names));
+    request.settledColumns[input.name] = names;
   }
 
   [[noreturn]] void failSeveralRemain(const std::vector<size_t> &remaining) const {
@@ -135,13 +177,14 @@ private:
            quoteAll(names), "; add a header, or give the file as NAME=", table.origin());
     fail(table.origin(), ": line ", table.header()->line, ": the inputs ", quoteAll(names),
          " have no column of their name, and only one can take the rest; choose among ",
-         quoteAll(namesOf(unclaimed)), " with --columns NAME=a,b,c");
+         quoteAll(namesOf({unclaimed.begin(), unclaimed.end()})), " with --columns NAME=a,b,c");
   }
 
   const Table &table;
   const TableRequest &request;
   std::span<const Input> inputs;
-  Columns unclaimed = table.columns();
+  std::map<std::string, Columns> byLowerCaseName;
+  std::set<size_t> unclaimed{table.columns().begin(), table.columns().end()};
   std::map<size_t, Columns> assigned;
 };
 

@@ -14,9 +14,9 @@ struct TableRequest {
   /// By input: whether another source has rows for it.
   const std::vector<bool> &suppliedElsewhere;
   const ReadOptions &options;
-  /// By input: the columns that were left over for it in the first table. A later table with the
-  /// same ones is read in that order.
-  std::map<std::string, std::vector<std::string>> &leftoverColumns;
+  /// By input: the columns that it took from an earlier table, and so takes from this one. Those
+  /// that it takes now are put here.
+  std::map<std::string, std::vector<std::string>> &settledColumns;
 };
 
 /// Gives arrays by the index of their input.

@@ -1,0 +1,145 @@
+#include "runtime/safetensors/Header.h"
+
+#include "runtime/safetensors/Json.h"
+#include "runtime/support/Text.h"
+
+#include <algorithm>
+
+namespace tinyc::runtime {
+namespace {
+
+bool equal(const char *a, const char *b) { return strcmp(a, b) == 0; }
+
+constexpr auto byName = [](const auto &a, const auto &b) { return strcmp(a.name, b.name) < 0; };
+
+/// Gives a name that appears twice, or null.
+template <typename Item>
+const char *sortByName(Buffer<Item> &items) {
+  std::sort(items.begin(), items.end(), byName);
+  const Item *twin =
+      std::adjacent_find(items.begin(), items.end(),
+                         [](const Item &a, const Item &b) { return equal(a.name, b.name); });
+  return twin == items.end() ? nullptr : twin->name;
+}
+
+template <typename Item>
+Item *findByName(const Buffer<Item> &items, const char *name) {
+  Item *found = std::partition_point(items.begin(), items.end(),
+                                     [&](const Item &item) { return strcmp(item.name, name) < 0; });
+  return found != items.end() && equal(found->name, name) ? found : nullptr;
+}
+
+/// 0 for a type that we do not know, and so will not load.
+int64_t storedElementBytes(const char *dtype) {
+  constexpr struct {
+    char name[5], bytes;
+  } types[] = {{"F64", 8}, {"I64", 8},  {"U64", 8}, {"F32", 4}, {"I32", 4}, {"U32", 4}, {"F16", 2},
+               {"I16", 2}, {"BF16", 2}, {"U16", 2}, {"I8", 1},  {"U8", 1},  {"BOOL", 1}};
+  for (const auto &type : types)
+    if (equal(type.name, dtype))
+      return type.bytes;
+  return 0;
+}
+
+} // namespace
+
+tinyc_status TensorHeader::parse(std::span<const char> json, const char *path, Error &error) {
+  const auto length = static_cast<int64_t>(json.size());
+  if (!text.resize(length + 1))
+    return error.outOfMemory();
+  std::copy(json.begin(), json.end(), text.data());
+  if (!isUtf8(text.data()))
+    return error.fail(TINYC_ERROR_FILE, "%.700s: the header is damaged: it is not UTF-8", path);
+
+  JsonReader reader(text.data(), length);
+  if (!parseMembers(reader))
+    return error.outOfMemory();
+  if (!reader.finish())
+    return error.fail(TINYC_ERROR_FILE, "%.700s: the header is damaged: expected %s at byte %ld",
+                      path, reader.expected(), headerStart + reader.faultOffset());
+  TINYC_TRY(checkPlaces(path, error));
+  for (const char *twin : {sortByName(stored), sortByName(entries)})
+    if (twin)
+      return error.fail(TINYC_ERROR_FILE, "%.600s: the header is damaged: '%.200s' appears twice",
+                        path, twin);
+  return TINYC_OK;
+}
+
+bool TensorHeader::parseMembers(JsonReader &json) {
+  bool hasMetadata = false;
+  for (json.enter('{'); const char *name = json.nextKey();) {
+    if (!equal(name, metadataKey)) {
+      if (!parseTensor(json, name))
+        return false;
+      continue;
+    }
+    json.noteKey(hasMetadata);
+    if (!json.null())
+      for (json.enter('{'); const char *key = json.nextKey();)
+        if (!entries.push({key, json.string()}))
+          return false;
+  }
+  return true;
+}
+
+bool TensorHeader::parseTensor(JsonReader &json, const char *name) {
+  StoredTensor tensor{name, nullptr, -1, 0, -1, -1, false};
+  bool hasType = false, hasShape = false, hasOffsets = false;
+  for (json.enter('{'); const char *key = json.nextKey();) {
+    if (equal(key, "dtype")) {
+      json.noteKey(hasType);
+      tensor.dtype = json.string();
+    } else if (equal(key, "shape")) {
+      json.noteKey(hasShape);
+      tensor.firstSize = sizes.size();
+      for (json.enter('['); json.nextItem();)
+        if (!sizes.push(json.count()))
+          return false;
+      tensor.rank = sizes.size() - tensor.firstSize;
+    } else if (equal(key, "data_offsets")) {
+      json.noteKey(hasOffsets);
+      int64_t count = 0;
+      for (json.enter('['); json.nextItem(); ++count)
+        (count ? tensor.end : tensor.begin) = json.count();
+      tensor.end = count == 2 ? tensor.end : -1;
+    } else {
+      json.skipValue();
+    }
+  }
+  return stored.push(tensor);
+}
+
+tinyc_status TensorHeader::checkPlaces(const char *path, Error &error) {
+  const auto damaged = [&](const StoredTensor &tensor, const char *fault) {
+    return error.fail(TINYC_ERROR_FILE, "%.600s: the header is damaged: the tensor '%.200s' %s",
+                      path, tensor.name, fault);
+  };
+  std::sort(stored.begin(), stored.end(), [](const StoredTensor &a, const StoredTensor &b) {
+    return std::pair(a.begin, a.end) < std::pair(b.begin, b.end);
+  });
+  for (const StoredTensor &tensor : stored) {
+    if (!tensor.dtype || tensor.rank < 0 || tensor.end < 0 || tensor.end < tensor.begin)
+      return damaged(tensor, "lacks a dtype, a shape or a rising pair of data_offsets");
+    if (tensor.begin != coveredBytes)
+      return damaged(tensor, "overlaps another, or follows a gap");
+    coveredBytes = tensor.end;
+
+    const int64_t elementBytes = storedElementBytes(tensor.dtype);
+    int64_t bytes = elementBytes;
+    bool overflows = false;
+    for (int64_t axis = 0; axis < tensor.rank; ++axis)
+      overflows |= __builtin_mul_overflow(bytes, shape(tensor)[axis], &bytes);
+    if (elementBytes && (overflows || bytes != tensor.end - tensor.begin))
+      return damaged(tensor, "has data_offsets that do not fit its shape");
+  }
+  return TINYC_OK;
+}
+
+const char *TensorHeader::findMetadata(const char *key) const {
+  const Metadata *entry = findByName(entries, key);
+  return entry ? entry->value : nullptr;
+}
+
+StoredTensor *TensorHeader::findTensor(const char *name) const { return findByName(stored, name); }
+
+} // namespace tinyc::runtime
