@@ -27,7 +27,6 @@ tinyc_add_library(tinyc_passes
   lower/LowerToNests.cpp
   lower/Random.cpp
   lower/Scalars.cpp
-  lower/Shuffle.cpp
   lower/Transform.cpp
   memory/Places.cpp
   memory/PlanMemory.cpp
@@ -44,6 +43,7 @@ tinyc_add_library(tinyc_passes
   schedule/SplitReductions.cpp)
 
 add_subdirectory(report)
+add_subdirectory(targets/common)
 add_subdirectory(targets/cpu)
 add_subdirectory(targets/cuda)
 add_subdirectory(targets/gpu)

@@ -7,6 +7,9 @@
 
 namespace tinyc::compiler {
 
+/// Of the factors of contractions. Sums, parameters and all else are always `f32`.
+enum class Precision { F32, Tf32, Bf16 };
+
 /// What the passes and the code generator know about a processor.
 struct Machine {
   /// Takes `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "compiler/Machine.h"
+
 #include "mlir/IR/BuiltinOps.h"
 
 #include <memory>
@@ -21,9 +23,6 @@ enum class Emit {
   Spirv
 };
 enum class Target { Cpu, Vulkan, Cuda };
-/// Of the factors of contractions. Sums, parameters and all else are always `f32`.
-enum class Precision { F32, Tf32, Bf16 };
-
 struct Options {
   /// May be empty, if only a report or a tuning file is wanted.
   std::string output;

@@ -72,10 +72,10 @@ SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange argumen
                              [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
-double identityOf(ReduceKind kind) {
+kernel::Combiner combinerOf(ReduceKind kind) {
   if (kind == ReduceKind::Sum)
-    return 0;
-  return kind == ReduceKind::Min ? INFINITY : -INFINITY;
+    return kernel::Combiner::Sum;
+  return kind == ReduceKind::Min ? kernel::Combiner::Min : kernel::Combiner::Max;
 }
 
 } // namespace tinyc::compiler

@@ -17,9 +17,7 @@ SmallVector<Op> opsOf(tiny::FunctionOp function) {
   return llvm::to_vector(function.getOps<Op>());
 }
 
-inline int64_t productOf(ArrayRef<int64_t> numbers) {
-  return std::accumulate(numbers.begin(), numbers.end(), int64_t{1}, std::multiplies());
-}
+inline int64_t productOf(ArrayRef<int64_t> numbers) { return llvm::product_of(numbers); }
 
 tiny::ModelOp modelOf(tiny::FunctionOp function);
 
@@ -40,7 +38,7 @@ void replace(Operation *op, ValueRange values);
 /// Copies an update rule to the builder's place, and gives what it yields for `arguments`.
 SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange arguments);
 
-/// What leaves a reduction of that kind unchanged.
-double identityOf(tiny::ReduceKind kind);
+/// `first_max` and `argmax` look for the largest element, as `max` does.
+kernel::Combiner combinerOf(tiny::ReduceKind kind);
 
 } // namespace tinyc::compiler

@@ -71,10 +71,10 @@ private:
   void mask(Operation *op) {
     if (auto reduce = dyn_cast<ReduceOp>(op)) {
       if (rows.liesAlong(reduce.getInput(), reduce.getAxes()))
-        fillMissingRows(reduce.getInputMutable(), identityOf(reduce.getKind()));
+        fillMissingRows(reduce.getInputMutable(), identityOf(combinerOf(reduce.getKind())));
     } else if (auto softmax = dyn_cast<SoftmaxOp>(op)) {
       if (rows.liesAlong(softmax.getInput(), softmax.getAxis()))
-        fillMissingRows(softmax.getInputMutable(), identityOf(ReduceKind::Max));
+        fillMissingRows(softmax.getInputMutable(), identityOf(kernel::Combiner::Max));
     } else if (auto count = dyn_cast<CountOp>(op)) {
       if (rows.liesAlong(count.getInput(), count.getAxes()))
         recount(count);

@@ -47,22 +47,23 @@ struct Contraction {
   /// Afterwards `axis` is the loop q, and the new last axis u, both running backwards in the taps
   /// so that every factor stays positive. Returns how to fold them.
   FailureOr<GraphBuilder::Window> splitPhases(int64_t axis) {
-    Subscript window = *Subscript::parse(subscripts[2][axis]);
+    kernel::LinearForm window(subscripts[2][axis]);
     if (window.terms.size() == 1) {
-      window.terms.push_back({static_cast<unsigned>(extents.size()), 1});
+      window.add(b.getAffineDimExpr(extents.size()), 1);
       extents.push_back(1);
     }
-    if (extents[window.terms[0].loop] < extents[window.terms[1].loop])
+    if (extents[window.terms[0].loop()] < extents[window.terms[1].loop()])
       std::swap(window.terms[0], window.terms[1]);
-    const auto [o, stride] = window.terms[0];
-    const auto [k, dilation] = window.terms[1];
+    const unsigned o = window.terms[0].loop(), k = window.terms[1].loop();
+    const int64_t stride = window.terms[0].factor, dilation = window.terms[1].factor;
+    const int64_t start = window.constant;
     const int64_t taps = extents[k], common = std::gcd(stride, dilation);
     const int64_t period = stride / common, phases = std::min(period, taps);
     const int64_t rounds = divideCeilSigned(taps, period), reach = (rounds - 1) * dilation / common;
     const int64_t first =
-        std::max<int64_t>(0, divideCeilSigned(-window.start - (phases - 1) * dilation, stride));
+        std::max<int64_t>(0, divideCeilSigned(-start - (phases - 1) * dilation, stride));
     const int64_t last =
-        std::min(extents[o] - 1 + reach, divideFloorSigned(shape[axis] - 1 - window.start, stride));
+        std::min(extents[o] - 1 + reach, divideFloorSigned(shape[axis] - 1 - start, stride));
 
     AffineExpr q = b.getAffineDimExpr(o), j = b.getAffineDimExpr(k);
     AffineExpr u = b.getAffineDimExpr(extents.size());
@@ -76,7 +77,7 @@ struct Contraction {
     shape.push_back(phases);
     subscripts[2][axis] = q;
     subscripts[2].push_back(u);
-    return GraphBuilder::Window{axis, window.start + first * stride, stride, dilation};
+    return GraphBuilder::Window{axis, start + first * stride, stride, dilation};
   }
 
   /// Stores the padding of an operand's last window, so that a register tile can lie along it.
@@ -85,13 +86,14 @@ struct Contraction {
     Value &operand = operands[index];
     for (int64_t axis = rankOf(operand) - 1; axis >= 0; --axis) {
       AffineExpr &subscript = subscripts[index][axis];
-      const Subscript window = *Subscript::parse(subscript);
+      const kernel::LinearForm window(subscript);
       if (window.terms.size() < 2)
         continue;
       const int64_t size = shapeOf(operand)[axis];
       const kernel::Interval range = kernel::rangeOf(subscript, extents);
       const int64_t before = std::max<int64_t>(0, -range.low);
-      if (std::max(extents[window.terms[0].loop], extents[window.terms[1].loop]) >= fewestRows) {
+      if (std::max(extents[window.terms[0].loop()], extents[window.terms[1].loop()]) >=
+          fewestRows) {
         operand = b.pad(operand, axis, before, 1, before + std::max(size, range.high + 1));
         subscript = subscript + before;
       }

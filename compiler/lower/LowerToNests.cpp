@@ -159,9 +159,9 @@ Subscripts unreduce(ArrayRef<AffineExpr> loops, ArrayRef<int64_t> axes) {
 Value lower(ReduceOp op) {
   Value input = op.getInput();
   const Shape reducing = dropAxes(shapeOf(input), otherAxes(rankOf(input), op.getAxes()));
-  auto combiner = kernel::symbolizeCombiner(stringifyReduceKind(op.getKind()));
+  const kernel::Combiner combiner = combinerOf(op.getKind());
   return tabulate(op, op.getType(), reducing, [&](BodyBuilder &b, const Subscripts &loops) {
-    return kernel::ReduceOp::create(b, *combiner, b.load(input, unreduce(loops, op.getAxes())),
+    return kernel::ReduceOp::create(b, combiner, b.load(input, unreduce(loops, op.getAxes())),
                                     Value());
   });
 }
@@ -262,7 +262,7 @@ Value elementAt(Operation *op, BodyBuilder &b, Subscripts at) {
 /// Null for an op that an earlier pass should have rewritten.
 Value lower(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op);
-      reduce && !kernel::symbolizeCombiner(stringifyReduceKind(reduce.getKind())))
+      reduce && llvm::is_contained({ReduceKind::FirstMax, ReduceKind::ArgMax}, reduce.getKind()))
     return {};
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case<RandomOp, ShuffleOp, PadOp, ConcatOp, UnfoldOp, FoldOp, ReduceOp, ScatterAddOp,

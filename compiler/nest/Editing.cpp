@@ -78,12 +78,6 @@ StoreOp BodyBuilder::store(Value value, unsigned target, ArrayRef<AffineExpr> su
                          CombinerAttr());
 }
 
-double identityOf(Combiner combiner) {
-  if (combiner == Combiner::Sum)
-    return 0;
-  return combiner == Combiner::Min ? INFINITY : -INFINITY;
-}
-
 void setSubscripts(MappedOpInterface op, ArrayRef<AffineExpr> subscripts, ValueRange symbols) {
   auto nest = cast<NestOp>(op->getParentOp());
   MLIRContext *context = op.getContext();

@@ -33,9 +33,6 @@ public:
   kernel::NestOp nest;
 };
 
-/// What leaves a reduction unchanged.
-double identityOf(kernel::Combiner combiner);
-
 /// Copies values of one nest's body into another's, with what they depend on.
 class Transplant {
 public:

@@ -183,8 +183,10 @@ double costOf(Operation *op) {
     return 6;
   if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
     return 18;
+  if (isa<math::SinOp, math::CosOp, math::PowFOp>(op))
+    return 100;
   // These go lane by lane.
-  if (isa<math::SinOp, math::CosOp, math::PowFOp, arith::DivSIOp, arith::DivUIOp, ShuffleOp>(op))
+  if (isa<arith::DivSIOp, arith::DivUIOp, ShuffleOp>(op))
     return 300;
   return 1;
 }

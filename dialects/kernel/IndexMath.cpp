@@ -52,10 +52,7 @@ void LinearForm::add(const LinearForm &other, int64_t factor) {
 
 AffineExpr LinearForm::toExpr(MLIRContext *context) const {
   // Loops come first and in order, so that equal forms give one expression.
-  auto rank = [](const Term &term) {
-    auto loop = dyn_cast<AffineDimExpr>(term.atom);
-    return loop ? loop.getPosition() : UINT_MAX;
-  };
+  auto rank = [](const Term &term) { return term.isLoop() ? term.loop() : UINT_MAX; };
   auto sorted = terms;
   llvm::stable_sort(sorted, [&](const Term &a, const Term &b) { return rank(a) < rank(b); });
   AffineExpr sum = getAffineConstantExpr(0, context);
@@ -69,7 +66,7 @@ std::optional<int64_t> LinearForm::slope(unsigned loop) const {
   for (const Term &term : terms) {
     if (!term.atom.isFunctionOfDim(loop))
       continue;
-    if (!isa<AffineDimExpr>(term.atom))
+    if (!term.isLoop())
       return std::nullopt;
     factor = term.factor;
   }

@@ -17,6 +17,9 @@ struct LinearForm {
   struct Term {
     AffineExpr atom;
     int64_t factor;
+
+    bool isLoop() const { return isa<AffineDimExpr>(atom); }
+    unsigned loop() const { return cast<AffineDimExpr>(atom).getPosition(); }
   };
   SmallVector<Term, 4> terms;
   int64_t constant = 0;

@@ -68,6 +68,12 @@ void ScheduleAttr::print(AsmPrinter &printer) const {
   printer << ">";
 }
 
+double kernel::identityOf(Combiner combiner) {
+  if (combiner == Combiner::Sum)
+    return 0;
+  return combiner == Combiner::Min ? INFINITY : -INFINITY;
+}
+
 SmallVector<int64_t> kernel::stridesOf(Type tensor) {
   auto type = cast<RankedTensorType>(tensor);
   if (auto layout = dyn_cast_or_null<StridesAttr>(type.getEncoding()))

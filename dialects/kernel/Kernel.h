@@ -33,6 +33,9 @@ struct Level {
 
 namespace mlir::kernel {
 
+/// What leaves a reduction unchanged.
+double identityOf(Combiner combiner);
+
 /// The strides of a tensor type in elements, whether or not it has an encoding.
 SmallVector<int64_t> stridesOf(Type tensor);
 

@@ -73,29 +73,3 @@ std::optional<double> tiny::splatOf(Value value) {
   auto integer = splat.getSplatValue<APInt>();
   return integer.roundToDouble(/*isSigned=*/integer.getBitWidth() > 8);
 }
-
-static bool addTerms(AffineExpr expr, int64_t factor, Subscript &subscript) {
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
-    subscript.start += factor * constant.getValue();
-    return true;
-  }
-  if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
-    subscript.terms.push_back({loop.getPosition(), factor});
-    return true;
-  }
-  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-  if (expr.getKind() == AffineExprKind::Add)
-    return addTerms(binary.getLHS(), factor, subscript) &&
-           addTerms(binary.getRHS(), factor, subscript);
-  if (expr.getKind() != AffineExprKind::Mul)
-    return false;
-  auto constant = dyn_cast<AffineConstantExpr>(binary.getRHS());
-  return constant && addTerms(binary.getLHS(), factor * constant.getValue(), subscript);
-}
-
-std::optional<Subscript> Subscript::parse(AffineExpr expr) {
-  Subscript subscript;
-  if (!addTerms(expr, 1, subscript))
-    return std::nullopt;
-  return subscript;
-}

@@ -37,18 +37,4 @@ TypedAttr elementAttr(Type type, double number);
 /// The number that fills `value`, if it is a constant with one value throughout.
 std::optional<double> splatOf(Value value);
 
-/// A subscript of `tiny.contract`: the sum of `start` and each term's factor times its loop.
-struct Subscript {
-  struct Term {
-    unsigned loop;
-    int64_t factor;
-  };
-  SmallVector<Term, 2> terms;
-  int64_t start = 0;
-
-  /// Fails if `expr` is not linear in the loops.
-  static std::optional<Subscript> parse(AffineExpr expr);
-  bool isLoop() const { return terms.size() == 1 && terms[0].factor == 1 && start == 0; }
-};
-
 } // namespace mlir::tiny

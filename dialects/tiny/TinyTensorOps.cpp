@@ -1,5 +1,6 @@
 // Verifiers of the ops in TinyTensorOps.td.
 
+#include "dialects/kernel/IndexMath.h"
 #include "dialects/tiny/Tiny.h"
 
 #include "llvm/ADT/SmallBitVector.h"
@@ -192,6 +193,16 @@ LogicalResult ReduceOp::verify() {
   return expectResult(*this, getResult(), dropAxes(shapeOf(getInput()), getAxes()), element);
 }
 
+/// The terms of a subscript that is linear in the loops, and otherwise none.
+static SmallVector<kernel::LinearForm::Term, 4> termsOf(AffineExpr subscript) {
+  if (!subscript.isPureAffine())
+    return {};
+  const kernel::LinearForm form(subscript);
+  if (!llvm::all_of(form.terms, [](auto term) { return term.isLoop(); }))
+    return {};
+  return form.terms;
+}
+
 LogicalResult ContractOp::verify() {
   size_t loopCount = getExtents().size();
   if (getMaps().size() != 3 || !getType().getElementType().isF32() ||
@@ -205,12 +216,13 @@ LogicalResult ContractOp::verify() {
                            << value.getType();
     llvm::SmallBitVector seen(loopCount);
     for (auto [axis, expr] : llvm::enumerate(map.getResults())) {
-      std::optional<Subscript> subscript = Subscript::parse(expr);
-      if (!subscript || subscript->terms.empty() || subscript->terms.size() > 2)
+      const auto terms = termsOf(expr);
+      if (terms.empty() || terms.size() > 2)
         return emitOpError() << "subscript " << axis << " of map " << i
                              << " is neither a loop nor a window";
-      for (auto [loop, factor] : subscript->terms) {
-        if (factor < 1 || seen.test(loop))
+      for (auto term : terms) {
+        const unsigned loop = term.loop();
+        if (term.factor < 1 || seen.test(loop))
           return emitOpError() << "map " << i << " repeats or reverses loop " << loop;
         seen.set(loop);
         ++occurrences[loop];

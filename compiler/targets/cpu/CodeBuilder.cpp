@@ -6,27 +6,6 @@ using mlir::kernel::Combiner;
 
 namespace tinyc::compiler::cpu {
 
-static Type withLanes(Type element, int64_t lanes) {
-  return lanes == 1 ? element : VectorType::get(lanes, element);
-}
-
-static Type inMemory(Type element) {
-  return element.isInteger(1) ? IntegerType::get(element.getContext(), 8) : element;
-}
-
-static unsigned alignmentOf(Type element) { return inMemory(element).getIntOrFloatBitWidth() / 8; }
-
-Value CodeBuilder::index(int64_t number) {
-  return arith::ConstantOp::create(*this, getI64IntegerAttr(number));
-}
-
-Value CodeBuilder::splat(Type type, double number) {
-  TypedAttr element = tiny::elementAttr(getElementTypeOrSelf(type), number);
-  auto vector = dyn_cast<VectorType>(type);
-  return arith::ConstantOp::create(*this,
-                                   vector ? DenseElementsAttr::get(vector, element) : element);
-}
-
 Value CodeBuilder::iota(int64_t lanes) {
   return arith::ConstantOp::create(*this, getI64VectorAttr(llvm::to_vector(llvm::seq(lanes))));
 }
@@ -37,75 +16,6 @@ Value CodeBuilder::firstLanes(int64_t count, int64_t lanes) {
   SmallVector<bool> mask(lanes);
   std::fill_n(mask.begin(), count, true);
   return arith::ConstantOp::create(*this, getBoolVectorAttr(mask));
-}
-
-int64_t CodeBuilder::lanesOf(Value value) {
-  auto vector = dyn_cast<VectorType>(value.getType());
-  return vector ? vector.getNumElements() : 1;
-}
-
-Value CodeBuilder::broadcast(Value value, int64_t lanes) {
-  if (lanesOf(value) >= lanes)
-    return value;
-  return createOrFold<vector::BroadcastOp>(VectorType::get(lanes, value.getType()), value);
-}
-
-void CodeBuilder::matchLanes(MutableArrayRef<Value> values) {
-  int64_t lanes = 1;
-  for (Value value : values)
-    lanes = std::max(lanes, lanesOf(value));
-  for (Value &value : values)
-    value = broadcast(value, lanes);
-}
-
-Value CodeBuilder::compare(arith::CmpIPredicate predicate, Value lhs, Value rhs) {
-  Value operands[] = {lhs, rhs};
-  matchLanes(operands);
-  return createOrFold<arith::CmpIOp>(predicate, operands[0], operands[1]);
-}
-
-Value CodeBuilder::both(Value first, Value second) {
-  if (!first || !second)
-    return first ? first : second;
-  return binary<arith::AndIOp>(first, second);
-}
-
-Value CodeBuilder::select(Value mask, Value chosen, Value otherwise) {
-  if (!mask)
-    return chosen;
-  Value operands[] = {mask, chosen, otherwise};
-  matchLanes(operands);
-  return arith::SelectOp::create(*this, operands[0], operands[1], operands[2]);
-}
-
-Value CodeBuilder::floorDivide(Value dividend, int64_t divisor, bool mayBeNegative) {
-  if (llvm::isPowerOf2_64(divisor))
-    return binary<arith::ShRSIOp>(dividend, index(llvm::Log2_64(divisor)));
-  if (!mayBeNegative)
-    return binary<arith::DivUIOp>(dividend, index(divisor));
-  // floor(x / d) = ~(~x / d) for a negative x.
-  Value sign = binary<arith::ShRSIOp>(dividend, index(63));
-  return binary<arith::XOrIOp>(
-      sign, binary<arith::DivUIOp>(binary<arith::XOrIOp>(dividend, sign), index(divisor)));
-}
-
-Value CodeBuilder::combine(Combiner combiner, Value lhs, Value rhs) {
-  Type element = getElementTypeOrSelf(lhs);
-  if (combiner == Combiner::Sum)
-    return element.isF32() ? binary<arith::AddFOp>(lhs, rhs) : add(lhs, rhs);
-  const bool isMax = combiner == Combiner::Max;
-  if (element.isF32()) {
-    // x86's own maximum, then NaN. LLVM's would also order the zeros, at three times the cost.
-    using enum arith::CmpFPredicate;
-    Value operands[] = {lhs, rhs};
-    matchLanes(operands);
-    auto [a, b] = operands;
-    return select(arith::CmpFOp::create(*this, UNO, a, a), a,
-                  select(arith::CmpFOp::create(*this, isMax ? OGT : OLT, a, b), a, b));
-  }
-  if (element.getIntOrFloatBitWidth() > 8)
-    return isMax ? max(lhs, rhs) : min(lhs, rhs);
-  return isMax ? binary<arith::MaxUIOp>(lhs, rhs) : binary<arith::MinUIOp>(lhs, rhs);
 }
 
 Value CodeBuilder::combineLanes(Combiner combiner, Value vector) {
@@ -156,12 +66,12 @@ Value CodeBuilder::load(Value pointer, Type element, int64_t lanes, Value mask) 
   if (gathers)
     value = LLVM::masked_gather::create(*this, type, pointer,
                                         broadcast(mask ? mask : splat(getI1Type(), 1), lanes),
-                                        splat(type, 0), alignmentOf(element));
+                                        splat(type, 0), bytesOf(element));
   else if (mask)
-    value = LLVM::MaskedLoadOp::create(*this, type, pointer, mask, splat(type, 0),
-                                       alignmentOf(element));
+    value =
+        LLVM::MaskedLoadOp::create(*this, type, pointer, mask, splat(type, 0), bytesOf(element));
   else
-    value = LLVM::LoadOp::create(*this, type, pointer, alignmentOf(element));
+    value = LLVM::LoadOp::create(*this, type, pointer, bytesOf(element));
   return element.isInteger(1) ? compare(arith::CmpIPredicate::ne, value, splat(type, 0)) : value;
 }
 
@@ -173,11 +83,11 @@ void CodeBuilder::store(Value pointer, Value value, Value mask) {
   if (lanesOf(pointer) > 1)
     LLVM::masked_scatter::create(*this, value, pointer,
                                  mask ? mask : splat(withLanes(getI1Type(), lanes), 1),
-                                 alignmentOf(element));
+                                 bytesOf(element));
   else if (mask)
-    LLVM::MaskedStoreOp::create(*this, value, pointer, mask, alignmentOf(element));
+    LLVM::MaskedStoreOp::create(*this, value, pointer, mask, bytesOf(element));
   else
-    LLVM::StoreOp::create(*this, value, pointer, alignmentOf(element));
+    LLVM::StoreOp::create(*this, value, pointer, bytesOf(element));
 }
 
 Value CodeBuilder::allocate(int64_t bytes) {
@@ -192,27 +102,7 @@ Values CodeBuilder::loop(Value begin, Value end, int64_t step, ValueRange carrie
   if (matchPattern(begin, m_ConstantInt(&first)) && matchPattern(end, m_ConstantInt(&last)) &&
       (last - first).sle(step))
     return last.sgt(first) ? body(begin, carried) : Values(carried);
-  auto op = scf::ForOp::create(*this, begin, end, index(step), carried,
-                               [](OpBuilder &, Location, Value, ValueRange) {});
-  const InsertionGuard guard(*this);
-  setInsertionPointToStart(op.getBody());
-  const Values next = body(op.getInductionVar(), llvm::to_vector_of<Value>(op.getRegionIterArgs()));
-  scf::YieldOp::create(*this, next);
-  return op.getResults();
-}
-
-Values CodeBuilder::when(Value condition, ValueRange otherwise, function_ref<Values()> body) {
-  if (matchPattern(condition, m_Constant()))
-    return matchPattern(condition, m_One()) ? body() : Values(otherwise);
-  auto op = scf::IfOp::create(*this, otherwise.getTypes(), condition, /*addThenBlock=*/true,
-                              /*addElseBlock=*/true);
-  const InsertionGuard guard(*this);
-  setInsertionPointToStart(op.elseBlock());
-  scf::YieldOp::create(*this, otherwise);
-  setInsertionPointToStart(op.thenBlock());
-  const Values results = body();
-  scf::YieldOp::create(*this, results);
-  return op.getResults();
+  return forLoop(begin, end, index(step), carried, body);
 }
 
 } // namespace tinyc::compiler::cpu

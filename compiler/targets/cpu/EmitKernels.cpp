@@ -5,6 +5,7 @@
 #include "compiler/targets/cpu/EmitKernels.h"
 
 #include "compiler/memory/Places.h"
+#include "compiler/targets/common/RuntimePlace.h"
 #include "compiler/targets/cpu/EmitNest.h"
 #include "runtime/Abi.h"
 
@@ -72,8 +73,6 @@ public:
         mostParts(mostParts) {
     prefix = llvm::formatv("{0}_v{1}", (*module.getOps<tiny::ModelOp>().begin()).getModelName(),
                            machine.level);
-    for (auto source : module.getOps<tiny::SourceOp>())
-      inputs.try_emplace(source.getInputName(), inputs.size());
   }
 
   void emit(Operation *kernel, const Twine &name) {
@@ -139,27 +138,12 @@ private:
   }
 
   Value pointerTo(Value tensor, Value spaces, Value scratch) {
-    auto within = [&](int64_t space, int64_t offset) {
-      Value base = LLVM::LoadOp::create(b, b.pointerType(),
-                                        b.advance(spaces, b.getI64Type(), b.index(space)));
-      return b.advance(base, b.getI8Type(), b.index(offset));
-    };
-    if (auto rows = tensor.getDefiningOp<tiny::RowsOp>())
-      return within(abi::FirstInput + inputs.at(rows.getInputName()), 0);
-    if (auto control = tensor.getDefiningOp<tiny::ControlOp>())
-      return within(abi::ControlBlock, sizeof(int64_t) * llvm::to_underlying(control.getValue()));
-    PlaceAttr place = placeOf(tensor);
-    switch (place.getSpace()) {
-    case Space::State:
-      return within(abi::State, place.getOffset());
-    case Space::Workspace:
-      return within(abi::Workspace, place.getOffset());
-    case Space::Constants:
-      return within(abi::Constants, place.getOffset());
-    case Space::Scratch:
+    if (PlaceAttr place = placeOf(tensor); place && place.getSpace() == Space::Scratch)
       return b.advance(scratch, b.getI8Type(), b.index(place.getOffset()));
-    }
-    llvm_unreachable("unknown space");
+    const auto [space, offset] = runtimePlaceOf(tensor);
+    Value base =
+        LLVM::LoadOp::create(b, b.pointerType(), b.advance(spaces, b.getI64Type(), b.index(space)));
+    return b.advance(base, b.getI8Type(), b.index(offset));
   }
 
   /// Starts a function in the smallest part, or in a new one if all are of some size.
@@ -201,7 +185,6 @@ private:
   const Machine &machine;
   size_t mostParts, part = 0;
   std::string prefix;
-  llvm::StringMap<int64_t> inputs;
   std::map<std::vector<uintptr_t>, LLVM::LLVMFuncOp> functions;
   SmallVector<int64_t> sizes;
   DenseSet<std::pair<size_t, Operation *>> declared;

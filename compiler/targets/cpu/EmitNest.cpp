@@ -4,8 +4,6 @@
 
 #include "compiler/targets/cpu/EmitNest.h"
 
-#include "compiler/nest/Editing.h"
-
 using namespace mlir::kernel;
 using llvm::divideCeilSigned;
 
@@ -218,14 +216,13 @@ private:
     constexpr int64_t floatsPerLine = 16;
     if (!schedule.getRows())
       return;
-    b.when(isLastBlock(window), {}, [&] {
+    b.when(isLastBlock(window), [&] {
       Tile tile(b, context, window.begin, window.height, window.width);
       for (const Access &access : accessesOf(nest))
         if (!reducingOps.contains(access.op) && isFarAway(access))
           for (Tile::Cell cell : tile.cells())
             if (cell.vector * schedule.getLanes() % floatsPerLine == 0)
               tile.prefetch(access.op, cell);
-      return Values();
     });
   }
 
@@ -331,12 +328,11 @@ private:
                          sums[i]);
       });
     });
-    b.when(negate(isLast), {}, [&] {
+    b.when(negate(isLast), [&] {
       for (auto [slot, total] : llvm::zip(slots, totals))
         b.store(slot, total);
-      return Values();
     });
-    b.when(isLast, {}, [&] { return emitEpilogue(window, totals), Values(); });
+    b.when(isLast, [&] { emitEpilogue(window, totals); });
   }
 
   /// A long epilogue goes row by row, from the stack, to keep the code small and out of the way of

@@ -1,7 +1,5 @@
 #include "compiler/targets/cpu/Tile.h"
 
-#include "compiler/lower/Shuffle.h"
-
 using namespace mlir::kernel;
 
 namespace tinyc::compiler::cpu {
@@ -84,18 +82,7 @@ Value Tile::compute(Operation *op, Cell cell) {
     return at(select.getTrueValue(), cell);
 
   auto inputs = llvm::map_to_vector(op->getOperands(), [&](Value v) { return at(v, cell); });
-  if (isa<ShuffleOp>(op))
-    return emitShuffle(b, inputs[0], inputs[1], inputs[2]);
-  if (isa<arith::MaximumFOp, arith::MinimumFOp>(op))
-    return b.combine(isa<arith::MaximumFOp>(op) ? Combiner::Max : Combiner::Min, inputs[0],
-                     inputs[1]);
-  b.matchLanes(inputs);
-  Operation *twin = b.insert(op->clone());
-  twin->setLoc(b.getLoc());
-  twin->setOperands(inputs);
-  if (!inputs.empty() && b.lanesOf(inputs[0]) > 1)
-    twin->getResult(0).setType(VectorType::get(lanes, op->getResult(0).getType()));
-  return twin->getResult(0);
+  return b.apply(op, inputs);
 }
 
 AffineExpr Tile::localize(AffineExpr expr, ValueRange symbols, Cell cell) {

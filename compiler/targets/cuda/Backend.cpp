@@ -1,15 +1,12 @@
 #include "compiler/targets/cuda/Backend.h"
 
-#include "compiler/targets/gpu/Math.h"
+#include "compiler/targets/common/Math.h"
 #include "compiler/targets/llvm/Llvm.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 namespace tinyc::compiler::cuda {
 
@@ -30,17 +27,6 @@ FailureOr<SmallVector<int64_t>> parseArchs(Location location, ArrayRef<std::stri
       knownArchs, [&](int64_t arch) { return llvm::is_contained(names, nameOf(arch)); }));
 }
 
-/// LLVM picks the oldest PTX version that has `arch`, so the oldest drivers can read it.
-static std::unique_ptr<llvm::TargetMachine> targetFor(int64_t arch) {
-  const llvm::Triple triple("nvptx64-nvidia-cuda");
-  std::string error;
-  llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(
-      llvm::TargetRegistry::lookupTarget(triple, error)
-          ->createTargetMachine(triple, nameOf(arch), "", options, std::nullopt));
-}
-
 /// The loops are as unrolled as they should be. The assembler would go on until it has no
 /// registers.
 static void forbidUnrolling(ModuleOp module) {
@@ -53,7 +39,7 @@ static void forbidUnrolling(ModuleOp module) {
 }
 
 static LogicalResult generateKernel(gpu::Kernel &kernel, int64_t arch, std::string &ptx) {
-  if (failed(gpu::expandMath(*kernel.module)))
+  if (failed(expandMath(*kernel.module)))
     return failure();
   forbidUnrolling(*kernel.module);
   llvm::LLVMContext context;
@@ -65,7 +51,8 @@ static LogicalResult generateKernel(gpu::Kernel &kernel, int64_t arch, std::stri
   entry.addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
   // Otherwise the assembler spills registers to fit more blocks into a multiprocessor.
   entry.addFnAttr("nvvm.minctasm", "1");
-  ptx = generateCode(*module, *targetFor(arch), CodeFormat::Assembly);
+  // LLVM picks the oldest PTX version that has `arch`, so the oldest drivers can read it.
+  ptx = generateCode(*module, ptxTriple, nameOf(arch), CodeFormat::Assembly);
   return success();
 }
 
@@ -73,10 +60,6 @@ FailureOr<std::vector<std::string>> generate(MutableArrayRef<gpu::Kernel> kernel
   std::vector<std::string> modules(kernels.size());
   if (kernels.empty())
     return modules;
-  LLVMInitializeNVPTXTargetInfo();
-  LLVMInitializeNVPTXTarget();
-  LLVMInitializeNVPTXTargetMC();
-  LLVMInitializeNVPTXAsmPrinter();
   MLIRContext *context = kernels.front().module->getContext();
   prepareForLlvm(*context);
   registerNVVMDialectTranslation(*context);

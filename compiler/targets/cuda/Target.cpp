@@ -18,13 +18,6 @@ Value globalPointer(Builder &b, Value address) {
   return LLVM::IntToPtrOp::create(b, pointerInto(b, NVVM::NVVMMemorySpace::Global), address);
 }
 
-/// Accesses state their full size as their alignment, or LLVM would split vectors.
-unsigned bytesOf(Type type) {
-  auto vector = dyn_cast<VectorType>(type);
-  return getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8 *
-         (vector ? vector.getNumElements() : 1);
-}
-
 class CudaTarget : public gpu::Target {
 public:
   explicit CudaTarget(Precision precision) : precision(precision) {}
@@ -45,21 +38,22 @@ public:
     return b.i32(std::min(threads, warpSize));
   }
 
+  /// Accesses state their full size as their alignment, or LLVM would split vectors.
   Value load(Builder &b, Type type, Value address) const override {
-    return LLVM::LoadOp::create(b, type, globalPointer(b, address), bytesOf(type));
+    return LLVM::LoadOp::create(b, type, globalPointer(b, address), Builder::bytesOf(type));
   }
 
   void store(Builder &b, Value value, Value address) const override {
-    LLVM::StoreOp::create(b, value, globalPointer(b, address), bytesOf(value.getType()));
+    LLVM::StoreOp::create(b, value, globalPointer(b, address), Builder::bytesOf(value.getType()));
   }
 
   Value loadShared(Builder &b, int64_t lanes, Value word) const override {
-    const Type type = lanes == 1 ? Type(b.getF32Type()) : VectorType::get(lanes, b.getF32Type());
-    return LLVM::LoadOp::create(b, type, sharedPointer(b, word), bytesOf(type));
+    const Type type = Builder::withLanes(b.getF32Type(), lanes);
+    return LLVM::LoadOp::create(b, type, sharedPointer(b, word), Builder::bytesOf(type));
   }
 
   void storeShared(Builder &b, Value value, Value word) const override {
-    LLVM::StoreOp::create(b, value, sharedPointer(b, word), bytesOf(value.getType()));
+    LLVM::StoreOp::create(b, value, sharedPointer(b, word), Builder::bytesOf(value.getType()));
   }
 
   void barrier(Builder &b) const override { NVVM::Barrier0Op::create(b); }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "compiler/driver/Driver.h"
 #include "compiler/targets/gpu/Target.h"
 
 namespace tinyc::compiler::cuda {

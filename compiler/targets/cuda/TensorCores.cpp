@@ -18,7 +18,6 @@ namespace tinyc::compiler::cuda {
 namespace {
 
 using gpu::Builder;
-using gpu::Values;
 
 /// The depth that is loaded at a time: one step in bf16, or two in tf32.
 constexpr int64_t sliceDepth = 16;

@@ -1,9 +1,7 @@
 #include "compiler/targets/gpu/Arguments.h"
 
-#include "compiler/memory/Places.h"
+#include "compiler/targets/common/RuntimePlace.h"
 #include "runtime/Abi.h"
-
-using namespace mlir::kernel;
 
 namespace tinyc::compiler::gpu {
 
@@ -23,20 +21,11 @@ Value Arguments::controlField(size_t offset) {
 }
 
 Value Arguments::addressOf(Value tensor) {
-  if (auto control = tensor.getDefiningOp<tiny::ControlOp>())
-    return controlField(sizeof(int64_t) * llvm::to_underlying(control.getValue()));
-  if (auto rows = tensor.getDefiningOp<tiny::RowsOp>()) {
-    auto sources = model.getOps<tiny::SourceOp>();
-    auto own = llvm::find_if(sources, [&](tiny::SourceOp source) {
-      return source.getInputName() == rows.getInputName();
-    });
-    return addressOf({abi::FirstInput + std::distance(sources.begin(), own)});
-  }
-  PlaceAttr place = placeOf(tensor);
-  const abi::Space space = place.getSpace() == Space::State       ? abi::State
-                           : place.getSpace() == Space::Workspace ? abi::Workspace
-                                                                  : abi::Constants;
-  return addressOf({space, place.getOffset(), bytesOf(tensor.getType())});
+  const auto [space, offset] = runtimePlaceOf(tensor);
+  if (space == abi::ControlBlock)
+    return controlField(offset);
+  return addressOf(
+      {space, offset, space < abi::FirstInput ? kernel::bytesOf(tensor.getType()) : 0});
 }
 
 } // namespace tinyc::compiler::gpu

@@ -9,8 +9,7 @@ namespace tinyc::compiler::gpu {
 /// address before it branches.
 class Arguments {
 public:
-  Arguments(Builder &b, const Target &target, ModuleOp model, Value table)
-      : b(b), target(target), model(model), table(table) {}
+  Arguments(Builder &b, const Target &target, Value table) : b(b), target(target), table(table) {}
 
   Value addressOf(Value tensor);
   /// Of the field at `offset` in `abi::GpuControl`.
@@ -23,7 +22,6 @@ private:
 
   Builder &b;
   const Target &target;
-  ModuleOp model;
   Value table;
   Values addresses;
 };

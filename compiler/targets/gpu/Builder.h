@@ -1,33 +1,21 @@
 #pragma once
 
-#include "compiler/nest/Nest.h"
-
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "compiler/targets/common/TargetBuilder.h"
 
 namespace tinyc::compiler::gpu {
-
-using Values = SmallVector<Value>;
 
 /// Emits one thread's code. Arithmetic is scalar; vectors only go to and from memory.
 ///
 /// An index is an affine expression of counters, which are values of known range. So it can be
 /// simplified and checked for alignment before it becomes code, in 32 bits where its range allows.
-class Builder : public ImplicitLocOpBuilder {
+class Builder : public TargetBuilder {
 public:
-  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  using TargetBuilder::TargetBuilder;
 
-  Value integer(Type type, int64_t number);
   Value i32(int64_t number) { return integer(getI32Type(), number); }
   Value i64(int64_t number) { return integer(getI64Type(), number); }
-  Value number(Type type, double number);
   /// Truncates, or extends the sign.
   Value resize(Value value, Type type);
-
-  /// A null mask holds everywhere.
-  Value both(Value first, Value second);
-  Value select(Value mask, Value chosen, Value otherwise);
-  Value combine(kernel::Combiner combiner, Value lhs, Value rhs);
 
   /// One scalar stays as it is; more become a vector.
   Value pack(ArrayRef<Value> scalars);
@@ -49,16 +37,10 @@ public:
 
   Values loop(int64_t count, ValueRange carried,
               function_ref<Values(AffineExpr counter, Values carried)> body);
-  /// Runs `body` where `mask` holds, and elsewhere gives `otherwise`.
-  Values when(Value mask, ValueRange otherwise, function_ref<Values()> body);
-  void when(Value mask, function_ref<void()> body);
-  Values choose(Value condition, TypeRange types, function_ref<Values()> chosen,
-                function_ref<Values()> otherwise);
 
 private:
   Type typeOf(AffineExpr expr);
   Value emit(AffineExpr expr);
-  Value floorDivide(Value dividend, int64_t divisor, bool mayBeNegative);
 
   Values counters, symbols;
   SmallVector<int64_t> extents;

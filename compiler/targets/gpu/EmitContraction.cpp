@@ -61,7 +61,7 @@ public:
   void emit() {
     const int64_t steps = divideCeilSigned(pointsOf(nest, tiling.depth), tile.depth);
     frame.sharedWords = std::min<int64_t>(steps, 2) * bufferWords;
-    Values sums(tile.sumsPerThread(), b.number(b.getF32Type(), 0));
+    Values sums(tile.sumsPerThread(), b.splat(b.getF32Type(), 0));
     settle(gather(b.index(0)));
     if (steps > 1)
       sums = b.loop(steps - 1, sums, [&](AffineExpr step, Values carried) {
@@ -136,7 +136,7 @@ private:
             isOwned, [&] { target.copyAsync(b, b.evaluate(word), address, lanes, masks.front()); });
     Values values = point.at(factor.value);
     for (auto [value, mask] : llvm::zip(values, masks))
-      value = b.select(mask, value, b.number(b.getF32Type(), 0));
+      value = b.select(mask, value, b.splat(b.getF32Type(), 0));
     staged.push_back({b.pack(values), word, isOwned});
   }
 

@@ -88,7 +88,7 @@ private:
     b.setInsertionPointToEnd(kernel.module->getBody());
     auto function = func::FuncOp::create(b, kernel.symbol, b.getFunctionType(b.getI64Type(), {}));
     b.setInsertionPointToStart(function.addEntryBlock());
-    Arguments arguments(b, target, model, function.getArgument(0));
+    Arguments arguments(b, target, function.getArgument(0));
     body(b, arguments, kernel);
     func::ReturnOp::create(b);
     return {intern(std::move(kernel)), nest, std::move(arguments.list)};

@@ -1,7 +1,6 @@
 // Elementwise nests, reductions and scatters. Threads beyond the last point repeat it and store
 // nothing, so that every thread of a workgroup reaches every barrier.
 
-#include "compiler/nest/Editing.h"
 #include "compiler/targets/gpu/EmitNest.h"
 
 using namespace mlir::kernel;
@@ -76,8 +75,8 @@ private:
   Values reduce(AffineExpr output, AffineExpr member) {
     Values initial;
     for (Operation *reduction : reductions)
-      initial.append(sweep.parallelLanes(), b.number(reduction->getResult(0).getType(),
-                                                     identityOf(combinerOf(reduction))));
+      initial.append(sweep.parallelLanes(),
+                     b.splat(reduction->getResult(0).getType(), identityOf(combinerOf(reduction))));
     return b.loop(divideCeilSigned(length, sweep.team), initial, [&](AffineExpr turn, Values sums) {
       AffineExpr place = turn * sweep.team + member;
       Value exists = b.within(place, length);
@@ -162,7 +161,7 @@ private:
       b.when(b.within(slab * slabSize + entry, size), [&] {
         Point point = pointAt(output);
         point.define(subscript, b.evaluate(slab * slabSize + entry, b.getI64Type()));
-        point.write(op, b.number(b.getF32Type(), 0));
+        point.write(op, b.splat(b.getF32Type(), 0));
       });
     });
     forEach(length, [&](AffineExpr place) {

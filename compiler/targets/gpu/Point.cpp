@@ -1,20 +1,14 @@
 #include "compiler/targets/gpu/Point.h"
 
-#include "compiler/lower/Shuffle.h"
-
 using namespace mlir::kernel;
 
 namespace tinyc::compiler::gpu {
 
 static constexpr int64_t widestAccess = 16;
 
-static Type inMemory(Type element) {
-  return element.isInteger(1) ? IntegerType::get(element.getContext(), 8) : element;
-}
-
 static int64_t bytesPerElement(Operation *access) {
   Value element = isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(0);
-  return inMemory(element.getType()).getIntOrFloatBitWidth() / 8;
+  return Builder::bytesOf(element.getType());
 }
 
 static Value advance(Builder &b, Value address, int64_t bytes) {
@@ -59,20 +53,9 @@ Values Point::compute(Operation *op) {
   };
   Values results;
   for (int64_t lane = 0; lane < lanes; ++lane) {
-    const auto inputs = inputsOf(lane);
-    if (lane > 0 && inputs == inputsOf(lane - 1)) {
-      results.push_back(Value(results.back()));
-    } else if (isa<ShuffleOp>(op)) {
-      results.push_back(emitShuffle(b, inputs[0], inputs[1], inputs[2]));
-    } else if (isa<arith::MaximumFOp, arith::MinimumFOp>(op)) {
-      const Combiner combiner = isa<arith::MaximumFOp>(op) ? Combiner::Max : Combiner::Min;
-      results.push_back(b.combine(combiner, inputs[0], inputs[1]));
-    } else {
-      Operation *twin = b.insert(op->clone());
-      twin->setLoc(b.getLoc());
-      twin->setOperands(inputs);
-      results.push_back(twin->getResult(0));
-    }
+    auto inputs = inputsOf(lane);
+    results.push_back(lane > 0 && inputs == inputsOf(lane - 1) ? results.back()
+                                                               : b.apply(op, inputs));
   }
   return results;
 }
@@ -126,7 +109,7 @@ Values Point::read(Operation *access, Type element, ArrayRef<Value> masks) {
   auto maskOf = [&](int64_t lane) { return masks.empty() ? Value() : masks[lane]; };
   Values values;
   auto load = [&](Value address, int64_t count) {
-    Type type = count == 1 ? inMemory(element) : VectorType::get(count, inMemory(element));
+    Type type = Builder::withLanes(Builder::inMemory(element), count);
     for (Value value : b.unpack(frame.target.load(b, type, address)))
       values.push_back(element.isInteger(1)
                            ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value,

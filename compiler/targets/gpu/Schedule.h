@@ -82,6 +82,7 @@ constexpr int64_t mostTurns = 1 << 15;
 /// Cuts reductions into parts, until the device has enough to do and no thread has too much.
 LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings);
 
+/// Gives each nest a tiling, if it is a contraction that reuses both factors, or else a sweep.
 LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings);
 
 } // namespace tinyc::compiler::gpu

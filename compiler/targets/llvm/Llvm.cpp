@@ -13,8 +13,12 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
 
 using namespace mlir;
 
@@ -69,13 +73,38 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target) {
   passes.run(module, modules);
 }
 
-std::string generateCode(llvm::Module &module, llvm::TargetMachine &target, CodeFormat format) {
-  module.setTargetTriple(target.getTargetTriple());
-  module.setDataLayout(target.createDataLayout());
+static void initializeBackEnds() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+static std::unique_ptr<llvm::TargetMachine> targetFor(const llvm::Triple &triple,
+                                                      StringRef processor) {
+  static std::once_flag initialized;
+  std::call_once(initialized, initializeBackEnds);
+  std::string error;
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, error)
+          ->createTargetMachine(triple, processor, "", options, llvm::Reloc::PIC_));
+}
+
+std::string generateCode(llvm::Module &module, StringRef triple, StringRef processor,
+                         CodeFormat format) {
+  module.setTargetTriple(llvm::Triple(triple));
+  const auto target = targetFor(module.getTargetTriple(), processor);
+  module.setDataLayout(target->createDataLayout());
   for (llvm::Function &function : module)
     if (!function.isDeclaration())
-      function.addFnAttr("target-cpu", target.getTargetCPU());
-  optimize(module, target);
+      function.addFnAttr("target-cpu", processor);
+  optimize(module, *target);
 
   SmallString<0> buffer;
   llvm::raw_svector_ostream stream(buffer);
@@ -83,9 +112,9 @@ std::string generateCode(llvm::Module &module, llvm::TargetMachine &target, Code
     stream << module;
   } else {
     llvm::legacy::PassManager passes;
-    target.addPassesToEmitFile(passes, stream, nullptr,
-                               format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
-                                                            : llvm::CodeGenFileType::AssemblyFile);
+    target->addPassesToEmitFile(passes, stream, nullptr,
+                                format == CodeFormat::Object ? llvm::CodeGenFileType::ObjectFile
+                                                             : llvm::CodeGenFileType::AssemblyFile);
     passes.run(module);
   }
   return std::string(buffer);

@@ -7,10 +7,12 @@
 namespace llvm {
 class LLVMContext;
 class Module;
-class TargetMachine;
 } // namespace llvm
 
 namespace tinyc::compiler {
+
+constexpr llvm::StringLiteral x86Triple = "x86_64-unknown-linux-gnu",
+                              ptxTriple = "nvptx64-nvidia-cuda";
 
 enum class CodeFormat { Object, Assembly, Llvm };
 
@@ -23,6 +25,7 @@ std::unique_ptr<llvm::Module> translateToLlvm(mlir::OwningOpRef<mlir::ModuleOp> 
                                               llvm::LLVMContext &context);
 
 /// Optimizes `module`, and gives the contents of a file.
-std::string generateCode(llvm::Module &module, llvm::TargetMachine &target, CodeFormat format);
+std::string generateCode(llvm::Module &module, llvm::StringRef triple, llvm::StringRef processor,
+                         CodeFormat format);
 
 } // namespace tinyc::compiler

@@ -1,6 +1,6 @@
 #include "compiler/targets/vulkan/Convert.h"
 
-#include "compiler/targets/gpu/Math.h"
+#include "compiler/targets/common/Math.h"
 
 #include "mlir/Conversion/ArithToSPIRV/ArithToSPIRV.h"
 #include "mlir/Conversion/SCFToSPIRV/SCFToSPIRV.h"
@@ -144,7 +144,7 @@ LogicalResult convertBody(spirv::FuncOp entry, spirv::VerCapExtAttr requirements
 } // namespace
 
 FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
-  if (failed(gpu::expandMath(*kernel.module)))
+  if (failed(expandMath(*kernel.module)))
     return failure();
   func::FuncOp source = kernel.function();
   Builder b(source.getLoc(), source);

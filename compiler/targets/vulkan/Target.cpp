@@ -25,17 +25,14 @@ Value pointerTo(Builder &b, Type type, Value address) {
 MemoryAccessAttr aligned(Builder &b) { return b.getAttr<MemoryAccessAttr>(MemoryAccess::Aligned); }
 
 IntegerAttr sizeOf(Builder &b, Type type) {
-  auto vector = dyn_cast<VectorType>(type);
-  const int64_t bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
-  return b.getI32IntegerAttr(
-      static_cast<int32_t>((vector ? vector.getNumElements() : 1) * bits / 8));
+  return b.getI32IntegerAttr(static_cast<int32_t>(Builder::bytesOf(type)));
 }
 
 /// To the whole vector that holds `word`, or else to the one that is `lane` after `word`.
 Value sharedPointer(Builder &b, Value word, std::optional<int64_t> lane) {
   // The array gets its length once the kernel is complete.
   Value array = AddressOfOp::create(b, sharedPointerType(b.getContext(), 1), sharedName);
-  gpu::Values indices = {arith::ShRUIOp::create(b, word, b.i32(llvm::Log2_64(sharedLanes)))};
+  Values indices = {arith::ShRUIOp::create(b, word, b.i32(llvm::Log2_64(sharedLanes)))};
   if (lane) {
     Value first = arith::AndIOp::create(b, word, b.i32(sharedLanes - 1));
     indices.push_back(b.createOrFold<arith::AddIOp>(first, b.i32(*lane)));

@@ -1,7 +1,7 @@
 // A Feistel network permutes the numbers of some even count of bits. Applying it again until the
 // result is in range, which is called cycle walking, permutes any smaller range.
 
-#include "compiler/lower/Shuffle.h"
+#include "compiler/targets/common/Shuffle.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

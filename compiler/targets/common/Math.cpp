@@ -1,18 +1,16 @@
-// Most functions are MLIR's polynomials, as on the CPU. Sine, cosine and power, for which the CPU
-// calls libm, are written here, without branches and for arguments of any size.
+// Most functions are MLIR's polynomials. Its sine, cosine and power are right only for small
+// arguments, so those are written here, without branches and for arguments of any size.
 
-#include "compiler/targets/gpu/Math.h"
+#include "compiler/targets/common/Math.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "compiler/targets/common/TargetBuilder.h"
+
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 #include <numbers>
 
-using namespace mlir;
-
-namespace tinyc::compiler::gpu {
+namespace tinyc::compiler {
 namespace {
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
@@ -20,20 +18,20 @@ constexpr float notANumber = std::numeric_limits<float>::quiet_NaN();
 /// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
 constexpr double ln2High = 0x1.62e4p-1, ln2Low = std::numbers::ln2 - ln2High;
 
-/// A scalar whose operators emit code. Integers compare and shift as unsigned.
+/// A scalar or a vector whose operators emit code. Integers compare and shift as unsigned.
 struct Term {
-  ImplicitLocOpBuilder *b;
+  TargetBuilder *b;
   Value value;
+
+  Type element() const { return getElementTypeOrSelf(value); }
 
   /// A term as it is, or a number as a constant of this one's type.
   static Term like(Term other) { return other; }
   template <typename Number>
   Term like(Number number) const {
-    Type type = value.getType();
-    return {b, type.isF32()
-                   ? arith::ConstantOp::create(*b, b->getF32FloatAttr(static_cast<float>(number)))
-                   : arith::ConstantOp::create(
-                         *b, b->getIntegerAttr(type, static_cast<int64_t>(number)))};
+    Value scalar = element().isF32() ? b->splat(element(), static_cast<double>(number))
+                                     : b->integer(element(), static_cast<int64_t>(number));
+    return {b, b->broadcast(scalar, b->lanesOf(value))};
   }
 
   template <typename Op>
@@ -42,16 +40,15 @@ struct Term {
   }
   template <typename Op>
   Term to(Type type) const {
-    return {b, Op::create(*b, type, value)};
+    return {b, Op::create(*b, b->withLanes(type, b->lanesOf(value)), value)};
   }
   template <typename OnFloats, typename OnIntegers>
   Term either(auto other) const {
-    return value.getType().isF32() ? apply<OnFloats>(other) : apply<OnIntegers>(other);
+    return element().isF32() ? apply<OnFloats>(other) : apply<OnIntegers>(other);
   }
   Term compare(arith::CmpFPredicate onFloats, arith::CmpIPredicate onIntegers, Term other) const {
-    return {b, value.getType().isF32()
-                   ? Value(arith::CmpFOp::create(*b, onFloats, value, other.value))
-                   : arith::CmpIOp::create(*b, onIntegers, value, other.value)};
+    return {b, element().isF32() ? Value(arith::CmpFOp::create(*b, onFloats, value, other.value))
+                                 : arith::CmpIOp::create(*b, onIntegers, value, other.value)};
   }
 
   Term operator+(auto other) const { return either<arith::AddFOp, arith::AddIOp>(other); }
@@ -128,7 +125,7 @@ Term turnsOf(Term angle) {
 Term shiftedSine(Term angle, int quarters) {
   const Term turns = turnsOf(angle), isSmall = angle.below(std::numbers::pi / 4);
   const Term quadrant = ((turns + (int64_t{1} << 61)) >> 62).unless(isSmall, 0) + quarters;
-  const Term rest = (turns << 2).to<arith::SIToFPOp>(angle.value.getType());
+  const Term rest = (turns << 2).to<arith::SIToFPOp>(angle.element());
   const Term x = (rest * (std::numbers::pi * 0x1p-65)).unless(isSmall, angle), square = x * x;
   const Term sine =
       (x * square).fma(polynomial(square, {1. / 362880, -1. / 5040, 1. / 120, -1. / 6}), x);
@@ -149,7 +146,7 @@ Wide logarithm(Term x) {
   constexpr auto rootHalf = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
   const Term isTiny = x.below(std::numeric_limits<float>::min());
   const Term bits = x.unless(isTiny, x * 0x1p24).bits() - rootHalf;
-  const Term scaled = bits.apply<arith::ShRSIOp>(23).to<arith::SIToFPOp>(x.value.getType());
+  const Term scaled = bits.apply<arith::ShRSIOp>(23).to<arith::SIToFPOp>(x.element());
   const Term e = scaled.unless(isTiny, scaled - 24), m = ((bits & 0x7fffff) + rootHalf).asFloat();
 
   const Wide divisor = exactSum(m.like(1), m);
@@ -198,30 +195,39 @@ Term power(Term x, Term y) {
 
 } // namespace
 
-LogicalResult expandMath(ModuleOp module) {
-  SmallVector<Operation *> others;
-  module.walk([&](Operation *op) {
-    if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
-      others.push_back(op);
-    if (!isa<math::SinOp, math::CosOp, math::PowFOp>(op))
-      return;
-    ImplicitLocOpBuilder b(op->getLoc(), op);
-    const Term x = {&b, op->getOperand(0)};
-    const Term result = isa<math::SinOp>(op)   ? sine(x)
-                        : isa<math::CosOp>(op) ? shiftedSine(x.abs(), 1)
-                                               : power(x, {&b, op->getOperand(1)});
-    op->getResult(0).replaceAllUsesWith(result.value);
-    op->erase();
-  });
-  if (others.empty())
-    return success();
-
-  RewritePatternSet patterns(module.getContext());
-  populateMathPolynomialApproximationPatterns(patterns, [](StringRef) { return true; });
-  return applyOpPatternsGreedily(
-      others, std::move(patterns),
-      GreedyRewriteConfig().enableFolding(false).enableConstantCSE(false).setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
+static void expandByHand(Operation *op) {
+  TargetBuilder b(op->getLoc(), op);
+  const Term x = {&b, op->getOperand(0)};
+  const Term result = isa<math::SinOp>(op)   ? sine(x)
+                      : isa<math::CosOp>(op) ? shiftedSine(x.abs(), 1)
+                                             : power(x, {&b, op->getOperand(1)});
+  replace(op, result.value);
 }
 
-} // namespace tinyc::compiler::gpu
+static void splitFma(math::FmaOp fma) {
+  TargetBuilder b(fma.getLoc(), fma);
+  Value product = arith::MulFOp::create(b, fma.getA(), fma.getB());
+  replace(fma, arith::AddFOp::create(b, product, fma.getC()).getResult());
+}
+
+LogicalResult expandMath(ModuleOp module, bool hasFma) {
+  SmallVector<Operation *> polynomials;
+  module.walk([&](Operation *op) {
+    if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
+      polynomials.push_back(op);
+    else if (isa<math::SinOp, math::CosOp>(op) || (hasFma && isa<math::PowFOp>(op)))
+      expandByHand(op);
+  });
+  RewritePatternSet patterns(module.getContext());
+  populateMathPolynomialApproximationPatterns(patterns, [](StringRef) { return true; });
+  const auto config =
+      GreedyRewriteConfig().enableFolding(false).enableConstantCSE(false).setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps);
+  if (failed(applyOpPatternsGreedily(polynomials, std::move(patterns), config)))
+    return failure();
+  if (!hasFma)
+    module.walk(splitFma);
+  return success();
+}
+
+} // namespace tinyc::compiler
