@@ -10,17 +10,29 @@ using enum Presence;
 
 void addElementwise(OpTable &table) {
   for (auto [name, function] : std::initializer_list<std::pair<const char *, Tensor (*)(Operand)>>{
-           {"identity", identity}, {"detach", detach},
-           {"neg", neg},           {"abs", abs},
-           {"square", square},     {"sqrt", sqrt},
-           {"rsqrt", rsqrt},       {"reciprocal", reciprocal},
-           {"exp", exp},           {"log", log},
-           {"log1p", log1p},       {"sin", sin},
-           {"cos", cos},           {"tanh", tanh},
-           {"sigmoid", sigmoid},   {"erf", erf},
-           {"floor", floor},       {"sign", sign},
-           {"relu", relu},         {"silu", silu},
-           {"softplus", softplus}, {"logical_not", logical_not}})
+           {"identity", identity},
+           {"detach", detach},
+           {"neg", neg},
+           {"abs", abs},
+           {"square", square},
+           {"sqrt", sqrt},
+           {"rsqrt", rsqrt},
+           {"reciprocal", reciprocal},
+           {"exp", exp},
+           {"expm1", expm1},
+           {"log", log},
+           {"log1p", log1p},
+           {"sin", sin},
+           {"cos", cos},
+           {"tanh", tanh},
+           {"sigmoid", sigmoid},
+           {"erf", erf},
+           {"floor", floor},
+           {"sign", sign},
+           {"relu", relu},
+           {"silu", silu},
+           {"softplus", softplus},
+           {"logical_not", logical_not}})
     table.add(name, function);
   table.add("leaky_relu", leaky_relu, defaulted("negative_slope", 0.01));
   table.add("gelu", gelu, defaulted("approximate", Approximate::None));

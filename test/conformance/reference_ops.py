@@ -38,6 +38,7 @@ def dtype_of(name):
     "rsqrt",
     "reciprocal",
     "exp",
+    "expm1",
     "log",
     "log1p",
     "sin",

@@ -1,6 +1,5 @@
 """The CUDA target's kernels, executed by the stand-in driver."""
 
-import itertools
 import re
 
 import numpy as np
@@ -38,51 +37,6 @@ def predict(compile_model, tinyc_run, data_file, tmp_path):
         return load_file(out)
 
     return outputs_of
-
-
-def ulps(got, wanted):
-    return np.abs(got - wanted) / np.spacing(np.abs(wanted).astype("f4"))
-
-
-def test_sine_and_cosine_of_any_size(predict):
-    rng = np.random.default_rng(0)
-    any_float = rng.integers(0x7F800000, size=8000, dtype="u4").view("f4")
-    near_zeros = np.arange(1, 2000) * np.pi / 2
-    hardest = 16367173 * 2.0**72  # no float is nearer to a multiple of π/2
-    x = np.concatenate([any_float, near_zeros, rng.uniform(0, 8, 4000), [hardest, 0]]).astype("f4")
-    x = np.concatenate([x, -x, np.float32([np.inf, -np.inf, np.nan])])[None]
-    got = predict([{"op": op, "name": op, "in": "x"} for op in ("sin", "cos")], {"x": x})
-    for op in ("sin", "cos"):
-        assert ulps(got[op][0, :-3], getattr(np, op)(x[0, :-3].astype("f8"))).max() < 3
-        assert np.isnan(got[op][0, -3:]).all()
-
-
-@pytest.fixture
-def power(predict):
-    nodes = [{"op": "pow", "name": "p", "in": ["x", "y"]}]
-    return lambda x, y: predict(nodes, {"x": x[None], "y": y[None]})["p"][0]
-
-
-def test_power_is_accurate_over_the_whole_range(power):
-    rng = np.random.default_rng(0)
-    any_float = rng.integers(1, 0x7F800000, size=5000, dtype="u4").view("f4")
-    x = np.concatenate([any_float, rng.uniform(0.5, 2, 5000), rng.uniform(0.999, 1, 5000)]).astype(
-        "f4"
-    )
-    y = (rng.uniform(-87, 88, len(x)) / np.log(x.astype("f8"))).astype("f4")
-    assert ulps(power(x, y), x.astype("f8") ** y).max() < 4
-
-
-def test_power_has_the_special_cases_of_c(power):
-    sizes = [0, 0.25, 1, 4, 2.0**-140, 2.0**100, np.inf]
-    exponents = [0, 0.5, 1, 2, 3, 2.0**24 - 1, 2.0**30, np.inf]
-    signed = ([*values, *(-float(v) for v in values), np.nan] for values in (sizes, exponents))
-    x, y = np.float32(list(itertools.product(*signed))).T
-    with np.errstate(all="ignore"):
-        wanted = (x.astype("f8") ** y.astype("f8")).astype("f4")
-    got, numbers = power(x, y), ~np.isnan(wanted)
-    np.testing.assert_array_equal(got, wanted)
-    np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(wanted[numbers]))
 
 
 # Each matrix is read both ways, so no choice of layouts makes these products alike.

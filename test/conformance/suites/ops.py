@@ -6,7 +6,7 @@ INDEX = node("constant", "i", value=[4, 0, 4, 2, 4], dtype="i64")
 
 
 def elementwise():
-    functions = "neg abs square exp sin cos tanh sigmoid erf floor sign".split()
+    functions = "neg abs square exp expm1 sin cos tanh sigmoid erf floor sign".split()
     for name in [*functions, "relu", "silu", "softplus", "leaky_relu", "gelu"]:
         yield op_case(name, [[3, 37]], node("mul", None, ["a", 3]), node(name))
     for name in "sqrt rsqrt reciprocal log log1p".split():

@@ -66,10 +66,10 @@ def test_the_inner_loop_of_each_pass(compile_model, tinyc_run, layer, level):
         assert not any(map(spill.search, hottest)), listing
 
 
-@pytest.mark.parametrize("op", ["exp", "log", "log1p", "tanh", "sigmoid", "erf"])
+@pytest.mark.parametrize("op", ["exp", "log", "log1p", "tanh", "sigmoid", "erf", "sin", "cos"])
 def test_common_functions_are_vector_polynomials(compile_model, op):
     model = {"inputs": {"x": {"shape": [4, 64]}}, "graph": [{"op": op, "name": "y"}]}
     listing = compile_model(model | {"outputs": ["y"]}, "--arch", "x86-64-v3", output="model.s")
     assembly = listing.read_text()
     assert re.search(r"vfmadd\d+ps\t.*%ymm", assembly)
-    assert not re.search(r"\b(exp|log|log1p|tanh|erf)f\b", assembly)
+    assert not re.search(r"\b(exp|log|log1p|tanh|erf|sin|cos)f\b", assembly)
