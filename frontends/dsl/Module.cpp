@@ -29,12 +29,12 @@ void checkModel(const Model &model) {
     checkRecipe(*model.train);
 }
 
-std::vector<std::string> namesOf(const Place &place, ArrayRef<Named> results) {
+std::vector<std::string> namesOf(ArrayRef<Named> results) {
   std::vector<std::string> names;
   llvm::StringSet<> seen;
   for (const Named &result : results) {
-    requireValidName(place, result.name);
-    requireAt(place, seen.insert(result.name).second, "'", result.name, "' is listed twice");
+    requireValidName(result.place, result.name);
+    requireAt(result.place, seen.insert(result.name).second, "'", result.name, "' is listed twice");
     names.push_back(result.name);
   }
   return names;
@@ -71,7 +71,7 @@ private:
     if (results.loss.defined())
       loss = addMean(results.place, ResultRole::Loss, results.loss_name, results.loss);
     for (const Named &metric : results.metrics)
-      addMean(results.place, ResultRole::Metric, metric.name, metric.value);
+      addMean(metric.place, ResultRole::Metric, metric.name, metric.value);
     return loss;
   }
 
@@ -84,11 +84,11 @@ private:
               "a model needs 'outputs', a 'loss' or both");
     requireAt(results.place, results.loss.defined() || results.metrics.empty(),
               "'metrics' are reported only beside a 'loss'");
-    metricNames = namesOf(results.place, results.metrics);
+    metricNames = namesOf(results.metrics);
     addLossAndMetrics(results);
-    namesOf(results.place, results.outputs);
+    namesOf(results.outputs);
     for (const Named &output : results.outputs) {
-      Call call(output.name, results.place);
+      Call call(output.name, output.place);
       trace.addResult(ResultRole::Output, output.name, output.value);
     }
     trace.finish();
@@ -97,7 +97,7 @@ private:
   void addStep() {
     Trace trace(module, declarations, FunctionKind::Step, model.batch, model.place);
     Results results = model.graph();
-    requireAt(results.place, namesOf(results.place, results.metrics) == metricNames,
+    requireAt(results.place, namesOf(results.metrics) == metricNames,
               "the model must list the same 'metrics' in training as outside it");
     addTraining(trace, *model.train, addLossAndMetrics(results));
     trace.finish();

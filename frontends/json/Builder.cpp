@@ -33,8 +33,9 @@ public:
   std::vector<Named> collect(llvm::ArrayRef<Result> results) const {
     std::vector<Named> named;
     for (const Result &result : results) {
-      dsl::NodeScope scope(result.name, toDsl(result.value.place));
-      named.push_back({result.name, toTensor(fetch(result.value))});
+      tinyc::Place place = toDsl(result.value.place);
+      dsl::NodeScope scope(result.name, place);
+      named.push_back({result.name, toTensor(fetch(result.value)), place});
     }
     return named;
   }

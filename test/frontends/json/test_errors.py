@@ -149,8 +149,11 @@ def test_an_error_in_evaluation_mentions_its_batch(refusal):
     assert "note: outside training, 'batch' is 3" in refusal(source)
 
 
-def test_the_compilers_errors_point_into_the_file(tinyc, tmp_path):
-    text = json.dumps(model({"op": "sum"}))
+@pytest.mark.parametrize("has_loss", [False, True])
+def test_the_compilers_errors_point_at_the_output(tinyc, tmp_path, has_loss):
+    source = trained({"op": "sum"}) if has_loss else model({"op": "sum"})
+    del source["outputs"]
+    text = json.dumps(source | {"outputs": ["x", "y"]})
     (tmp_path / "model.json").write_text(text)
     message = tinyc("model.json", "-o", "model.so", status=1, cwd=tmp_path).stderr
-    assert message.startswith(f"model.json:1:{text.rindex('[') + 2}: error: node 'y': ")
+    assert message.startswith(f"model.json:1:{text.rindex('y')}: error: node 'y': ")

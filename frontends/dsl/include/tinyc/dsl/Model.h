@@ -28,6 +28,7 @@ Tensor whole_batches(Operand x, const std::string &reason);
 struct Named {
   std::string name;
   Tensor value;
+  Place place = std::source_location::current();
 };
 
 /// What a model's function returns.
