@@ -9,21 +9,26 @@ add_library(tinyc_runtime STATIC
   Api.cpp
   cpu/Arena.cpp
   cpu/CpuDevice.cpp
+  cpu/Memory.cpp
   cpu/Processor.cpp
   cpu/ThreadPool.cpp
+  cuda/Communicator.cpp
   cuda/CudaGpu.cpp
   gpu/DeviceSpace.cpp
   gpu/Feeder.cpp
   gpu/Gpu.cpp
   gpu/GpuDevice.cpp
+  gpu/HostReducer.cpp
   gpu/Sampler.cpp
   gpu/Selection.cpp
   gpu/Staging.cpp
+  ranks/Ranks.cpp
   safetensors/Convert.cpp
   safetensors/Header.cpp
   safetensors/Json.cpp
   safetensors/Reader.cpp
   safetensors/Writer.cpp
+  session/Agreement.cpp
   session/Data.cpp
   session/Inference.cpp
   session/Loading.cpp

@@ -1,6 +1,7 @@
 #include "runtime/cpu/Arena.h"
 
 #include "runtime/Abi.h"
+#include "runtime/cpu/Memory.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -29,6 +30,11 @@ Arena::~Arena() {
 }
 
 tinyc_status Arena::map(int64_t bytes, Error &error) {
+  // The system might grant the mapping, and kill the process once the first step fills it.
+  if (const int64_t limit = memoryLimit(); bytes > limit)
+    return error.fail(TINYC_ERROR_RESOURCES,
+                      "the model needs %ld MiB of memory, and this process can have %ld MiB",
+                      (bytes >> 20) + 1, limit >> 20);
   const size_t unit = bytes >= smallestHugeArena ? hugePage : abi::alignment;
   const size_t usable = roundUp(bytes, unit);
   void *memory =

@@ -1,0 +1,47 @@
+#include "runtime/cpu/Memory.h"
+#include "test/runtime/Folder.h"
+
+namespace tinyc::runtime {
+namespace {
+
+constexpr int64_t mebibyte = 1 << 20;
+
+struct MemoryLimit : testing::Test {
+  MemoryLimit() {
+    write("proc/meminfo", "MemTotal:   8192 kB\nMemFree: 1 kB\nSwapTotal: 1024 kB\n");
+  }
+
+  void write(const std::string &name, const std::string &contents) const {
+    std::filesystem::create_directories(std::filesystem::path(root / name).parent_path());
+    root.write(name, contents);
+  }
+
+  int64_t limit() const { return memoryLimit((root / "").c_str()); }
+
+  test::Folder root;
+};
+
+TEST_F(MemoryLimit, IsTheMachinesMemoryAndSwap) { EXPECT_EQ(limit(), 9 * mebibyte); }
+
+TEST_F(MemoryLimit, IsTheLowestOfTheEnclosingGroups) {
+  write("proc/self/cgroup", "0::/jobs/17/step\n");
+  write("sys/fs/cgroup/jobs/memory.max", "4194304\n");
+  write("sys/fs/cgroup/jobs/17/memory.max", "2097152\n");
+  write("sys/fs/cgroup/jobs/17/step/memory.max", "max\n");
+  EXPECT_EQ(limit(), 3 * mebibyte);
+}
+
+TEST_F(MemoryLimit, IsFoundInAContainerWithOldGroups) {
+  write("proc/self/cgroup", "5:pids:/\n4:memory:/docker/unseen\n0::/\n");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  EXPECT_EQ(limit(), 9 * mebibyte);
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1048576\n");
+  EXPECT_EQ(limit(), 2 * mebibyte);
+}
+
+TEST_F(MemoryLimit, IsNoneWithoutTheKernelsFiles) {
+  EXPECT_GT(memoryLimit((root / "empty").c_str()), int64_t{1} << 48);
+}
+
+} // namespace
+} // namespace tinyc::runtime
