@@ -32,3 +32,13 @@ def read_log(path, event):
     """The records of one kind, "train" or "eval", in a file written by --log."""
     records = map(json.loads, Path(path).read_text().splitlines())
     return [record for record in records if record["event"] == event]
+
+
+def kill_after_records(command, log, records, number):
+    """Signals a run once its log has that many lines. Returns its exit status."""
+    with subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            if log.exists() and log.read_bytes().count(b"\n") >= records:
+                process.send_signal(number)
+                break
+    return process.returncode

@@ -5,12 +5,13 @@ import random
 import re
 import resource
 import signal
-import subprocess
 
 import numpy as np
 import pytest
 from PIL import Image
 from safetensors.numpy import load_file, save_file
+
+from support.programs import kill_after_records
 
 
 @pytest.fixture(autouse=True)
@@ -81,16 +82,6 @@ def test_an_older_checkpoint_rewinds_the_log(train, assert_same_run, tmp_path):
 def test_checkpoints_at_an_interval_of_their_own(train, tmp_path):
     train("--checkpoint", "state-{step}", "--checkpoint-every", 15)
     assert {path.name for path in tmp_path.glob("state-*")} == {f"state-{n}" for n in (15, 30, 40)}
-
-
-def kill_after_records(command, log, records, number):
-    """Signals a run once its log has that many lines. Returns its exit status."""
-    with subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            if log.exists() and log.read_bytes().count(b"\n") >= records:
-                process.send_signal(number)
-                break
-    return process.returncode
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
