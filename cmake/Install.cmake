@@ -11,8 +11,10 @@ target_include_directories(tinyc_shared INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontends/dsl/include>)
 target_compile_features(tinyc_shared INTERFACE cxx_std_20)
 target_link_options(tinyc_shared PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(tinyc_shared PROPERTIES OUTPUT_NAME tinyc)
-set_target_properties(tinyc tinyc_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# The DSL keeps its source interface, but a new minor release needs a program built again.
+set_target_properties(tinyc_shared PROPERTIES OUTPUT_NAME tinyc
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(tinyc tinyc-opt tinyc_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Installs a target, and calls it tinyc::<name> both here and in the package.
 function(tinyc_export target name)
@@ -31,10 +33,13 @@ tinyc_export(tinyc-run runner)
 tinyc_export(tinyc_runtime_headers runtime)
 tinyc_export(tinyc_shared tinyc)
 
+install(TARGETS tinyc-opt RUNTIME DESTINATION bin)
 install(DIRECTORY runtime/include/ frontends/dsl/include/ DESTINATION include)
-install(DIRECTORY samples/models DESTINATION share/tinyc)
+install(DIRECTORY samples DESTINATION share/tinyc PATTERN __pycache__ EXCLUDE)
+install(FILES README.md DESTINATION share/doc/tinyc)
+install(DIRECTORY docs DESTINATION share/doc/tinyc)
 
-write_basic_package_version_file(tinycConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tinycConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT tinyc NAMESPACE tinyc:: FILE tinycTargets.cmake DESTINATION lib/cmake/tinyc)
 install(FILES cmake/tinycConfig.cmake cmake/AddModel.cmake
   ${PROJECT_BINARY_DIR}/tinycConfigVersion.cmake DESTINATION lib/cmake/tinyc)

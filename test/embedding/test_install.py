@@ -41,7 +41,7 @@ def test_nothing_points_back_at_the_build(prefix, build_dir):
     texts = [path.read_text() for path in prefix.rglob("*.cmake")]
     binaries = [*prefix.glob("bin/*"), *prefix.glob("lib/*.so")]
     texts += [run("readelf", "-d", path).stdout for path in binaries]
-    assert len(binaries) == 3
+    assert len(binaries) == 4
     assert not [text for text in texts if str(ROOT) in text or str(build_dir) in text]
 
 

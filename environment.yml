@@ -1,0 +1,19 @@
+# What building tinyc needs, for distributions other than Debian. See docs/install.md.
+name: tinyc
+channels: [conda-forge, nodefaults]
+dependencies:
+  - mlir 22.*
+  - lld 22.*
+  - compiler-rt 22.*
+  - clang_linux-64 22.*
+  - clangxx_linux-64 22.*
+  - sysroot_linux-64 2.28.*
+  - cmake >=3.25
+  - ninja
+  - cli11
+  - libjpeg-turbo
+  - libpng
+  - libvulkan-headers
+  - nlohmann_json
+  - spirv-tools
+  - zlib

@@ -1,0 +1,58 @@
+"""The .deb and the archive, unpacked outside the checkout."""
+
+import re
+
+import pytest
+
+from support.paths import ROOT
+from support.programs import run
+
+
+@pytest.fixture(scope="module")
+def packages(build_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("some packages")
+    deb, archive = run(ROOT / "tools/dev.d/make-packages", build_dir, folder).stdout.splitlines()
+    assert sorted(map(str, folder.iterdir())) == sorted([deb, archive])
+    return {"deb": deb, "archive": archive}
+
+
+@pytest.fixture(scope="module")
+def prefixes(packages, tmp_path_factory):
+    deb, archive = tmp_path_factory.mktemp("deb"), tmp_path_factory.mktemp("an archive")
+    run("dpkg-deb", "--extract", packages["deb"], deb)
+    run("tar", "-xf", packages["archive"], "-C", archive, "--strip-components=1")
+    return {"deb": deb / "usr", "archive": archive}
+
+
+def test_the_deb_depends_on_mlir_and_only_suggests_mpi(packages):
+    def field(name):
+        text = run("dpkg-deb", "--field", packages["deb"], name).stdout
+        return {item.split()[0] for item in text.split(",")}
+
+    assert field("Depends") == {"libc6", "libgcc-s1", "libllvm22", "libmlir-22", "libstdc++6"}
+    assert "libopenmpi3" in field("Suggests")
+
+
+@pytest.mark.parametrize(
+    "binary", ["bin/tinyc", "bin/tinyc-opt", "bin/tinyc-run", "lib/libtinyc.so"]
+)
+def test_the_archive_takes_only_the_c_and_cpp_libraries_from_the_system(prefixes, binary):
+    prefix = prefixes["archive"]
+    found = re.findall(r"(\S+)\.so\S* => (.*)", run("ldd", prefix / binary).stdout)
+    outside = {name for name, path in found if not path.startswith(str(prefix))}
+    assert {"libc"} <= outside <= {"libc", "libm", "libgcc_s", "libstdc++"}
+
+
+@pytest.mark.parametrize("kind", ["deb", "archive"])
+def test_a_sample_compiles_and_trains(prefixes, fashion_mnist, tmp_path, kind):
+    model = prefixes[kind] / "share/tinyc/samples/models/mlp.json"
+    run(prefixes[kind] / "bin/tinyc", model, "-o", "mlp", cwd=tmp_path, env={})
+    run(tmp_path / "mlp", "train", *fashion_mnist, "--steps", 500, "--require", "accuracy>=0.7")
+
+
+def test_a_cmake_project_builds_against_the_archive(prefixes, tmp_path):
+    prefix = prefixes["archive"]
+    samples = prefix / "share/tinyc/samples/dsl"
+    run("cmake", "-GNinja", "-S", samples, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path, "--target", "dsl_spirals")
+    assert float(run(tmp_path / "spirals", env={}).stdout.split("accuracy")[1].split()[0]) > 0.9

@@ -1,0 +1,62 @@
+# `tools/dev test NAME` runs test_NAME.
+
+against_pytorch() { "$python" "test/conformance/$1" --bin "$build/bin" --jobs "$jobs" "${@:2}"; }
+
+test_lit() { /usr/lib/llvm-22/bin/lit -sv -j "$jobs" "$build/test"; }
+test_unit() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
+test_pytest() { "$python" -m pytest -q -n "$jobs" --dist loadfile; }
+test_conformance() {
+  against_pytorch check.py
+  against_pytorch check.py --flags=-O0 nets
+}
+on_stand_in() {
+  TINYC_PTXAS='' against_pytorch check.py --flags="--target cuda --precision $1" \
+    --launcher="env LD_LIBRARY_PATH='$build/test/fake-cuda'" "${@:2}"
+}
+test_cuda() {
+  local contractions=('ops/matmul*' 'ops/linear*' 'ops/conv*' 'ops/attention*')
+  on_stand_in f32 nets ops edges recipes
+  on_stand_in tf32 --loosen 20 "${contractions[@]}"
+  on_stand_in bf16 --loosen 200 "${contractions[@]}"
+}
+# All the cases take lavapipe too long, most of it to compile shaders.
+test_vulkan() {
+  local lavapipe=(/usr/share/vulkan/icd.d/lvp_icd*.json)
+  VK_ICD_FILENAMES=${lavapipe[0]} against_pytorch check.py --flags='--target vulkan' \
+    edges 'nets/[bcl]*' 'ops/c*'
+}
+test_property() {
+  against_pytorch fuzz.py --shrink --count 30
+  against_pytorch fuzz.py --shrink --count 10 --seed 30 --flags='--arch x86-64-v2'
+  against_pytorch fuzz.py --shrink --count 10 --large
+}
+test_sanitizers() {
+  build sanitized
+  local folder=$build/test/sanitizers lavapipe=(/usr/share/vulkan/icd.d/lvp_icd*.json)
+  "$folder/bin/tsan_pool_test" --gtest_brief=1
+  "$folder/bin/asan_cpu_test" --gtest_brief=1
+  LD_LIBRARY_PATH=$build/test/fake-cuda "$folder/bin/asan_cuda_test" --gtest_brief=1
+  # Mesa leaves memory behind when it is unloaded.
+  VK_ICD_FILENAMES=${lavapipe[0]} ASAN_OPTIONS=detect_leaks=0 \
+    "$folder/bin/asan_vulkan_test" --gtest_brief=1
+  # That one test measures memory, of which ASan takes its share.
+  TINYC_BUILD_DIR=$folder "$python" -m pytest -q -n "$jobs" --dist loadfile -k 'not is_mapped' \
+    test/tools/tinyc-run/test_{arrays,tables,images,checkpoints}.py
+}
+
+fuzz() {
+  local folder=$build/test/sanitizers names=() options=() word
+  for word; do
+    if [[ $word == -* ]]; then options+=("$word"); else names+=("$word"); fi
+  done
+  ((${#names[@]})) || names=(idx numpy safetensors checkpoint table model tuning)
+  need_pytorch
+  build tinyc tinyc-run "${names[@]/#/fuzz_}"
+  for word in "${names[@]}"; do
+    say "fuzz $word"
+    PYTHONPATH=$root/test "$python" "$root/test/sanitizers/fuzz/seeds.py" "$word" \
+      "$folder/corpus/$word"
+    "$folder/bin/fuzz_$word" "$folder/corpus/$word" -artifact_prefix="$folder/$word-" \
+      -max_total_time=600 -rss_limit_mb=2048 -timeout=60 -close_fd_mask=2 "${options[@]}"
+  done
+}
