@@ -6,7 +6,6 @@ add_library(tinyc_gpu STATIC
   EmitKernels.cpp
   EmitSweep.cpp
   FmaProduct.cpp
-  Math.cpp
   PlanSweep.cpp
   PlanTiling.cpp
   Point.cpp
