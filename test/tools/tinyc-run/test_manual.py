@@ -1,27 +1,32 @@
-"""The pages on the commands and on data: their examples run, and they list every option."""
+"""The tutorial, commands.md and data.md: their examples run, and they list every option."""
 
-import os
 import re
 
 import pytest
 
-from support.paths import ROOT
-from support.programs import run
+from support.manual import examples, read_page, run_commands
 
-PAGES = {name: (ROOT / "docs" / name).read_text() for name in ("commands.md", "data.md")}
+PAGES = ["commands.md", "data.md"]
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_examples_run(build_dir, tmp_path, page):
-    examples = re.findall(r"^```sh\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
-    assert examples
-    (tmp_path / "samples").symlink_to(ROOT / "samples")
-    path = f"{build_dir}/bin:{build_dir}/samples/generate:{os.environ['PATH']}"
-    run("bash", "-exc", "".join(examples), cwd=tmp_path, env={"PATH": path})
+def test_the_examples_run(tmp_path, page):
+    run_commands(page, tmp_path)
+
+
+def test_the_tutorial_prints_what_it_shows(tmp_path):
+    for language in ("jsonc", "c"):
+        for text in examples("tutorial.md", language):
+            (tmp_path / re.match(r"// (\S+)\n", text)[1]).write_text(text)
+    printed = run_commands("tutorial.md", tmp_path).stdout
+    assert examples("tutorial.md", "text")
+    for shown in examples("tutorial.md", "text"):
+        # An ellipsis stands for what depends on the machine.
+        assert re.search(".*".join(map(re.escape, shown.split("…"))), printed, re.DOTALL), printed
 
 
 def test_every_option_is_described(tinyc, tinyc_run):
     commands = ["train", "eval", "predict", "bench", "info"]
     helps = tinyc("--help").stdout + "".join(tinyc_run(name, "--help").stdout for name in commands)
     option = re.compile(r"--[a-z][a-z-]*")
-    assert set(option.findall(helps)) <= set(option.findall("".join(PAGES.values())))
+    assert set(option.findall(helps)) <= set(option.findall("".join(map(read_page, PAGES))))
