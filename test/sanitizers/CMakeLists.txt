@@ -1,5 +1,9 @@
 # The runtime and the runner, built once more under the sanitizers. Nothing here is part of `all`.
 
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
 set(TINYC_SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all)
 
 # tinyc_add_instrumented(<target> <original>): a static library of the original's sources, with
