@@ -26,6 +26,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-deprecated-declarations $<$<BOOL:${TINYC_WERROR}>:-Werror>)
 
 include(cmake/Mlir.cmake)
+find_package(Threads REQUIRED)
+find_package(MPI 3 COMPONENTS C)
 
 add_subdirectory(dialects)
 add_subdirectory(runtime)

@@ -4,14 +4,17 @@ tinyc_add_library(tinyc_passes
   Machine.cpp
   fuse/InlineProducers.cpp
   fuse/MergeNests.cpp
+  fuse/RecomputeScores.cpp
   fuse/RefineLoops.cpp
   fuse/Rematerialize.cpp
   fuse/UnrollReductions.cpp
   graph/ApplyWinograd.cpp
+  graph/AverageOverRanks.cpp
   graph/BatchAxes.cpp
   graph/Derivatives.cpp
   graph/DeriveFunctions.cpp
   graph/Differentiate.cpp
+  graph/DistributeStep.cpp
   graph/ExpandEffects.cpp
   graph/ExpandOptimizers.cpp
   graph/Graph.cpp
@@ -32,15 +35,20 @@ tinyc_add_library(tinyc_passes
   memory/PlanMemory.cpp
   nest/Editing.cpp
   nest/Nest.cpp
+  nest/Scores.cpp
+  schedule/BucketAllReduces.cpp
   schedule/CoalesceLoops.cpp
   schedule/GroupCosts.cpp
   schedule/GroupNests.cpp
+  schedule/Launch.cpp
   schedule/OrderKernels.cpp
   schedule/Partials.cpp
+  schedule/PartitionWeights.cpp
   schedule/RegisterTile.cpp
   schedule/RowNests.cpp
   schedule/ScheduleNests.cpp
-  schedule/SplitReductions.cpp)
+  schedule/SplitReductions.cpp
+  schedule/TileScores.cpp)
 
 add_subdirectory(report)
 add_subdirectory(targets/common)

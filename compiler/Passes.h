@@ -31,11 +31,20 @@ LogicalResult maskShortBatches(tiny::FunctionOp function, const Settings &settin
 /// Rewrites convolutions as Winograd's transforms around a batched product, where that is faster.
 LogicalResult applyWinograd(tiny::FunctionOp function, const Settings &settings);
 
+/// Gives `step` a `distributed` twin for several ranks, unless the recipe states their number and
+/// so needs only one of the two. Every other function is left with no trace of ranks.
+LogicalResult distributeStep(ModuleOp module, const Settings &settings);
+
 /// Replaces each `tiny.grad` by the ops that compute it, in reverse mode.
 LogicalResult differentiate(tiny::FunctionOp function, const Settings &settings);
 
-/// Turns optimizers' rules into state and writes. With accumulation they move to `update`.
+/// Turns optimizers' rules into state and writes. With accumulation they move to `update`. In a
+/// distributed function they take each gradient's mean over the ranks.
 LogicalResult expandOptimizers(ModuleOp module, const Settings &settings);
+
+/// Averages each result and each write that could differ between ranks, so that all ranks hold one
+/// state, and all fail if one does.
+LogicalResult averageOverRanks(tiny::FunctionOp function, const Settings &settings);
 
 /// Replaces each `tiny.input` by the rows that the sampler or the runtime picks.
 LogicalResult sampleRows(tiny::FunctionOp function, const Settings &settings);
@@ -60,6 +69,9 @@ LogicalResult inlineProducers(tiny::FunctionOp function, const Settings &setting
 /// Splits loops so that the quotients and remainders of reshapes leave the subscripts.
 LogicalResult refineLoops(tiny::FunctionOp function, const Settings &settings);
 
+/// Computes attention's scores again in the backward pass, instead of keeping them.
+LogicalResult recomputeScores(tiny::FunctionOp function, const Settings &settings);
+
 /// Moves elementwise nests into their producers, and joins reductions over the same data.
 LogicalResult mergeNests(tiny::FunctionOp function, const Settings &settings);
 
@@ -74,11 +86,17 @@ LogicalResult assignLayouts(ModuleOp module, const Settings &settings);
 /// Lets an innermost loop that is shorter than a vector join the loop around it.
 LogicalResult widenInnerLoops(tiny::FunctionOp function, const Settings &settings);
 
+/// Gathers the nests around attention's scores into a launch that holds one tile of them at a time.
+LogicalResult tileScores(tiny::FunctionOp function, const Settings &settings);
+
 /// Gathers runs of nests into launches that take a few rows through all of them, in cache.
 LogicalResult groupNests(tiny::FunctionOp function, const Settings &settings);
 
 /// Leaves gaps in layouts whose strides would crowd a few cache sets.
 LogicalResult padStrides(ModuleOp module, const Settings &settings);
+
+/// In a small model, gives each thread the same part of a weight in every nest that touches it.
+LogicalResult partitionWeights(tiny::FunctionOp function, const Settings &settings);
 
 /// Joins loops that walk memory as one.
 LogicalResult coalesceLoops(tiny::FunctionOp function, const Settings &settings);
@@ -89,6 +107,10 @@ LogicalResult splitReductions(tiny::FunctionOp function, const Settings &setting
 /// Orders kernels so that memory is freed early and state is written after all that can fail.
 /// A write that cannot be made in place gets a copy at the end.
 LogicalResult orderKernels(tiny::FunctionOp function, const Settings &settings);
+
+/// Gathers all-reduces into buckets. Each starts once it is full, and is awaited only where one of
+/// its sums is first read.
+LogicalResult bucketAllReduces(tiny::FunctionOp function, const Settings &settings);
 
 /// Picks each nest's tasks, cache blocks and register tile.
 LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings);

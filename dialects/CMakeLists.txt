@@ -7,6 +7,7 @@ tinyc_tablegen(tinyc_kernel_tablegen kernel/Kernel.td
   kernel/KernelDialect.h.inc -gen-dialect-decls  kernel/KernelDialect.cpp.inc -gen-dialect-defs
   kernel/KernelEnums.h.inc -gen-enum-decls       kernel/KernelEnums.cpp.inc -gen-enum-defs
   kernel/KernelAttrs.h.inc -gen-attrdef-decls    kernel/KernelAttrs.cpp.inc -gen-attrdef-defs
+  kernel/KernelTypes.h.inc -gen-typedef-decls    kernel/KernelTypes.cpp.inc -gen-typedef-defs
   kernel/KernelInterfaces.h.inc -gen-op-interface-decls
   kernel/KernelInterfaces.cpp.inc -gen-op-interface-defs
   kernel/KernelOps.h.inc -gen-op-decls           kernel/KernelOps.cpp.inc -gen-op-defs)

@@ -25,6 +25,8 @@ struct Control {
   /// The place of the batch's first row: in training, among all the rows of the step; otherwise,
   /// in the data. Samplers and random numbers go by it.
   int64_t rowOffset;
+  /// How many processes train together. Their batches take turns among the rows of a step.
+  int64_t ranks;
   float rateScale;
 };
 
@@ -33,6 +35,16 @@ struct Control {
 enum Space : uint8_t { ControlBlock, State, Workspace, Constants, FirstInput };
 
 constexpr int64_t alignment = 64;
+
+/// What the runtime does between two kernels of a distributed function: before the one numbered
+/// `kernel`, it starts to sum one of the function's buckets over the ranks, or waits for the sum.
+struct Exchange {
+  enum Action : int64_t { Start, Wait };
+
+  int64_t kernel;
+  Action action;
+  int64_t bucket;
+};
 
 /// Runs one task. `scratch` is aligned, belongs to the calling thread and holds nothing on entry.
 using KernelFunction = void (*)(void *const *spaces, void *scratch, int64_t task);

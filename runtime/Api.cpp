@@ -15,20 +15,22 @@ extern "C" [[gnu::weak]] void __cxa_pure_virtual() { __builtin_trap(); }
 namespace tinyc::runtime {
 namespace {
 
-/// Copies one of the host's structs, which may be newer and longer than ours.
+/// Copies one of the host's structs, which may be older and shorter than ours, or newer and longer.
 template <typename Struct>
 tinyc_status adopt(const Struct *given, const char *name, Struct &copy, Error &error) {
   copy = {};
   if (!given)
     return TINYC_OK;
-  if (given->size < sizeof copy || given->size > 4096)
-    return error.fail(TINYC_ERROR_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", name,
-                      given->size, name);
+  const size_t size = given->size, known = std::min(size, sizeof copy);
+  // A pointer's size, which is that of `size` alone, is a slip.
+  if (size <= sizeof size || size % sizeof size != 0 || size > 4096)
+    return error.fail(TINYC_ERROR_ARGUMENT, "%s.size is %zu; set it to sizeof(%s)", name, size,
+                      name);
   const auto *bytes = reinterpret_cast<const char *>(given);
-  if (std::any_of(bytes + sizeof copy, bytes + given->size, [](char byte) { return byte != 0; }))
+  if (std::any_of(bytes + known, bytes + size, [](char byte) { return byte != 0; }))
     return error.fail(TINYC_ERROR_UNSUPPORTED, "%s sets a field that is newer than this library",
                       name);
-  copy = *given;
+  memcpy(&copy, given, known);
   return TINYC_OK;
 }
 
@@ -48,10 +50,15 @@ tinyc_status enter(tinyc_session *handle, Arguments... arguments) {
   return status;
 }
 
-template <auto call, typename... Arguments>
+/// A collective call that one rank refuses must still fail on the others.
+enum class Scope : uint8_t { OneRank, AllRanks };
+
+template <auto call, Scope scope = Scope::OneRank, typename... Arguments>
 tinyc_status enterWithData(tinyc_session *handle, const tinyc_data *given, Arguments... arguments) {
+  Session &session = *static_cast<Session *>(handle);
   tinyc_data data;
-  TINYC_TRY(adopt(given, "tinyc_data", data, static_cast<Session *>(handle)->error));
+  if (const tinyc_status status = adopt(given, "tinyc_data", data, session.error))
+    return scope == Scope::AllRanks ? session.ranks.meet(status, session.error) : status;
   return enter<call>(handle, given ? &data : nullptr, arguments...);
 }
 
@@ -81,20 +88,23 @@ tinyc_status listDevices(const tinyc_model *model, tinyc_device_function visit, 
   return TINYC_OK;
 }
 
-tinyc_status open(Session &session, int64_t abiVersion, const tinyc_options *given) {
+tinyc_status adoptOptions(int64_t abiVersion, const tinyc_options *given, tinyc_options &options,
+                          Ranks &ranks, Error &error) {
   if (abiVersion != TINYC_ABI_VERSION)
-    return session.error.fail(TINYC_ERROR_UNSUPPORTED,
-                              "the host was built for version %ld of tinyc's interface, and this "
-                              "library has version %d",
-                              abiVersion, TINYC_ABI_VERSION);
-  tinyc_options options;
-  TINYC_TRY(adopt(given, "tinyc_options", options, session.error));
-  return session.open(options);
+    return error.fail(TINYC_ERROR_UNSUPPORTED,
+                      "the host was built for version %ld of tinyc's interface, and this "
+                      "library has version %d",
+                      abiVersion, TINYC_ABI_VERSION);
+  TINYC_TRY(adopt(given, "tinyc_options", options, error));
+  tinyc_collectives table;
+  TINYC_TRY(adopt(options.collectives, "tinyc_collectives", table, error));
+  return options.collectives ? ranks.join(table, error) : TINYC_OK;
 }
 
-tinyc_status createSession(const tinyc_model *model, int64_t abiVersion,
-                           const tinyc_options *options, tinyc_session **result, char *message,
-                           size_t messageBytes) {
+tinyc_status open(Session &session, const tinyc_options *options) { return session.open(*options); }
+
+tinyc_status createSession(const tinyc_model *model, int64_t abiVersion, const tinyc_options *given,
+                           tinyc_session **result, char *message, size_t messageBytes) {
   const auto report = [&](tinyc_status status, const char *text) {
     if (message)
       snprintf(message, messageBytes, "%s", text);
@@ -103,10 +113,18 @@ tinyc_status createSession(const tinyc_model *model, int64_t abiVersion,
   if (!result)
     return report(TINYC_ERROR_ARGUMENT, "the place for the session is NULL");
   *result = nullptr;
-  auto *session = create<Session>(&tinyc_runtime_api, programOf(model));
+  tinyc_options options;
+  Ranks ranks;
+  Error error;
+  if (const tinyc_status status = adoptOptions(abiVersion, given, options, ranks, error))
+    return report(status, error.message());
+  const abi::Program *program = &programOf(model);
+  if (ranks.areSeveral() && program->distributed)
+    program = program->distributed;
+  auto *session = create<Session>(&tinyc_runtime_api, *program, ranks);
   if (!session)
     return report(TINYC_ERROR_RESOURCES, "out of memory");
-  const tinyc_status status = enter<open>(session, abiVersion, options);
+  const tinyc_status status = enter<open>(session, &options);
   report(status, session->error.message());
   if (status == TINYC_OK)
     *result = session;
@@ -132,7 +150,8 @@ tinyc_status setRateScale(Session &session, double scale) {
 
 tinyc_status realizeRun(Session &session, const tinyc_run *given) {
   tinyc_run run;
-  TINYC_TRY(adopt(given, "tinyc_run", run, session.error));
+  if (const tinyc_status status = adopt(given, "tinyc_run", run, session.error))
+    return session.ranks.meet(status, session.error);
   return realize(session, run);
 }
 
@@ -164,9 +183,9 @@ constinit const tinyc_api tinyc_runtime_api = {
     .set_total_steps = enter<setTotalSteps>,
     .set_rate_scale = enter<setRateScale>,
     .realize = enter<realizeRun>,
-    .initialize_from_data = enterWithData<initializeFromData>,
+    .initialize_from_data = enterWithData<initializeFromData, Scope::AllRanks>,
     .step = enter<step>,
-    .evaluate = enterWithData<evaluate>,
+    .evaluate = enterWithData<evaluate, Scope::AllRanks>,
     .predict = enterWithData<predict>,
     .read = enter<readByName>,
     .write = enter<writeByName>,

@@ -19,7 +19,6 @@ add_library(tinyc_runtime STATIC
   gpu/Gpu.cpp
   gpu/GpuDevice.cpp
   gpu/HostReducer.cpp
-  gpu/Sampler.cpp
   gpu/Selection.cpp
   gpu/Staging.cpp
   ranks/Ranks.cpp
@@ -41,6 +40,7 @@ add_library(tinyc_runtime STATIC
   support/Eigen.cpp
   support/Error.cpp
   support/File.cpp
+  support/Sampler.cpp
   support/Text.cpp
   vulkan/Adapter.cpp
   vulkan/Instance.cpp
@@ -49,8 +49,9 @@ add_library(tinyc_runtime STATIC
 find_path(TINYC_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 target_include_directories(tinyc_runtime SYSTEM PRIVATE ${TINYC_VULKAN_INCLUDE_DIR})
 target_include_directories(tinyc_runtime PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(tinyc_runtime PUBLIC tinyc_runtime_headers)
+target_link_libraries(tinyc_runtime PUBLIC tinyc_runtime_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(tinyc_runtime PRIVATE
   -O2 -g0 -march=x86-64 -ffp-contract=off -ffunction-sections -fdata-sections
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden
-  -Wno-missing-field-initializers -fno-lto -fno-sanitize=all -U_GLIBCXX_ASSERTIONS)
+  -Wno-missing-field-initializers -fno-lto -fno-sanitize=all -U_GLIBCXX_ASSERTIONS
+  -U_FORTIFY_SOURCE)

@@ -38,6 +38,13 @@ struct Fault {
   int64_t offset;
 };
 
+/// Floats in the workspace that are summed over the ranks as one message.
+struct Bucket {
+  int64_t source, target, bytes;
+  /// The bytes of each tensor in it, which a GPU may hold in different allocations.
+  List<int64_t> parts;
+};
+
 struct Function {
   int64_t batch;
   /// A CPU has the one, and a GPU the other.
@@ -45,7 +52,10 @@ struct Function {
   const Routine *routine;
   /// The kernels before this one write no state, and settle the loss and every fault.
   int64_t commitPoint;
-  /// The place of its first kernel in `tinyc_info.kernels`.
+  /// Only a distributed function has any. The exchanges are in order.
+  List<Bucket> buckets;
+  List<Exchange> exchanges;
+  /// The place in `tinyc_info.kernels` of its first kernel. Its buckets follow its kernels.
   int64_t firstKernel;
   /// The inputs that it reads.
   List<int64_t> inputs;
@@ -90,6 +100,10 @@ struct Program {
   const void *constants;
   /// Multiples of `alignment`. The state space includes the backups.
   int64_t stateBytes, workspaceBytes, scratchBytesPerThread;
+  /// What several ranks run instead, if that is another program.
+  const Program *distributed;
+  /// A hash of the code, the constants and the layout of the state.
+  int64_t fingerprint;
 };
 
 struct Library : tinyc_model {

@@ -3,13 +3,14 @@
 #pragma once
 
 #include "runtime/Descriptor.h"
+#include "runtime/ranks/Ranks.h"
 #include "runtime/support/Buffer.h"
 #include "runtime/support/Error.h"
 
 namespace tinyc::runtime {
 
 /// Its state space starts zeroed. Operations take effect in order, and report to the session's
-/// `Error`. Those of the CPU neither fail nor allocate.
+/// `Error`. Those of the CPU never allocate, and fail only with the host's collectives.
 class Device {
 public:
   virtual void release() = 0;
@@ -25,9 +26,13 @@ public:
   /// on them pass `data->inputs` itself.
   virtual tinyc_status hold(tinyc_use use, const tinyc_data *data) = 0;
 
+  /// Comes before each distributed step, on all ranks together.
+  virtual tinyc_status connect() = 0;
+
   /// Starts a call, and is done with `inputs`, which has an entry per model input. A call with a
   /// fault, or a step whose loss is not finite, writes no state, and neither does any call queued
-  /// after it. If `seconds` is not null, adds the time of kernel i to `seconds[i]`.
+  /// after it. If `seconds` is not null, adds the time of kernel i to `seconds[i]`, and that of
+  /// each bucket to the entries after those.
   virtual tinyc_status queue(const abi::Function &function, const abi::Control &control,
                              const void *const *inputs, double *seconds) = 0;
   /// Waits for the oldest call. Its scalar `results` are valid until the next operation.
@@ -66,7 +71,7 @@ inline const char *findFault(const abi::Function &function, const char *results)
 
 struct tinyc::abi::Backend {
   /// The caller releases any `device` that it gets, even on failure.
-  tinyc_status (*open)(const Program &program, const tinyc_options &options,
+  tinyc_status (*open)(const Program &program, const tinyc_options &options, runtime::Ranks &ranks,
                        runtime::Device *&device, runtime::Error &error);
   tinyc_status (*list)(const Program &program, runtime::Buffer<tinyc_device> &devices,
                        runtime::Error &error);

@@ -40,8 +40,8 @@ struct Launch {
 
 /// A function's kernels.
 struct Routine {
-  /// Its place among the program's routines.
-  int64_t index;
+  /// The function's exchanges cut it into segments. This is the first one's number in the program.
+  int64_t firstSegment;
   List<Launch> launches;
   /// The arguments of all its launches.
   int64_t firstArgument, argumentCount;
@@ -54,6 +54,7 @@ struct GpuProgram {
   List<EntryPoint> entryPoints;
   List<Argument> arguments;
   List<const Function *> functions;
+  int64_t segmentCount;
 };
 
 } // namespace tinyc::abi

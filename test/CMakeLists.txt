@@ -14,6 +14,7 @@ function(tinyc_add_gtest target)
 endfunction()
 
 add_subdirectory(compiler/tune)
+add_subdirectory(distributed)
 add_subdirectory(dsl)
 add_subdirectory(embedding)
 add_subdirectory(fake-cuda)

@@ -50,7 +50,10 @@ Manifest::Kernel describeKernel(Operation *op) {
 static Manifest::Function describeFunction(tiny::FunctionOp op, ArrayRef<Manifest::Tensor> inputs) {
   Manifest::Function function;
   function.kind = op.getKind();
+  function.runsAlone = llvm::is_contained(functionsOf(op.getParentOp(), false), op);
+  function.runsDistributed = llvm::is_contained(functionsOf(op.getParentOp(), true), op);
   function.batch = op.getBatch();
+  function.workspaceBytes = extentOf(op, Space::Workspace);
   function.wholeBatches = op.getWholeBatches().value_or("");
   function.flops = op->getAttrOfType<IntegerAttr>(flopsName).getInt();
   for (auto exit : op.getOps<tiny::ResultOp>()) {
@@ -65,6 +68,37 @@ static Manifest::Function describeFunction(tiny::FunctionOp op, ArrayRef<Manifes
                      [&](tiny::RowsOp rows) { return rows.getInputName() == input.name; }))
       function.inputs.push_back(static_cast<int64_t>(index));
   return function;
+}
+
+static Manifest::Bucket describeBucket(WaitAllReduceOp wait) {
+  Manifest::Bucket bucket;
+  const OperandRange inputs = wait.getStart().getInputs();
+  bucket.source = placeOf(inputs.front()).getOffset();
+  bucket.target = placeOf(wait.getSums().front()).getOffset();
+  bucket.nodes = nodeAt(wait.getLoc());
+  for (Value input : inputs)
+    bucket.bytes.push_back(llvm::alignTo(bytesOf(input.getType()), abi::alignment));
+  return bucket;
+}
+
+/// `kernels` has the op behind each of the function's kernels.
+static void describeExchanges(tiny::FunctionOp op, ArrayRef<Operation *> kernels,
+                              Manifest::Function &function) {
+  DenseMap<Operation *, int64_t> buckets;
+  int64_t kernel = 0;
+  for (Operation &part : *op.getBody()) {
+    if (!isa<StartAllReduceOp, WaitAllReduceOp>(part))
+      continue;
+    while (!kernels[kernel] || kernels[kernel]->isBeforeInBlock(&part))
+      ++kernel;
+    if (auto wait = dyn_cast<WaitAllReduceOp>(part)) {
+      function.exchanges.push_back({kernel, abi::Exchange::Wait, buckets.at(wait.getStart())});
+      continue;
+    }
+    buckets[&part] = std::ssize(function.buckets);
+    function.exchanges.push_back({kernel, abi::Exchange::Start, buckets[&part]});
+    function.buckets.push_back(describeBucket(cast<WaitAllReduceOp>(*part.user_begin())));
+  }
 }
 
 static void copyConstant(tiny::ConstantOp op, std::vector<char> &constants) {
@@ -100,11 +134,11 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
       state.whiteningEps = eps.getValueAsDouble();
   }
   manifest.stateBytes = extentOf(module, Space::State);
-  manifest.workspaceBytes = extentOf(module, Space::Workspace);
   manifest.constants.resize(extentOf(module, Space::Constants));
   for (auto function : module.getOps<tiny::FunctionOp>()) {
-    manifest.functions.push_back(describeFunction(function, manifest.inputs));
-    listKernels(function, manifest.functions.back());
+    Manifest::Function &described =
+        manifest.functions.emplace_back(describeFunction(function, manifest.inputs));
+    describeExchanges(function, listKernels(function, described), described);
     for (auto constant : function.getOps<tiny::ConstantOp>())
       copyConstant(constant, manifest.constants);
   }
@@ -113,6 +147,7 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
 
 Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine) {
   Manifest manifest = describe(module, [&](tiny::FunctionOp op, Manifest::Function &function) {
+    SmallVector<Operation *> ops;
     bool hasWritten = false;
     for (Operation &part : *op.getBody())
       if (auto found = code.kernels.find(&part); found != code.kernels.end()) {
@@ -121,11 +156,14 @@ Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine
         kernel.tasks = found->second.tasks;
         hasWritten |= writesState(&part);
         function.commitPoint += !hasWritten;
+        function.scratchBytesPerThread =
+            std::max(function.scratchBytesPerThread, found->second.scratchBytes);
+        ops.push_back(&part);
       }
+    return ops;
   });
   manifest.arch = machine.arch;
   manifest.archLevel = machine.level;
-  manifest.scratchBytesPerThread = code.scratchBytes;
   return manifest;
 }
 

@@ -8,8 +8,11 @@ namespace tinyc::compiler {
 /// The nodes, arithmetic and memory traffic of a nest or a launch.
 Manifest::Kernel describeKernel(Operation *op);
 
+/// Adds a function's kernels to its manifest. It gives the op behind each, or null if there is
+/// none.
+using KernelLister = function_ref<SmallVector<Operation *>(tiny::FunctionOp, Manifest::Function &)>;
+
 /// All of a planned module's manifest that is the same for every target.
-using KernelLister = function_ref<void(tiny::FunctionOp, Manifest::Function &)>;
 Manifest describe(ModuleOp module, KernelLister listKernels);
 
 /// The manifest of a planned module whose kernels are `code`.

@@ -37,8 +37,12 @@ FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Ta
     return failure();
   gpu::Code code = gpu::emitKernels(*module, target);
   Manifest manifest = describe(*module, [&](tiny::FunctionOp op, Manifest::Function &function) {
-    for (const gpu::Launch &launch : code.launches[op])
+    SmallVector<Operation *> ops;
+    for (const gpu::Launch &launch : code.launches[op]) {
       function.kernels.push_back(describeLaunch(launch, code.kernels[launch.kernel]));
+      ops.push_back(launch.nest);
+    }
+    return ops;
   });
   return Kernels{std::move(code.kernels), std::move(manifest)};
 }

@@ -27,7 +27,7 @@ LogicalResult hoistOperands(NestOp guest, NestOp host) {
       Operation *producer = tensor.getDefiningOp();
       if (producer->isBeforeInBlock(host) || (producer == host && next == 0))
         continue;
-      if (producer == host || !isSmall(producer))
+      if (producer == host || !isa<NestOp>(producer) || !isSmall(producer))
         return failure();
       late.insert(producer);
     }

@@ -150,13 +150,16 @@ static Value pullBack(GraphBuilder &b, NormalizeOp op, Value result, Value g) {
   Value x = op.getInput(), y = op.getResult();
   ArrayRef<int64_t> axes = op.getAxes();
   auto spread = [&](Value reduced) { return b.unreduce(reduced, shapeOf(x), axes); };
+  auto pooled = [&](Value own) { return op.getSync() ? b.meanOverRanks(own) : own; };
   if (result == op.getMean())
-    return spread(b.div(g, b.count(x, axes)));
+    return spread(b.div(pooled(g), b.count(x, axes)));
   if (result == op.getVariance())
-    return b.mul(b.sub(x, spread(op.getMean())), spread(b.div(b.mul(g, 2), b.count(x, axes))));
+    return b.mul(b.sub(x, spread(op.getMean())),
+                 spread(b.div(b.mul(pooled(g), 2), b.count(x, axes))));
   Value scale = b.unary(UnaryKind::Rsqrt, b.add(op.getVariance(), op.getEps().convertToDouble()));
-  Value shift = spread(b.mean(g, axes)), slope = spread(b.mean(b.mul(g, y), axes));
-  return b.mul(b.sub(b.sub(g, shift), b.mul(y, slope)), spread(scale));
+  Value shift = b.mean(g, axes), slope = b.mean(b.mul(g, y), axes);
+  Value centred = b.sub(g, spread(pooled(shift)));
+  return b.mul(b.sub(centred, b.mul(y, spread(pooled(slope)))), spread(scale));
 }
 
 template <typename Op>
@@ -171,6 +174,7 @@ Value pullBack(GraphBuilder &b, OpResult result, unsigned operand, Value g) {
       .Case<BinaryOp, ContractOp>([&](auto op) { return pullBack(b, op, operand, g); })
       .Case([&](NormalizeOp op) { return pullBack(b, op, result, g); })
       .Case<CastOp, BatchAxisOp>([&](auto) { return g; })
+      .Case([&](AllReduceOp) { return AllReduceOp::create(b, g, FlatSymbolRefAttr()).getResult(); })
       .Case([&](SelectOp op) {
         return operand == 1 ? b.select(op.getCondition(), g, 0)
                             : zeroWhere(b, op.getCondition(), g);

@@ -32,7 +32,7 @@ static LogicalResult verifyFrontEndOutput(ModuleOp module) {
     const FunctionKind kind = function.getKind();
     if (!llvm::is_contained({FunctionKind::Init, FunctionKind::Step, FunctionKind::Evaluate},
                             kind) ||
-        !seen.insert(kind).second)
+        !seen.insert(kind).second || function.getDistributed())
       return emitError(function.getLoc(),
                        "a model has at most one 'init', 'step' and 'evaluate', and nothing else");
   }

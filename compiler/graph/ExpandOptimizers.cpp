@@ -65,6 +65,8 @@ void applyRules(FunctionOp function, Companions &companions, bool keepGradients)
     GraphBuilder b(op);
     if (op.getUnreached())
       unreached.insert(op.getStateAttr());
+    else if (function.getDistributed())
+      op.getGradientMutable().set(b.meanOverRanks(op.getGradient(), op.getStateAttr()));
     if (keepGradients)
       WriteOp::create(b, companions.of(op.getState(), "grad", StateKind::Gradient),
                       op.getGradient());

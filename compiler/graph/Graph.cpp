@@ -11,6 +11,15 @@ namespace tinyc::compiler {
 
 ModelOp modelOf(FunctionOp function) { return *function.getParentOp().getOps<ModelOp>().begin(); }
 
+SmallVector<FunctionOp> functionsOf(ModuleOp module, bool distributed) {
+  auto all = module.getOps<FunctionOp>();
+  return llvm::filter_to_vector(all, [&](FunctionOp function) {
+    return function.getDistributed() == distributed || llvm::none_of(all, [&](FunctionOp twin) {
+             return twin.getKind() == function.getKind() && twin.getDistributed() == distributed;
+           });
+  });
+}
+
 StringRef nodeAt(Location location) {
   auto named = location->findInstanceOf<NameLoc>();
   return named ? named.getName().getValue() : "";

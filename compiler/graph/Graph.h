@@ -21,6 +21,10 @@ inline int64_t productOf(ArrayRef<int64_t> numbers) { return llvm::product_of(nu
 
 tiny::ModelOp modelOf(tiny::FunctionOp function);
 
+/// The functions that run in one process, or on several ranks. A training function without a twin
+/// is among both.
+SmallVector<tiny::FunctionOp> functionsOf(ModuleOp module, bool distributed);
+
 /// The path of the model's node that `location` belongs to; empty if it has none.
 StringRef nodeAt(Location location);
 

@@ -14,13 +14,16 @@ static Value remainder(GraphBuilder &b, Value dividend, Value divisor) {
   return b.sub(dividend, b.mul(b.div(dividend, divisor), divisor));
 }
 
-static Value sample(GraphBuilder &b, ModelOp model, Value places) {
+static Value sample(GraphBuilder &b, FunctionOp function, Value places) {
+  ModelOp model = modelOf(function);
   Value offset = b.control(ControlValue::RowOffset), rows = b.control(ControlValue::BoundRows);
   if (model.getSampler() == Sampler::Random)
     return remainder(b, RandomOp::create(b, places.getType(), offset, samplerStream), rows);
 
   Value step = b.control(ControlValue::Step), perEpoch = b.control(ControlValue::StepsPerEpoch);
   Value rowsPerStep = b.integer(sizeOf(places) * model.getAccumulate());
+  if (function.getDistributed())
+    rowsPerStep = b.mul(rowsPerStep, b.control(ControlValue::Ranks));
   Value inEpoch = b.add(places, b.add(b.mul(remainder(b, step, perEpoch), rowsPerStep), offset));
   if (model.getSampler() == Sampler::Sequential)
     return inEpoch;
@@ -34,7 +37,7 @@ static Value pickRows(GraphBuilder &b, FunctionOp function) {
   if (function.getKind() != FunctionKind::Step)
     return inOrder;
   return b.select(b.compare(Predicate::Ne, b.control(ControlValue::Sample), 0),
-                  sample(b, modelOf(function), places), inOrder);
+                  sample(b, function, places), inOrder);
 }
 
 LogicalResult sampleRows(FunctionOp function, const Settings &) {

@@ -45,10 +45,17 @@ Statistics statisticsOf(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
   return {mean, averageOver(b, b.mul(centred, centred), axes)};
 }
 
+/// Ranks have equally many elements, so they combine as rows do.
+Statistics poolOverRanks(GraphBuilder &b, Statistics own) {
+  Value mean = b.meanOverRanks(own.mean), distance = b.sub(own.mean, mean);
+  return {mean, b.meanOverRanks(b.add(own.variance, b.mul(distance, distance)))};
+}
+
 Replacement simplify(GraphBuilder &b, NormalizeOp op) {
   Value x = op.getInput();
   auto spread = [&](Value reduced) { return b.unreduce(reduced, shapeOf(x), op.getAxes()); };
-  auto [mean, variance] = statisticsOf(b, x, op.getAxes());
+  const Statistics own = statisticsOf(b, x, op.getAxes());
+  auto [mean, variance] = op.getSync() ? poolOverRanks(b, own) : own;
   Value scale = b.unary(UnaryKind::Rsqrt, b.add(variance, op.getEps().convertToDouble()));
   return {b.mul(b.sub(x, spread(mean)), spread(scale)), mean, variance};
 }

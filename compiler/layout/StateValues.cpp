@@ -1,5 +1,7 @@
 #include "compiler/layout/StateValues.h"
 
+#include "compiler/nest/Nest.h"
+
 using namespace mlir::tiny;
 
 namespace tinyc::compiler {
@@ -12,18 +14,24 @@ StateValues::StateValues(ModuleOp module) {
         llvm::is_contained({StateKind::Parameter, StateKind::Buffer}, state.getKind());
     Family *family = isOwn ? nullptr : byName.lookup(name.rsplit('/').first);
     if (!family || family->declarations.front().getType() != state.getType())
-      family = &families[name];
+      family = &families.emplace_back();
     family->declarations.push_back(state);
     byName[name] = family;
   }
-  auto add = [&](StringRef name, Value value) {
-    (familyOf[value] = byName[name])->values.push_back(value);
+  auto add = [&](Family *family, Value value) {
+    (familyOf[value] = family)->values.push_back(value);
   };
   for (auto function : module.getOps<FunctionOp>()) {
     for (auto read : function.getOps<ReadOp>())
-      add(read.getState(), read);
+      add(byName[read.getState()], read);
     for (auto write : function.getOps<WriteOp>())
-      add(write.getState(), write.getValue());
+      add(byName[write.getState()], write.getValue());
+    for (auto reduce : function.getOps<AllReduceOp>()) {
+      Family *family = byName.lookup(reduce.getLike().value_or(""));
+      family = family ? family : &families.emplace_back();
+      add(family, originOf(reduce.getInput()));
+      add(family, reduce);
+    }
   }
 }
 

@@ -2,10 +2,12 @@
 
 #include "compiler/Passes.h"
 
+#include <deque>
+
 namespace tinyc::compiler {
 
 /// The values that must share a layout: all reads and writes of a parameter and of the state that
-/// training adds to it, in every function.
+/// training adds to it, in every function; and the two sides of an all-reduce.
 class StateValues {
 public:
   explicit StateValues(ModuleOp module);
@@ -18,7 +20,7 @@ private:
     SmallVector<tiny::StateOp> declarations;
     SmallVector<Value> values;
   };
-  llvm::StringMap<Family> families;
+  std::deque<Family> families;
   DenseMap<Value, Family *> familyOf;
 };
 

@@ -280,11 +280,14 @@ bool isInMemory(Operation *op) {
   return isa<ReadOp, RowsOp, ControlOp>(op) || (constant && !constant.getValue().isSplat());
 }
 
-/// A tensor has one place and one layout, so each write and each result needs a tensor of its own.
+/// Whether `op` hands its operand to the runtime.
+bool isExit(Operation &op) { return isa<WriteOp, ResultOp, AllReduceOp>(op); }
+
+/// A tensor has one place and one layout, so each exit needs a tensor of its own.
 void separateExits(FunctionOp function) {
   DenseSet<Value> taken;
   for (Operation &op : *function.getBody()) {
-    if (!isa<WriteOp, ResultOp>(op))
+    if (!isExit(op))
       continue;
     Value value = op.getOperand(0);
     const bool mustBeRowMajor = isa<ResultOp>(op) && rankOf(value) > 1;
@@ -299,7 +302,7 @@ void separateExits(FunctionOp function) {
 
 LogicalResult lowerToNests(FunctionOp function, const Settings &) {
   for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
-    if (isInMemory(&op) || isa<WriteOp, ResultOp>(op))
+    if (isInMemory(&op) || isExit(op))
       continue;
     Value nest = lower(&op);
     if (!nest)

@@ -12,6 +12,8 @@ PlaceAttr placeOf(Value tensor) {
     return placeOf(launch.getBody()->back().getOperand(index));
   if (auto nest = tensor.getDefiningOp<NestOp>())
     return cast<PlaceAttr>((*nest.getPlaces())[index]);
+  if (auto wait = tensor.getDefiningOp<WaitAllReduceOp>())
+    return cast<PlaceAttr>((*wait.getPlaces())[index]);
   return tensor.getDefiningOp()->getAttrOfType<PlaceAttr>(placeName);
 }
 

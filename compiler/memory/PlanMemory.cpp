@@ -12,12 +12,46 @@ namespace {
 
 int64_t footprintOf(Type tensor) { return llvm::alignTo(bytesOf(tensor), abi::alignment); }
 
+/// One tensor, or those on one side of a bucket, end to end.
 struct Buffer {
-  Value tensor;
-  /// The positions in its block of the op that writes it, and of the last that reads it.
-  int64_t born, dies;
-  int64_t bytes, offset = 0;
+  SmallVector<Value, 1> tensors;
+  /// The positions in its block of the first op that writes it, and of the last that reads it.
+  int64_t born = INT64_MAX, dies = 0;
+  int64_t bytes = 0, offset = 0;
 };
+
+SmallVector<Buffer> buffersOf(Block &block, function_ref<bool(Value)> needsPlace) {
+  DenseMap<Operation *, int64_t> positions;
+  for (Operation &op : block)
+    positions.try_emplace(&op, positions.size());
+  SmallVector<Buffer> buffers;
+  auto add = [&](ValueRange tensors) -> Buffer & {
+    Buffer &buffer = buffers.emplace_back(Buffer{tensors});
+    for (Value tensor : tensors) {
+      buffer.bytes += footprintOf(tensor.getType());
+      buffer.born = std::min(buffer.born, positions[tensor.getDefiningOp()]);
+      buffer.dies = std::max(buffer.dies, positions[tensor.getDefiningOp()]);
+      for (Operation *user : tensor.getUsers())
+        buffer.dies = isa<tiny::ResultOp>(user)
+                          ? INT64_MAX
+                          : std::max(buffer.dies, positions[block.findAncestorOpInBlock(*user)]);
+    }
+    return buffer;
+  };
+  for (Operation &op : block) {
+    if (auto wait = dyn_cast<WaitAllReduceOp>(op)) {
+      // Both sides are in use from the start to the wait.
+      Buffer &sent = add(wait.getStart().getInputs());
+      sent.dies = std::max(sent.dies, positions[wait]);
+      add(wait.getSums()).born = positions[wait.getStart()];
+    } else if (isa<NestOp, LaunchOp>(op)) {
+      for (Value tensor : op.getResults())
+        if (needsPlace(tensor) && llvm::none_of(tensor.getUsers(), llvm::IsaPred<StartAllReduceOp>))
+          add(tensor);
+    }
+  }
+  return buffers;
+}
 
 /// Puts each buffer into the lowest gap that the larger ones leave during its life.
 void pack(MutableArrayRef<Buffer> buffers) {
@@ -60,11 +94,9 @@ public:
         places[yielded] = places.lookup(result);
       packResults(*launch.getBody(), Space::Scratch);
     }
-    function.walk([&](NestOp nest) {
-      auto own = llvm::map_to_vector(nest.getResults(),
-                                     [&](Value result) -> Attribute { return places[result]; });
-      nest.setPlacesAttr(ArrayAttr::get(nest.getContext(), own));
-    });
+    function.walk([&](NestOp nest) { nest.setPlacesAttr(placesOf(nest)); });
+    for (auto wait : function.getOps<WaitAllReduceOp>())
+      wait.setPlacesAttr(placesOf(wait));
   }
 
 private:
@@ -75,24 +107,18 @@ private:
 
   /// Places the results in `block` that have no place yet.
   void packResults(Block &block, Space space) {
-    DenseMap<Operation *, int64_t> positions;
-    for (Operation &op : block)
-      positions.try_emplace(&op, positions.size());
-    SmallVector<Buffer> buffers;
-    for (Operation &op : block)
-      for (Value tensor : op.getResults()) {
-        if (!isa<NestOp, LaunchOp>(op) || places.contains(tensor))
-          continue;
-        Buffer buffer{tensor, positions[&op], positions[&op], footprintOf(tensor.getType())};
-        for (Operation *user : tensor.getUsers())
-          buffer.dies = isa<tiny::ResultOp>(user)
-                            ? INT64_MAX
-                            : std::max(buffer.dies, positions[block.findAncestorOpInBlock(*user)]);
-        buffers.push_back(buffer);
-      }
+    SmallVector<Buffer> buffers =
+        buffersOf(block, [&](Value tensor) { return !places.contains(tensor); });
     pack(buffers);
-    for (const Buffer &buffer : buffers)
-      places[buffer.tensor] = PlaceAttr::get(buffer.tensor.getContext(), space, buffer.offset);
+    for (Buffer &buffer : buffers)
+      for (Value tensor : buffer.tensors)
+        places[tensor] = append(space, buffer.offset, tensor.getType());
+  }
+
+  ArrayAttr placesOf(Operation *op) const {
+    auto own = llvm::map_to_vector(op->getResults(),
+                                   [&](Value result) -> Attribute { return places.at(result); });
+    return ArrayAttr::get(op->getContext(), own);
   }
 
   int64_t stateBytes = 0, constantBytes = 0;

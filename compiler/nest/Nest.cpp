@@ -106,11 +106,28 @@ SmallVector<Access> accessesOf(NestOp nest) {
 
 SetVector<Value> operandsOf(Operation *kernel) {
   SetVector<Value> tensors;
+  if (auto reduce = dyn_cast<tiny::AllReduceOp>(kernel))
+    tensors.insert(reduce.getInput());
   kernel->walk([&](LoadOp load) {
     if (load.getTensor().getParentBlock()->getParentOp() != kernel)
       tensors.insert(load.getTensor());
   });
   return tensors;
+}
+
+Value originOf(Value tensor) {
+  auto launch = tensor.getDefiningOp<LaunchOp>();
+  return launch ? launch.getBody()->back().getOperand(cast<OpResult>(tensor).getResultNumber())
+                : tensor;
+}
+
+DenseSet<Value> activationsOf(tiny::FunctionOp function) {
+  DenseSet<Value> activations;
+  for (Operation &op : *function.getBody())
+    if (isa<tiny::RowsOp>(op) ||
+        llvm::any_of(operandsOf(&op), [&](Value tensor) { return activations.contains(tensor); }))
+      activations.insert_range(op.getResults());
+  return activations;
 }
 
 SmallVector<unsigned> loopsByStride(NestOp nest, ArrayRef<Access> accesses) {
@@ -162,10 +179,13 @@ std::optional<SmallVector<AffineExpr>> invert(NestOp nest, AffineMap map, ArrayR
 }
 
 bool isPinned(Value tensor) {
-  return llvm::any_of(tensor.getUsers(), llvm::IsaPred<tiny::WriteOp, tiny::ResultOp>);
+  return llvm::any_of(tensor.getUsers(),
+                      llvm::IsaPred<tiny::WriteOp, tiny::ResultOp, tiny::AllReduceOp>);
 }
 
 bool writesState(Operation *kernel) {
+  if (auto launch = dyn_cast<LaunchOp>(kernel->getParentOp()))
+    kernel = launch;
   return llvm::any_of(kernel->getUsers(), llvm::IsaPred<tiny::WriteOp>);
 }
 

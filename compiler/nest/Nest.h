@@ -57,8 +57,14 @@ struct Access {
 
 SmallVector<Access> accessesOf(kernel::NestOp nest);
 
-/// The distinct tensors that a nest or a launch reads, other than its own.
+/// The distinct tensors that a nest, a launch or an all-reduce reads, other than its own.
 SetVector<Value> operandsOf(Operation *kernel);
+
+/// A launch's result and the tensor that it yields are one. This gives the latter.
+Value originOf(Value tensor);
+
+/// The tensors that follow from the function's inputs, and not from its state alone.
+DenseSet<Value> activationsOf(tiny::FunctionOp function);
 
 /// The loops, from the one that strides furthest through `accesses`, largest first, to the nearest.
 SmallVector<unsigned> loopsByStride(kernel::NestOp nest, ArrayRef<Access> accesses);
@@ -69,7 +75,7 @@ std::optional<SmallVector<AffineExpr>> invert(kernel::NestOp nest, AffineMap map
                                               ArrayRef<int64_t> shape,
                                               ArrayRef<AffineExpr> subscripts);
 
-/// Whether a `tiny.write` or `tiny.result` needs the tensor in memory.
+/// Whether a write, a result or an all-reduce needs the tensor in memory.
 bool isPinned(Value tensor);
 bool writesState(Operation *kernel);
 

@@ -5,6 +5,7 @@
 #include "compiler/package/Interface.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
 
 using mlir::tiny::ResultRole;
 using mlir::tiny::StateKind;
@@ -52,14 +53,49 @@ std::vector<int64_t> offsetsOf(const Manifest::Function &function, ResultRole ro
   return offsets;
 }
 
-/// Describes the model as compiled for one architecture.
+int64_t allReduceBytesOf(const Manifest::Function *function) {
+  int64_t bytes = 0;
+  if (function)
+    for (const Manifest::Bucket &bucket : function->buckets)
+      bytes += llvm::sum_of(bucket.bytes);
+  return bytes;
+}
+
+/// Ranks exchange tensors as they lie in memory, so they must run the very same code.
+int64_t fingerprintOf(const Program &program) {
+  const Manifest &manifest = program.manifest;
+  std::vector<int64_t> words;
+  const auto add = [&](llvm::StringRef bytes) {
+    words.push_back(static_cast<int64_t>(llvm::xxh3_64bits(bytes)));
+  };
+  llvm::for_each(program.objects, add);
+  add({manifest.constants.data(), manifest.constants.size()});
+  for (const Manifest::Module &module : manifest.modules)
+    add(module.code);
+  for (const Manifest::Function &function : manifest.functions)
+    for (const Manifest::Kernel &kernel : function.kernels)
+      for (const Manifest::Argument &argument : kernel.arguments)
+        llvm::append_values(words, kernel.module, argument.space, argument.offset);
+  return static_cast<int64_t>(llvm::xxh3_64bits(
+      {reinterpret_cast<const uint8_t *>(words.data()), words.size() * sizeof(int64_t)}));
+}
+
+/// Describes the model as compiled for one architecture, in one process or on several ranks.
 class ProgramWriter {
 public:
-  ProgramWriter(DataObject &object, const Manifest &manifest)
-      : object(object), manifest(manifest), interface(manifest), gpu(object, manifest) {}
+  ProgramWriter(DataObject &object, const Program &compiled, bool distributed)
+      : object(object), compiled(compiled), manifest(compiled.manifest),
+        interface(manifest, distributed), gpu(object, manifest) {}
 
   Record<abi::Program> write(llvm::StringRef archs) {
     Record<abi::Program> program;
+    Address twinInfo = nullptr;
+    if (Interface(manifest, /*distributed=*/true).step != interface.step) {
+      ProgramWriter twin(object, compiled, /*distributed=*/true);
+      program.link(program->distributed, object.add(twin.write(archs)));
+      twinInfo = twin.writtenInfo;
+    }
+    program->fingerprint = fingerprintOf(compiled);
     program->archLevel = manifest.archLevel;
     program.link(program->init, function(interface.init));
     program.link(program->step, function(interface.step));
@@ -78,7 +114,8 @@ public:
                  object.import("tinyc_" + std::string(nameOf(manifest.target)) + "_backend"));
     if (isForGpu())
       program.link(program->gpu, gpu.program(functions));
-    program.link(program->info, info(archs));
+    writtenInfo = info(archs, twinInfo);
+    program.link(program->info, writtenInfo);
     return program;
   }
 
@@ -100,6 +137,24 @@ private:
     return kernels;
   }
 
+  /// Also adds them to `kernelInfos`.
+  std::vector<Record<abi::Bucket>> buckets(const Manifest::Function &function) {
+    std::vector<Record<abi::Bucket>> records(function.buckets.size());
+    for (auto [number, bucket, record] : llvm::enumerate(function.buckets, records)) {
+      record->source = bucket.source;
+      record->target = bucket.target;
+      record->bytes = llvm::sum_of(bucket.bytes);
+      object.link(record, record->parts, bucket.bytes);
+      const Manifest::Kernel listed{.symbol = "all_reduce" + std::to_string(number),
+                                    .nodes = bucket.nodes,
+                                    .tasks = 0,
+                                    .bytes = record->bytes,
+                                    .arguments = {}};
+      kernelInfos.push_back(kernelInfo(listed, function.kind));
+    }
+    return records;
+  }
+
   /// Also adds its kernels to `kernelInfos`.
   Address describe(const Manifest::Function &source) {
     Record<abi::Function> function;
@@ -116,6 +171,14 @@ private:
       object.link(function, function->kernels, cpuKernels(source));
     for (const Manifest::Kernel &kernel : source.kernels)
       kernelInfos.push_back(kernelInfo(kernel, source.kind));
+    object.link(function, function->buckets, buckets(source));
+    std::vector<Record<abi::Exchange>> exchanges(source.exchanges.size());
+    for (auto [exchange, record] : llvm::zip(source.exchanges, exchanges)) {
+      record->kernel = exchange.kernel;
+      record->action = exchange.action;
+      record->bucket = exchange.bucket;
+    }
+    object.link(function, function->exchanges, exchanges);
 
     std::vector<Record<abi::Fault>> faults;
     for (const Manifest::Result &result : resultsOf(source, ResultRole::Fault)) {
@@ -186,7 +249,7 @@ private:
     return object.add(info);
   }
 
-  Address info(llvm::StringRef archs) {
+  Address info(llvm::StringRef archs, Address distributed) {
     Record<tinyc_info> info;
     info->size = sizeof(tinyc_info);
     info.link(info->name, object.text(manifest.name));
@@ -228,35 +291,41 @@ private:
     info->arena_bytes = interface.arenaBytes;
     info->arena_bytes_per_thread = interface.scratchBytesPerThread;
     info->state_bytes = interface.stateBytes;
+    info->all_reduce_bytes =
+        allReduceBytesOf(interface.step) * manifest.accumulate + allReduceBytesOf(interface.update);
+    info.link(info->distributed, distributed);
     return object.add(info);
   }
 
   DataObject &object;
+  const Program &compiled;
   const Manifest &manifest;
   const Interface interface;
   GpuWriter gpu;
   std::vector<Address> functions, kernelInfos;
+  Address writtenInfo = nullptr;
 };
 
 } // namespace
 
-llvm::Expected<std::string> emitDescriptor(llvm::ArrayRef<Program> programs,
-                                           llvm::ArrayRef<std::string> entrySymbols) {
-  std::vector<const Manifest *> manifests;
+std::string emitDescriptor(llvm::ArrayRef<Program> programs,
+                           llvm::ArrayRef<std::string> entrySymbols) {
+  std::vector<const Program *> sorted;
   std::vector<std::string> archs;
   for (const Program &program : programs) {
-    manifests.push_back(&program.manifest);
+    sorted.push_back(&program);
     archs.push_back(program.manifest.arch);
   }
-  llvm::stable_sort(manifests, [](const Manifest *left, const Manifest *right) {
-    return left->archLevel > right->archLevel;
+  llvm::stable_sort(sorted, [](const Program *left, const Program *right) {
+    return left->manifest.archLevel > right->manifest.archLevel;
   });
 
   DataObject object;
   std::vector<Record<abi::Program>> records;
-  records.reserve(manifests.size());
-  for (const Manifest *manifest : manifests)
-    records.push_back(ProgramWriter(object, *manifest).write(llvm::join(archs, ",")));
+  records.reserve(sorted.size());
+  for (const Program *program : sorted)
+    records.push_back(
+        ProgramWriter(object, *program, /*distributed=*/false).write(llvm::join(archs, ",")));
 
   Record<abi::Library> library;
   library->size = sizeof(tinyc_model);

@@ -29,7 +29,8 @@ int64_t GpuWriter::entryPointOf(const Manifest::Kernel &kernel) {
 
 Address GpuWriter::routine(const Manifest::Function &function) {
   Record<abi::Routine> routine;
-  routine->index = routineCount++;
+  routine->firstSegment = segmentCount;
+  segmentCount += 1 + std::ssize(function.exchanges);
   routine->firstArgument = arguments.size();
   routine->logged = llvm::count_if(function.results, isLogged);
 
@@ -76,6 +77,7 @@ Address GpuWriter::program(llvm::ArrayRef<Address> functions) {
   object.link(program, program->entryPoints, entryPoints);
   object.link(program, program->arguments, arguments);
   object.link(program, program->functions, functions);
+  program->segmentCount = segmentCount;
   return object.add(program);
 }
 

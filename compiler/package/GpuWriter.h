@@ -24,7 +24,7 @@ private:
 
   DataObject &object;
   const Manifest &manifest;
-  int64_t routineCount = 0;
+  int64_t segmentCount = 0;
   std::map<std::pair<int64_t, std::string>, int64_t> entryNumbers;
   std::vector<Record<abi::EntryPoint>> entryPoints;
   std::vector<Record<abi::Argument>> arguments;

@@ -67,7 +67,7 @@ private:
       shared = std::max(shared, sizes.arenaBytes);
       perThread = std::max(perThread, sizes.scratchBytesPerThread);
     }
-    out << "\n/* Enough for `tinyc_options.arena` on any processor. */\n#define "
+    out << "\n/* Enough for `tinyc_options.arena` on any processor, in one process. */\n#define "
         << macro("ARENA_BYTES") << "(threads) (" << shared << "ULL + " << perThread
         << "ULL * (threads))\n";
   }

@@ -11,11 +11,19 @@ namespace {
 
 int64_t aligned(int64_t bytes) { return llvm::alignTo(bytes, abi::alignment); }
 
-const Manifest::Function *find(const Manifest &manifest, FunctionKind kind,
-                               std::optional<ResultRole> giving = {}) {
+std::vector<const Manifest::Function *> functionsOf(const Manifest &manifest, bool distributed) {
+  std::vector<const Manifest::Function *> functions;
   for (const Manifest::Function &function : manifest.functions)
-    if (function.kind == kind && (!giving || !resultsOf(function, *giving).empty()))
-      return &function;
+    if (distributed ? function.runsDistributed : function.runsAlone)
+      functions.push_back(&function);
+  return functions;
+}
+
+const Manifest::Function *find(llvm::ArrayRef<const Manifest::Function *> functions,
+                               FunctionKind kind, std::optional<ResultRole> giving = {}) {
+  for (const Manifest::Function *function : functions)
+    if (function->kind == kind && (!giving || !resultsOf(*function, *giving).empty()))
+      return function;
   return nullptr;
 }
 
@@ -50,11 +58,11 @@ int64_t denseBytes(const Manifest::Tensor &tensor) {
   return elementCount(tensor) * runtime::elementBytes(dtypeOf(tensor));
 }
 
-Interface::Interface(const Manifest &manifest)
-    : init(find(manifest, FunctionKind::Init)), step(find(manifest, FunctionKind::Step)),
-      update(find(manifest, FunctionKind::Update)),
-      evaluate(find(manifest, FunctionKind::Evaluate, ResultRole::Loss)),
-      predict(find(manifest, FunctionKind::Predict, ResultRole::Output)) {
+Interface::Interface(const Manifest &manifest, bool distributed)
+    : functions(functionsOf(manifest, distributed)), init(find(functions, FunctionKind::Init)),
+      step(find(functions, FunctionKind::Step)), update(find(functions, FunctionKind::Update)),
+      evaluate(find(functions, FunctionKind::Evaluate, ResultRole::Loss)),
+      predict(find(functions, FunctionKind::Predict, ResultRole::Output)) {
   for (const Manifest::Tensor &input : manifest.inputs)
     inputs.push_back({input, /*perRow=*/true});
   const auto addUse = [&](const Manifest::Function *function, tinyc_use use) {
@@ -94,8 +102,11 @@ Interface::Interface(const Manifest &manifest)
     backupOffsets.push_back(needsBackup ? stateBytes : 0);
     stateBytes += needsBackup ? aligned(stateExtents.back()) : 0;
   }
-  workspaceBytes = aligned(manifest.workspaceBytes);
-  scratchBytesPerThread = aligned(manifest.scratchBytesPerThread);
+  for (const Manifest::Function *function : functions) {
+    workspaceBytes = std::max(workspaceBytes, aligned(function->workspaceBytes));
+    scratchBytesPerThread =
+        std::max(scratchBytesPerThread, aligned(function->scratchBytesPerThread));
+  }
   arenaBytes = stateBytes + workspaceBytes + abi::alignment;
 }
 

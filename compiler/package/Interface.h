@@ -13,8 +13,11 @@ struct Interface {
     uint32_t uses = 0;
   };
 
-  explicit Interface(const Manifest &manifest);
+  /// For a session in one process, or on several ranks.
+  explicit Interface(const Manifest &manifest, bool distributed = false);
 
+  /// All that such a session uses.
+  std::vector<const Manifest::Function *> functions;
   /// Null where the model has none, or one that gives the host nothing.
   const Manifest::Function *init = nullptr, *step = nullptr, *update = nullptr, *evaluate = nullptr,
                            *predict = nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dialects/tiny/Tiny.h"
+#include "runtime/Abi.h"
 
 #include <array>
 #include <string>
@@ -75,10 +76,26 @@ struct Manifest {
     std::vector<Argument> arguments;
   };
 
+  /// Tensors that are summed over the ranks as one message. They lie end to end in the workspace
+  /// from `source` on, and their sums likewise from `target` on.
+  struct Bucket {
+    /// The model's node that the last of them comes from.
+    std::string nodes;
+    int64_t source = 0, target = 0;
+    /// Of each tensor, up to where the next one starts.
+    std::vector<int64_t> bytes;
+  };
+
   struct Function {
     mlir::tiny::FunctionKind kind = mlir::tiny::FunctionKind::Init;
+    /// Whether a session uses it in one process, and on several ranks.
+    bool runsAlone = true, runsDistributed = true;
     int64_t batch = 1;
+    int64_t workspaceBytes = 0, scratchBytesPerThread = 0;
     std::vector<Kernel> kernels;
+    std::vector<Bucket> buckets;
+    /// In order.
+    std::vector<abi::Exchange> exchanges;
     /// The kernels before this one write no state, and settle the loss and every fault.
     int64_t commitPoint = 0;
     std::vector<Result> results;
@@ -100,9 +117,10 @@ struct Manifest {
   /// Each with the shape of one row.
   std::vector<Tensor> inputs;
   std::vector<State> state;
-  /// At most one of each kind, except for one `moments` per whitened parameter, in graph order.
+  /// A session uses at most one of each kind, except for one `moments` per whitened parameter, in
+  /// graph order.
   std::vector<Function> functions;
-  int64_t stateBytes = 0, workspaceBytes = 0, scratchBytesPerThread = 0;
+  int64_t stateBytes = 0;
   std::vector<char> constants;
 
   mlir::tiny::Sampler sampler = mlir::tiny::Sampler::Shuffle;

@@ -1,18 +1,16 @@
 #include "compiler/report/Report.h"
 
+#include "compiler/graph/Graph.h"
 #include "compiler/memory/Places.h"
 #include "compiler/report/Facts.h"
-
-#define TINYC_EMBED_TEXT(name, file)                                                               \
-  asm(".pushsection .rodata\n" #name ": .incbin \"" TINYC_REPORT_FOLDER "/" file "\"\n"            \
-      ".byte 0\n.popsection");                                                                     \
-  extern "C" [[gnu::visibility("hidden")]] const char(name)[];
-
-TINYC_EMBED_TEXT(tinyc_report_body, "page.html")
-TINYC_EMBED_TEXT(tinyc_report_style, "page.css")
-TINYC_EMBED_TEXT(tinyc_report_script, "page.js")
+#include "compiler/support/Embed.h"
 
 namespace tinyc::compiler::report {
+
+TINYC_EMBED(pageBody, TINYC_REPORT_FOLDER "/page.html")
+TINYC_EMBED(pageStyle, TINYC_REPORT_FOLDER "/page.css")
+TINYC_EMBED(pageScript, TINYC_REPORT_FOLDER "/page.js")
+
 namespace {
 
 llvm::json::Value gatherFacts(ModuleOp model, ModuleOp planned, StringRef arch,
@@ -22,7 +20,7 @@ llvm::json::Value gatherFacts(ModuleOp model, ModuleOp planned, StringRef arch,
     if (function.getKind() != tiny::FunctionKind::Init)
       graphs[stringifyEnum(function.getKind())] = listNodes(function);
   llvm::json::Array functions;
-  for (auto function : planned.getOps<tiny::FunctionOp>())
+  for (auto function : functionsOf(planned, /*distributed=*/false))
     functions.push_back(describeFunction(function, describe));
   int64_t parameters = 0;
   for (auto state : model.getOps<tiny::StateOp>())
@@ -52,10 +50,10 @@ std::string render(ModuleOp model, ModuleOp planned, StringRef arch, KernelDescr
   out << "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
       << "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
       << "<title>tinyc report</title>\n<style>\n"
-      << tinyc_report_style << "</style>\n"
-      << tinyc_report_body << "<script id=\"facts\" type=\"application/json\">";
+      << pageStyle() << "</style>\n"
+      << pageBody() << "<script id=\"facts\" type=\"application/json\">";
   writeForScript(out, gatherFacts(model, planned, arch, describe));
-  out << "</script>\n<script>\n" << tinyc_report_script << "</script>\n</html>\n";
+  out << "</script>\n<script>\n" << pageScript() << "</script>\n</html>\n";
   return page;
 }
 

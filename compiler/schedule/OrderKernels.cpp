@@ -1,6 +1,9 @@
 // Kernels keep their order, except that one which frees memory runs as soon as it can: a weight is
 // updated right after its gradient is known. A kernel that writes state waits for the loss, the
 // faults and the readers of the old value, unless those need its results.
+//
+// On several ranks, all-reduces and what leads to them come first, so that no update stops the
+// backward pass to wait for its gradient. The updates follow in the order that those arrive.
 
 #include "compiler/nest/Editing.h"
 
@@ -11,7 +14,7 @@ using namespace mlir::kernel;
 namespace tinyc::compiler {
 namespace {
 
-bool isKernel(Operation &op) { return isa<NestOp, LaunchOp>(op); }
+bool isKernel(Operation &op) { return isa<NestOp, LaunchOp, tiny::AllReduceOp>(op); }
 
 constexpr int64_t negligibleBytes = 16 << 10;
 
@@ -44,18 +47,18 @@ struct Hazards {
   SetVector<Operation *> before(tiny::WriteOp write) const {
     SetVector<Operation *> kernels = settlers;
     for (LoadOp load : loads.lookup(write.getStateAttr()))
-      if (!readsOnlyItsOwnElement(load, cast<OpResult>(write.getValue())))
+      if (!readsOnlyItsOwnElement(load, cast<OpResult>(originOf(write.getValue()))))
         kernels.insert(body->findAncestorOpInBlock(*load));
     return kernels;
   }
 
   static bool readsOnlyItsOwnElement(LoadOp load, OpResult written) {
     NestOp nest = load.getParentOp();
-    return nest == written.getOwner() && load.getSymbols().empty() &&
-           !reducingOpsOf(nest).contains(load) &&
+    return nest == written.getOwner() && !reducingOpsOf(nest).contains(load) &&
            llvm::any_of(nest.getOps<StoreOp>(), [&](StoreOp store) {
              return store.getTarget() == written.getResultNumber() &&
-                    store.getMap() == load.getMap();
+                    store.getMap() == load.getMap() &&
+                    llvm::equal(store.getSymbols(), load.getSymbols());
            });
   }
 
@@ -66,7 +69,9 @@ struct Hazards {
 
 struct Node {
   Operation *kernel = nullptr;
-  bool isEager = false;
+  bool isEager = false, isAllReduce = false, leadsToAllReduce = false;
+  /// How many all-reduces there are up to the last that it depends on.
+  int64_t arrival = 0;
   /// Counts of unfinished kernels that it must, and would like to, wait for.
   int64_t operands = 0, hazards = 0;
   SmallVector<size_t> readers, waiters;
@@ -79,12 +84,17 @@ void order(tiny::FunctionOp function, const Hazards &hazards) {
     const size_t index = indices[&op] = nodes.size();
     nodes.emplace_back().kernel = &op;
     nodes[index].isEager = isEager(&op);
+    nodes[index].isAllReduce = isa<tiny::AllReduceOp>(op);
     for (Value tensor : operandsOf(&op))
       if (auto producer = indices.find(tensor.getDefiningOp()); producer != indices.end()) {
         nodes[producer->second].readers.push_back(index);
         ++nodes[index].operands;
       }
   }
+  for (Node &node : llvm::reverse(nodes))
+    node.leadsToAllReduce = node.isAllReduce || llvm::any_of(node.readers, [&](size_t reader) {
+                              return nodes[reader].leadsToAllReduce;
+                            });
   for (auto write : function.getOps<tiny::WriteOp>()) {
     const size_t writer = indices[write.getValue().getDefiningOp()];
     // Copying a little state later is better than holding up the kernels that follow from it.
@@ -97,13 +107,18 @@ void order(tiny::FunctionOp function, const Hazards &hazards) {
       }
   }
 
-  auto priority = [&](size_t i) { return std::tuple(nodes[i].hazards > 0, !nodes[i].isEager, i); };
-  std::set<std::tuple<bool, bool, size_t>> ready;
+  auto priority = [&](size_t i) {
+    const Node &node = nodes[i];
+    const int64_t stage = node.isAllReduce ? -2 : node.leadsToAllReduce ? -1 : node.arrival;
+    return std::tuple(node.hazards > 0, stage, !node.isEager, i);
+  };
+  std::set<std::tuple<bool, int64_t, bool, size_t>> ready;
   for (auto [index, node] : llvm::enumerate(nodes))
     if (node.operands == 0)
       ready.insert(priority(index));
-  while (!ready.empty()) {
-    const Node &node = nodes[std::get<2>(ready.extract(ready.begin()).value())];
+  for (int64_t allReduces = 0; !ready.empty();) {
+    const Node &node = nodes[std::get<size_t>(ready.extract(ready.begin()).value())];
+    const int64_t arrival = node.isAllReduce ? ++allReduces : node.arrival;
     node.kernel->moveBefore(function.getBody(), function.getBody()->end());
     for (size_t waiter : node.waiters) {
       const bool wasReady = ready.erase(priority(waiter));
@@ -111,9 +126,11 @@ void order(tiny::FunctionOp function, const Hazards &hazards) {
       if (wasReady)
         ready.insert(priority(waiter));
     }
-    for (size_t reader : node.readers)
+    for (size_t reader : node.readers) {
+      nodes[reader].arrival = std::max(nodes[reader].arrival, arrival);
       if (--nodes[reader].operands == 0)
         ready.insert(priority(reader));
+    }
   }
 }
 

@@ -42,9 +42,12 @@ public:
     using enum tiny::FunctionKind;
     const bool trains = llvm::any_of(module.getOps<tiny::FunctionOp>(),
                                      [](tiny::FunctionOp op) { return op.getKind() == Step; });
+    // A distributed twin gains from the nests that it shares.
+    const SmallVector<tiny::FunctionOp> usual = functionsOf(module, /*distributed=*/false);
     for (auto function : module.getOps<tiny::FunctionOp>())
-      gather(function, trains ? llvm::is_contained({Step, Update}, function.getKind())
-                              : function.getKind() == Predict);
+      gather(function, llvm::is_contained(usual, function) &&
+                           (trains ? llvm::is_contained({Step, Update}, function.getKind())
+                                   : function.getKind() == Predict));
   }
 
   LogicalResult load(bool willSearch) {

@@ -19,6 +19,7 @@ def Kernel_Dialect : Dialect {
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
   let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
 }
 
 //===-- Attributes ------------------------------------------------------------------------===//
@@ -54,6 +55,13 @@ def Kernel_StridesAttr : Kernel_Attr<"Strides", "strides"> {
 
 def Kernel_PlaceAttr : Kernel_Attr<"Place", "place"> {
   let summary = "Where a tensor lives: a space and an offset in bytes";
+  let description = [{
+    The offset in `scratch` is from the start of the running thread's own.
+
+    ```mlir
+    #kernel.place<workspace + 4096>
+    ```
+  }];
   let parameters = (ins EnumParameter<Kernel_Space>:$space, "int64_t":$offset);
   let assemblyFormat = "`<` $space `+` $offset `>`";
 }
@@ -156,8 +164,63 @@ def Kernel_LaunchOp : Kernel_Op<"launch", [SingleBlock]> {
 
 def Kernel_YieldOp : Kernel_Op<"yield", [Pure, Terminator, HasParent<"LaunchOp">]> {
   let summary = "Names the tensors that outlive a launch";
+  let description = [{
+    They have the types of the launch's results.
+
+    ```mlir
+    %y = kernel.launch tasks 1 rounds 1 -> tensor<f32> {
+    ^bb0(%task: i64, %slice: i64):
+      %own = kernel.nest parallel [] reducing [] -> tensor<f32> {
+        kernel.store %v to 0 affine_map<() -> ()> : f32
+      }
+      kernel.yield %own : tensor<f32>
+    }
+    ```
+  }];
   let arguments = (ins Variadic<AnyStaticShapeTensor>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+//===-- Several ranks ---------------------------------------------------------------------===//
+
+def Kernel_BucketType : TypeDef<Kernel_Dialect, "Bucket"> {
+  let mnemonic = "bucket";
+  let summary = "Tensors whose sums over the ranks are under way";
+}
+
+def Kernel_StartAllReduceOp : Kernel_Op<"start_all_reduce"> {
+  let summary = "Begins to sum tensors over all ranks, as one message";
+  let description = [{
+    The tensors lie end to end in the workspace, and stay as they are until the bucket's one
+    `kernel.wait_all_reduce`. The kernels between the two run beside the exchange.
+
+    ```mlir
+    %bucket = kernel.start_all_reduce %dw, %db : tensor<4x2xf32>, tensor<4xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<StaticShapeTensorOf<[F32]>>:$inputs);
+  let results = (outs Kernel_BucketType:$bucket);
+  let assemblyFormat = "$inputs attr-dict `:` type($inputs)";
+  let hasVerifier = 1;
+}
+
+def Kernel_WaitAllReduceOp : Kernel_Op<"wait_all_reduce"> {
+  let summary = "The sums of a bucket's tensors, once they have arrived";
+  let description = [{
+    They too lie end to end. `places` has one entry per result.
+
+    ```mlir
+    %sums:2 = kernel.wait_all_reduce %bucket -> tensor<4x2xf32>, tensor<4xf32>
+    ```
+  }];
+  let arguments = (ins Kernel_BucketType:$bucket,
+    OptionalAttr<TypedArrayAttrBase<Kernel_PlaceAttr, "places">>:$places);
+  let results = (outs Variadic<StaticShapeTensorOf<[F32]>>:$sums);
+  let assemblyFormat = "$bucket (`places` $places^)? attr-dict `->` type($sums)";
+  let extraClassDeclaration = [{
+    StartAllReduceOp getStart() { return getBucket().getDefiningOp<StartAllReduceOp>(); }
+  }];
+  let hasVerifier = 1;
 }
 
 //===-- The body of a nest ----------------------------------------------------------------===//
@@ -186,7 +249,14 @@ def Kernel_LoadOp : Kernel_MappedOp<"load", [Pure, AttrSizedOperandSegments,
     TypesMatchWith<"result is an element", "tensor", "result",
                    "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
   let summary = "One element of a tensor";
-  let description = [{ Where `mask` is false the element need not exist, and the result is junk. }];
+  let description = [{
+    Where `mask` is false the element need not exist, and the result is junk. The map has one result
+    per axis.
+
+    ```mlir
+    %v = kernel.load %x affine_map<(i, j, k) -> (i, j + k - 1)> if %inside : tensor<8x4xf32>
+    ```
+  }];
   let arguments = (ins AnyRankedTensor:$tensor, AffineMapAttr:$map, Variadic<I64>:$symbols,
     Optional<I1>:$mask);
   let results = (outs Kernel_Scalar:$result);
@@ -196,6 +266,11 @@ def Kernel_LoadOp : Kernel_MappedOp<"load", [Pure, AttrSizedOperandSegments,
 
 def Kernel_IndexOp : Kernel_MappedOp<"index", [Pure]> {
   let summary = "The value of a one-result map";
+  let description = [{
+    ```mlir
+    %place = kernel.index affine_map<(i, j, k) -> (i * 4 + j)>
+    ```
+  }];
   let arguments = (ins AffineMapAttr:$map, Variadic<I64>:$symbols);
   let results = (outs I64:$result);
   let assemblyFormat = "$map (` ` `[` $symbols^ `]`)? attr-dict";
@@ -205,6 +280,10 @@ def Kernel_WithinOp : Kernel_MappedOp<"within", [Pure]> {
   let summary = "Whether the value of a one-result map is in [0, limit)";
   let description = [{
     In the mask of a reduction, where it can, this becomes the bounds of a loop.
+
+    ```mlir
+    %inside = kernel.within affine_map<(i, j, k) -> (j + k - 1)> limit 4
+    ```
   }];
   let arguments = (ins AffineMapAttr:$map, Variadic<I64>:$symbols, SignedI64Attr:$limit);
   let results = (outs I1:$result);
@@ -213,6 +292,14 @@ def Kernel_WithinOp : Kernel_MappedOp<"within", [Pure]> {
 
 def Kernel_ReduceOp : Kernel_BodyOp<"reduce", [Pure, AllTypesMatch<["value", "result"]>]> {
   let summary = "Combines a value over the points of the reducing loops where `mask` holds";
+  let description = [{
+    `max` and `min` propagate NaN. Where the mask never holds, the result is the combiner's
+    identity.
+
+    ```mlir
+    %largest = kernel.reduce max %v if %inside : f32
+    ```
+  }];
   let arguments = (ins Kernel_Combiner:$combiner, Kernel_Scalar:$value, Optional<I1>:$mask);
   let results = (outs Kernel_Scalar:$result);
   let assemblyFormat = "$combiner $value (`if` $mask^)? attr-dict `:` type($value)";
@@ -220,7 +307,13 @@ def Kernel_ReduceOp : Kernel_BodyOp<"reduce", [Pure, AllTypesMatch<["value", "re
 
 def Kernel_DotOp : Kernel_BodyOp<"dot", [Pure]> {
   let summary = "Sums a product over the points of the reducing loops where `mask` holds";
-  let description = [{ By fused multiply-add, where the target has it. }];
+  let description = [{
+    By fused multiply-add, where the target has it.
+
+    ```mlir
+    %sum = kernel.dot %a, %b if %inside
+    ```
+  }];
   let arguments = (ins F32:$lhs, F32:$rhs, Optional<I1>:$mask);
   let results = (outs F32:$result);
   let assemblyFormat = "$lhs `,` $rhs (`if` $mask^)? attr-dict";
@@ -228,6 +321,13 @@ def Kernel_DotOp : Kernel_BodyOp<"dot", [Pure]> {
 
 def Kernel_ShuffleOp : Kernel_BodyOp<"shuffle", [Pure]> {
   let summary = "Where the permutation of [0, size) that `key` picks takes `place`";
+  let description = [{
+    A place out of range is clamped.
+
+    ```mlir
+    %number = kernel.shuffle %place of %size key %key
+    ```
+  }];
   let arguments = (ins I64:$place, I64:$size, I64:$key);
   let results = (outs I64:$result);
   let assemblyFormat = "$place `of` $size `key` $key attr-dict";
@@ -237,7 +337,11 @@ def Kernel_StoreOp : Kernel_MappedOp<"store"> {
   let summary = "Sets one element of a result";
   let description = [{
     Between them, a result's stores set each element once. With `onto`, the rounds of a task after
-    the first combine the value with what the round before stored.
+    the first combine the value with what the round before stored. The map uses no reducing loop.
+
+    ```mlir
+    kernel.store %sum to 0 affine_map<(i, j, k) -> (i, j)> : f32
+    ```
   }];
   let arguments = (ins Kernel_Scalar:$value, I32Attr:$target, AffineMapAttr:$map,
     Variadic<I64>:$symbols, OptionalAttr<Kernel_Combiner>:$onto);
@@ -250,6 +354,10 @@ def Kernel_ScatterOp : Kernel_MappedOp<"scatter"> {
   let description = [{
     The subscript along `axis` is a symbol. The others come from the parallel loops, and no two
     points of those share them.
+
+    ```mlir
+    kernel.scatter %term axis 0 affine_map<(i, j, k)[row] -> (row, i * 4 + j)> [%row]
+    ```
   }];
   let arguments = (ins F32:$value, SignedI64Attr:$axis, AffineMapAttr:$map,
     Variadic<I64>:$symbols);

@@ -67,6 +67,21 @@ LogicalResult LaunchOp::verifyRegions() {
   return success();
 }
 
+LogicalResult StartAllReduceOp::verify() {
+  if (getInputs().empty() || !getBucket().hasOneUse())
+    return emitOpError("needs at least one tensor, and exactly one wait");
+  return success();
+}
+
+LogicalResult WaitAllReduceOp::verify() {
+  if (!getStart() || getStart().getInputs().getTypes() != getSums().getTypes())
+    return emitOpError("does not give the types that its bucket was started with");
+  if (std::optional<ArrayAttr> places = getPlaces(); places && places->size() != getNumResults())
+    return emitOpError() << "has " << places->size() << " places for " << getNumResults()
+                         << " results";
+  return success();
+}
+
 static LogicalResult verifyMap(MappedOpInterface op, int64_t results) {
   AffineMap map = op.getMap();
   unsigned loops = cast<NestOp>(op->getParentOp()).getNumLoops();

@@ -137,6 +137,11 @@ Value GraphBuilder::count(Value input, ArrayRef<int64_t> axes) {
   return CountOp::create(*this, RankedTensorType::get({}, getF32Type()), input, axes);
 }
 
+Value GraphBuilder::meanOverRanks(Value input, FlatSymbolRefAttr like) {
+  Value total = AllReduceOp::create(*this, input, like);
+  return div(total, convert(control(ControlValue::Ranks), getF32Type()));
+}
+
 Value GraphBuilder::contract(Value lhs, Value rhs, ArrayRef<int64_t> extents,
                              ArrayRef<AffineMap> maps, ArrayRef<int64_t> shape) {
   return ContractOp::create(*this, tensorType(lhs).clone(shape), lhs, rhs, extents,

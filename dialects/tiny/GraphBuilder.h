@@ -68,6 +68,8 @@ public:
   Value mean(Value input, ArrayRef<int64_t> axes) {
     return div(sum(input, axes), count(input, axes));
   }
+  /// `like` is as in `tiny.all_reduce`.
+  Value meanOverRanks(Value input, FlatSymbolRefAttr like = {});
   Value contract(Value lhs, Value rhs, ArrayRef<int64_t> extents, ArrayRef<AffineMap> maps,
                  ArrayRef<int64_t> shape);
   TransformOp transform(Value input, ArrayRef<Attribute> matrices);

@@ -71,6 +71,6 @@ def Tiny_ControlValue : Tiny_Enum<"ControlValue", "a value that the runtime sets
   ["Seed", "seed"], ["Step", "step"], ["TotalSteps", "total_steps"],
   ["StepsPerEpoch", "steps_per_epoch"], ["Part", "part"], ["Sample", "sample"],
   ["BoundRows", "bound_rows"], ["FirstRow", "first_row"], ["ValidRows", "valid_rows"],
-  ["RowOffset", "row_offset"], ["RateScale", "rate_scale"]]>;
+  ["RowOffset", "row_offset"], ["Ranks", "ranks"], ["RateScale", "rate_scale"]]>;
 
 #endif

@@ -89,6 +89,13 @@ LogicalResult GradOp::verify() {
   return success();
 }
 
+LogicalResult AllReduceOp::verify() {
+  auto function = (*this)->getParentOfType<FunctionOp>();
+  if (!function || !function.getDistributed())
+    return emitOpError("is outside a distributed function");
+  return success();
+}
+
 /// A rule takes and yields `count` tensors of one type.
 static LogicalResult verifyRule(Operation *op, Block &rule, size_t count) {
   if (rule.getNumArguments() != count || !llvm::all_equal(rule.getArgumentTypes()))

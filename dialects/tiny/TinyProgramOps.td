@@ -59,7 +59,8 @@ def Tiny_FunctionOp : Tiny_Op<"function",
     A front end writes `init`, `evaluate` (the model outside training, with every result that it
     has there) and, for a model that trains, `step`. Passes derive the other kinds. `batch` is the
     number of rows per call, 1 without inputs. `whole_batches`, where present, is the reason why
-    the function cannot run on a short batch.
+    the function cannot run on a short batch. A `distributed` function is for a run on several
+    ranks, where it takes the place of the other function of its kind.
 
     ```mlir
     tiny.function evaluate batch 32 {
@@ -69,13 +70,21 @@ def Tiny_FunctionOp : Tiny_Op<"function",
     ```
   }];
   let arguments = (ins Tiny_FunctionKind:$kind, ConfinedAttr<SignedI64Attr, [IntPositive]>:$batch,
-    OptionalAttr<StrAttr>:$whole_batches);
+    OptionalAttr<StrAttr>:$whole_batches, UnitAttr:$distributed);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$kind `batch` $batch attr-dict-with-keyword $region";
+  let assemblyFormat =
+    "(`distributed` $distributed^)? $kind `batch` $batch attr-dict-with-keyword $region";
 }
 
 def Tiny_InputOp : Tiny_Op<"input", [Pure]> {
   let summary = "This call's batch of an input";
+  let description = [{
+    The result is the function's batch of the rows that the `tiny.source` of that name declares.
+
+    ```mlir
+    %image = tiny.input "image" : tensor<8x1x28x28xi8>
+    ```
+  }];
   let arguments = (ins StrAttr:$input_name);
   let results = (outs Tiny_Tensor:$result);
   let assemblyFormat = "$input_name attr-dict `:` type($result)";
@@ -85,6 +94,8 @@ def Tiny_InputOp : Tiny_Op<"input", [Pure]> {
 def Tiny_RowsOp : Tiny_Op<"rows", [Pure]> {
   let summary = "All the rows that are bound to an input";
   let description = [{
+    The first axis is dynamic, and the others are those of the input's `tiny.source`.
+
     ```mlir
     %rows = tiny.rows "image" : tensor<?x1x28x28xi8>
     ```
@@ -97,6 +108,13 @@ def Tiny_RowsOp : Tiny_Op<"rows", [Pure]> {
 
 def Tiny_FetchOp : Tiny_Op<"fetch", [Pure]> {
   let summary = "Picks rows by number";
+  let description = [{
+    `numbers` has one axis, and each of them is a row that exists.
+
+    ```mlir
+    %batch = tiny.fetch %rows, %numbers : (tensor<?x4xf32>, tensor<8xi64>) -> tensor<8x4xf32>
+    ```
+  }];
   let arguments = (ins AnyRankedTensor:$rows, Tiny_Indices:$numbers);
   let results = (outs Tiny_Tensor:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
@@ -125,6 +143,10 @@ def Tiny_ResultOp : Tiny_Op<"result", [HasParent<"FunctionOp">]> {
     failed, and the name is the message. `moments` has the shape `[batch, d, d]`: each row's mean
     outer product of the patches that the parameter of that name is to whiten. `per_row` is how
     many entries of the first axis belong to each row of the batch, where that axis follows it.
+
+    ```mlir
+    tiny.result metric "accuracy" %accuracy : tensor<f32>
+    ```
   }];
   let arguments = (ins Tiny_ResultRole:$role, StrAttr:$result_name, Tiny_Tensor:$value,
     OptionalAttr<SignedI64Attr>:$per_row);
@@ -137,6 +159,13 @@ class Tiny_StateAccessOp<string mnemonic, list<Trait> traits = []>
 
 def Tiny_ReadOp : Tiny_StateAccessOp<"read", [Pure]> {
   let summary = "The value that a piece of state had when the function began";
+  let description = [{
+    It has the type of the `tiny.state` that it names.
+
+    ```mlir
+    %weight = tiny.read @w : tensor<4xf32>
+    ```
+  }];
   let arguments = (ins FlatSymbolRefAttr:$state);
   let results = (outs Tiny_Tensor:$result);
   let assemblyFormat = "$state attr-dict `:` type($result)";
@@ -144,12 +173,29 @@ def Tiny_ReadOp : Tiny_StateAccessOp<"read", [Pure]> {
 
 def Tiny_WriteOp : Tiny_StateAccessOp<"write", [HasParent<"FunctionOp">]> {
   let summary = "The value that a piece of state has once the function has succeeded";
+  let description = [{
+    It has the type of the `tiny.state` that it names. No `tiny.read` of the same call sees it.
+
+    ```mlir
+    tiny.write @w, %next : tensor<4xf32>
+    ```
+  }];
   let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Tensor:$value);
   let assemblyFormat = "$state `,` $value attr-dict `:` type($value)";
 }
 
 def Tiny_YieldOp : Tiny_Op<"yield", [Pure, Terminator, ParentOneOf<["TrackOp", "OptimizeOp"]>]> {
   let summary = "Ends an update rule with the new values";
+  let description = [{
+    It yields the types that the rule takes.
+
+    ```mlir
+    tiny.optimize @w slots [] {
+    ^bb0(%w: tensor<4xf32>):
+      tiny.yield %w : tensor<4xf32>
+    }
+    ```
+  }];
   let arguments = (ins Variadic<Tiny_Tensor>:$values);
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }
@@ -217,10 +263,30 @@ def Tiny_StepGradientOp : Tiny_StateAccessOp<"step_gradient",
     The mean over the step's accumulated batches, and what `--keep-grads` keeps. Clipping and
     optimizers use this result. Autodiff sets `unreached` if the loss does not depend on the
     parameter, which is then left untouched.
+
+    ```mlir
+    %mean = tiny.step_gradient @w, %dw : tensor<4xf32>
+    ```
   }];
   let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Floats:$gradient, UnitAttr:$unreached);
   let results = (outs Tiny_Floats:$result);
   let assemblyFormat = "$state `,` $gradient attr-dict `:` type($gradient)";
+}
+
+def Tiny_AllReduceOp : Tiny_Op<"all_reduce", [Pure, SameOperandsAndResultType]> {
+  let summary = "The sum of a tensor over all ranks";
+  let description = [{
+    Every rank gets the same bits. It stands only in a `distributed` function, and is its own
+    gradient. `like` names the state whose layout both tensors take.
+
+    ```mlir
+    %sum = tiny.all_reduce %gradient like @w : tensor<4x2xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Floats:$input, OptionalAttr<FlatSymbolRefAttr>:$like);
+  let results = (outs Tiny_Floats:$result);
+  let assemblyFormat = "$input (`like` $like^)? attr-dict `:` type($result)";
+  let hasVerifier = 1;
 }
 
 def Tiny_OptimizeOp : Tiny_StateAccessOp<"optimize", [HasParent<"FunctionOp">, SingleBlock]> {

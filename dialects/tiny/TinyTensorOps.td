@@ -24,6 +24,11 @@ class Tiny_SameTypeOp<string mnemonic, string format, list<Trait> traits = []>
 def Tiny_ConstantOp : Tiny_Op<"constant",
     [Pure, ConstantLike, AllTypesMatch<["value", "result"]>]> {
   let summary = "A tensor known at compile time";
+  let description = [{
+    ```mlir
+    %means = tiny.constant dense<[0.49, 0.48, 0.45]> : tensor<3xf32>
+    ```
+  }];
   let arguments = (ins ElementsAttr:$value);
   let results = (outs Tiny_Tensor:$result);
   let assemblyFormat = "attr-dict $value";
@@ -32,6 +37,13 @@ def Tiny_ConstantOp : Tiny_Op<"constant",
 
 def Tiny_IotaOp : Tiny_SameTypeOp<"iota", "`axis` $axis"> {
   let summary = "Each element's coordinate along one axis, as an integer";
+  let description = [{
+    The elements are `i64`, `i32` or `i8`.
+
+    ```mlir
+    %column = tiny.iota axis 1 : tensor<8x4xi64>
+    ```
+  }];
   let arguments = (ins SignedI64Attr:$axis);
 }
 
@@ -41,13 +53,25 @@ def Tiny_RandomOp : Tiny_TensorOp<"random", "$offset `stream` $stream"> {
     `f32` elements are uniform multiples of 2^-24 in [0, 1), and `i64` ones uniform in [0, 2^63).
     Each depends only on the seed, `stream`, the step, and the scalar `offset` plus the element's
     place in row-major order.
+
+    ```mlir
+    %noise = tiny.random %offset stream 7 : (tensor<i64>) -> tensor<8x4xf32>
+    ```
   }];
   let arguments = (ins Tiny_Indices:$offset, SignedI64Attr:$stream);
 }
 
 def Tiny_ShuffleOp : Tiny_TensorOp<"shuffle", "$places `of` $size `epoch` $epoch"> {
   let summary = "Where a random permutation of [0, size) takes each of `places`";
-  let description = [{ The permutation depends only on the seed and the two scalars. }];
+  let description = [{
+    The permutation depends only on the seed and the two scalars. The result has the type of
+    `places`.
+
+    ```mlir
+    %numbers = tiny.shuffle %places of %size epoch %epoch
+        : (tensor<8xi64>, tensor<i64>, tensor<i64>) -> tensor<8xi64>
+    ```
+  }];
   let arguments = (ins Tiny_Indices:$places, Tiny_Indices:$size, Tiny_Indices:$epoch);
 }
 
@@ -55,7 +79,13 @@ def Tiny_ShuffleOp : Tiny_TensorOp<"shuffle", "$places `of` $size `epoch` $epoch
 
 def Tiny_UnaryOp : Tiny_SameTypeOp<"unary", "$kind $input", [SameOperandsAndResultType]> {
   let summary = "A function of each element";
-  let description = [{ Only `neg`, `abs`, `sign` and `relu` take integers, and none takes `i1`. }];
+  let description = [{
+    Only `neg`, `abs`, `sign` and `relu` take integers, and none takes `i1`.
+
+    ```mlir
+    %y = tiny.unary tanh %x : tensor<8x4xf32>
+    ```
+  }];
   let arguments = (ins Tiny_UnaryKind:$kind, Tiny_Tensor:$input);
 }
 
@@ -65,6 +95,10 @@ def Tiny_BinaryOp : Tiny_SameTypeOp<"binary", "$kind $lhs `,` $rhs", [SameOperan
     `max` and `min` propagate NaN and split the gradient at a tie. They alone take `i1`, where they
     are "or" and "and". `pow` takes only `f32`. Integer `div` rounds toward zero, and takes a
     divisor of zero as one.
+
+    ```mlir
+    %product = tiny.binary mul %a, %b : tensor<8x4xf32>
+    ```
   }];
   let arguments = (ins Tiny_BinaryKind:$kind, Tiny_Tensor:$lhs, Tiny_Tensor:$rhs);
   let hasFolder = 1;
@@ -72,12 +106,26 @@ def Tiny_BinaryOp : Tiny_SameTypeOp<"binary", "$kind $lhs `,` $rhs", [SameOperan
 
 def Tiny_CompareOp : Tiny_TensorOp<"compare", "$predicate $lhs `,` $rhs", [SameTypeOperands]> {
   let summary = "Compares each pair of elements; with NaN, only `ne` holds";
+  let description = [{
+    The operands have one type, and the result is `i1` in their shape.
+
+    ```mlir
+    %less = tiny.compare lt %a, %b : (tensor<8xf32>, tensor<8xf32>) -> tensor<8xi1>
+    ```
+  }];
   let arguments = (ins Tiny_Predicate:$predicate, Tiny_Tensor:$lhs, Tiny_Tensor:$rhs);
 }
 
 def Tiny_SelectOp : Tiny_TensorOp<"select", "operands",
     [AllTypesMatch<["on_true", "on_false", "result"]>, AllShapesMatch<["condition", "result"]>]> {
   let summary = "Picks each element from one of two tensors";
+  let description = [{
+    All three have one shape. The element that is not picked has no effect, even if it is NaN.
+
+    ```mlir
+    %y = tiny.select %less, %a, %b : (tensor<8xi1>, tensor<8xf32>, tensor<8xf32>) -> tensor<8xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Mask:$condition, Tiny_Tensor:$on_true, Tiny_Tensor:$on_false);
   let hasVerifier = 0;
   let hasFolder = 1;
@@ -85,6 +133,13 @@ def Tiny_SelectOp : Tiny_TensorOp<"select", "operands",
 
 def Tiny_CastOp : Tiny_TensorOp<"cast", "$input", [AllShapesMatch<["input", "result"]>]> {
   let summary = "Converts each element, as PyTorch's `to` does";
+  let description = [{
+    Floats round toward zero, integers wrap, and a cast to `i1` asks whether an element is not zero.
+
+    ```mlir
+    %floats = tiny.cast %pixels : (tensor<8x4xi8>) -> tensor<8x4xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Tensor:$input);
   let hasVerifier = 0;
   let hasFolder = 1;
@@ -92,6 +147,11 @@ def Tiny_CastOp : Tiny_TensorOp<"cast", "$input", [AllShapesMatch<["input", "res
 
 def Tiny_DetachOp : Tiny_SameTypeOp<"detach", "$input", [SameOperandsAndResultType]> {
   let summary = "Its operand, with no gradient flowing back";
+  let description = [{
+    ```mlir
+    %target = tiny.detach %x : tensor<8x4xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Tensor:$input);
   let hasVerifier = 0;
 }
@@ -104,13 +164,23 @@ def Tiny_BatchAxisOp : Tiny_SameTypeOp<"batch_axis", "$input `axis` $axis",
   let description = [{
     For a tensor that is sized by the batch without coming from an input. The axis is a multiple
     of the function's batch long.
+
+    ```mlir
+    %rows = tiny.batch_axis %noise axis 0 : tensor<8x4xf32>
+    ```
   }];
   let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis);
 }
 
 def Tiny_CountOp : Tiny_TensorOp<"count", "$input `axes` $axes"> {
   let summary = "How many elements a reduction over `axes` combines, as an `f32` scalar";
-  let description = [{ A constant, unless one of the axes follows a batch that may be short. }];
+  let description = [{
+    A constant, unless one of the axes follows a batch that may be short.
+
+    ```mlir
+    %n = tiny.count %x axes [0] : (tensor<8x4xf32>) -> tensor<f32>
+    ```
+  }];
   let arguments = (ins Tiny_Tensor:$input, DenseI64ArrayAttr:$axes);
 }
 
@@ -123,6 +193,13 @@ class Tiny_ViewOp<string mnemonic, string format>
 
 def Tiny_ReshapeOp : Tiny_ViewOp<"reshape", "$input"> {
   let summary = "The same elements, in row-major order, in another shape";
+  let description = [{
+    The number of elements stays the same.
+
+    ```mlir
+    %flat = tiny.reshape %x : (tensor<8x4x5xf32>) -> tensor<8x20xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Tensor:$input);
 }
 
@@ -141,20 +218,39 @@ def Tiny_BroadcastOp : Tiny_ViewOp<"broadcast", "$input `axes` $axes"> {
 
 def Tiny_SliceOp : Tiny_ViewOp<"slice", "$input `axis` $axis `start` $start `step` $step"> {
   let summary = "result[i] = input[start + i·step] along one axis";
-  let description = [{ Every element exists. A negative step flips. }];
+  let description = [{
+    Every element exists. A negative step flips.
+
+    ```mlir
+    %odd = tiny.slice %x axis 1 start 1 step 2 : (tensor<8x4xf32>) -> tensor<8x2xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis, SignedI64Attr:$start, SignedI64Attr:$step);
 }
 
 def Tiny_PadOp
     : Tiny_ViewOp<"pad", "$input `axis` $axis `start` $start `step` $step `fill` $fill"> {
   let summary = "result[start + i·step] = input[i] along one axis, and `fill` elsewhere";
-  let description = [{ The transpose of `tiny.slice`. Every element of the input has a place. }];
+  let description = [{
+    The transpose of `tiny.slice`. Every element of the input has a place.
+
+    ```mlir
+    %y = tiny.pad %x axis 1 start 1 step 1 fill 0.0 : (tensor<8x4xf32>) -> tensor<8x6xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Tensor:$input, SignedI64Attr:$axis, SignedI64Attr:$start, SignedI64Attr:$step,
     F64Attr:$fill);
 }
 
 def Tiny_ConcatOp : Tiny_ViewOp<"concat", "$inputs `axis` $axis"> {
   let summary = "Joins tensors along an axis";
+  let description = [{
+    The inputs agree in their other axes.
+
+    ```mlir
+    %y = tiny.concat %a, %b axis 1 : (tensor<8x4xf32>, tensor<8x2xf32>) -> tensor<8x6xf32>
+    ```
+  }];
   let arguments = (ins Variadic<Tiny_Tensor>:$inputs, SignedI64Attr:$axis);
 }
 
@@ -179,6 +275,14 @@ def Tiny_UnfoldOp : Tiny_ViewOp<"unfold",
 def Tiny_FoldOp : Tiny_ViewOp<"fold",
     "$input `axis` $axis `start` $start `stride` $stride `dilation` $dilation"> {
   let summary = "The transpose of `tiny.unfold`: adds overlapping windows back together";
+  let description = [{
+    The window's axis is the input's last. Elements that would land outside the result are dropped.
+
+    ```mlir
+    %x = tiny.fold %windows axis 1 start -1 stride 2 dilation 1
+        : (tensor<8x3x3xf32>) -> tensor<8x6xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Floats:$input, SignedI64Attr:$axis, SignedI64Attr:$start,
     ConfinedAttr<SignedI64Attr, [IntPositive]>:$stride, ConfinedAttr<SignedI64Attr, [IntPositive]>:$dilation);
   let hasFolder = 0;
@@ -191,12 +295,25 @@ def Tiny_GatherOp : Tiny_TensorOp<"gather", "$input `,` $index `axis` $axis"> {
   let description = [{
     `index` has the result's shape, which differs from the input's only along `axis`. An index out
     of range is clamped; `tiny.check` is what reports it.
+
+    ```mlir
+    %picked = tiny.gather %scores, %label axis 1
+        : (tensor<8x10xf32>, tensor<8x1xi64>) -> tensor<8x1xf32>
+    ```
   }];
   let arguments = (ins Tiny_Tensor:$input, Tiny_Indices:$index, SignedI64Attr:$axis);
 }
 
 def Tiny_ScatterAddOp : Tiny_TensorOp<"scatter_add", "$input `,` $index `axis` $axis"> {
   let summary = "The transpose of `tiny.gather`: adds each element, in order, into zeros";
+  let description = [{
+    `index` has the input's shape, which differs from the result's only along `axis`.
+
+    ```mlir
+    %spread = tiny.scatter_add %picked, %label axis 1
+        : (tensor<8x1xf32>, tensor<8x1xi64>) -> tensor<8x10xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Floats:$input, Tiny_Indices:$index, SignedI64Attr:$axis);
 }
 
@@ -208,6 +325,10 @@ def Tiny_ReduceOp : Tiny_TensorOp<"reduce", "$kind $input `axes` $axes"> {
     `max` and `min` split the gradient among ties. `first_max` is `max` with the whole gradient
     going to the first, as in pooling. `argmax` is that element's row-major place among the reduced
     axes, in any integer type that holds it. NaN beats every number. `sum` does not take `i1`.
+
+    ```mlir
+    %total = tiny.reduce sum %x axes [0, 2] : (tensor<8x4x5xf32>) -> tensor<4xf32>
+    ```
   }];
   let arguments = (ins Tiny_ReduceKind:$kind, Tiny_Tensor:$input, DenseI64ArrayAttr:$axes);
 }
@@ -246,6 +367,11 @@ def Tiny_TransformOp : Tiny_TensorOp<"transform", "$input `matrices` $matrices">
 
     With `flush`, a result that is no larger than its own rounding error becomes zero.
     `flush_gradient` asks the same of the gradient.
+
+    ```mlir
+    %y = tiny.transform %x matrices [dense<[[1.0, 1.0, 0.0], [0.0, 1.0, -1.0]]> : tensor<2x3xf64>]
+        : (tensor<8x3xf32>) -> tensor<8x2xf32>
+    ```
   }];
   let arguments = (ins Tiny_Floats:$input, TypedArrayAttrBase<F64ElementsAttr, "matrices">:$matrices,
     UnitAttr:$flush, UnitAttr:$flush_gradient);
@@ -256,17 +382,29 @@ def Tiny_TransformOp : Tiny_TensorOp<"transform", "$input `matrices` $matrices">
 def Tiny_SoftmaxOp : Tiny_SameTypeOp<"softmax", "(`log` $log^)? $input `axis` $axis",
     [SameOperandsAndResultType]> {
   let summary = "Softmax along an axis, or its logarithm";
+  let description = [{
+    ```mlir
+    %y = tiny.softmax log %scores axis 1 : tensor<8x10xf32>
+    ```
+  }];
   let arguments = (ins Tiny_Floats:$input, SignedI64Attr:$axis, UnitAttr:$log);
 }
 
 def Tiny_NormalizeOp : Tiny_Op<"normalize", [Pure, AllTypesMatch<["input", "result"]>,
                                              AllTypesMatch<["mean", "variance"]>]> {
   let summary = "(input − mean) / √(variance + eps), with the statistics taken over `axes`";
-  let description = [{ The variance is the biased one. `mean` and `variance` drop the axes. }];
-  let arguments = (ins Tiny_Floats:$input, DenseI64ArrayAttr:$axes, F64Attr:$eps);
+  let description = [{
+    The variance is the biased one. `mean` and `variance` drop the axes. With `sync`, a
+    `distributed` function takes them over all ranks as well.
+
+    ```mlir
+    %y, %mean, %variance = tiny.normalize %x axes [0] eps 1.0e-5 : tensor<8x4xf32>, tensor<4xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Floats:$input, DenseI64ArrayAttr:$axes, F64Attr:$eps, UnitAttr:$sync);
   let results = (outs Tiny_Floats:$result, Tiny_Floats:$mean, Tiny_Floats:$variance);
   let assemblyFormat =
-    "$input `axes` $axes `eps` $eps attr-dict `:` type($input) `,` type($mean)";
+    "(`sync` $sync^)? $input `axes` $axes `eps` $eps attr-dict `:` type($input) `,` type($mean)";
   let hasVerifier = 1;
 }
 

@@ -13,10 +13,12 @@ namespace {
 
 class CpuDevice final : public Device {
 public:
-  tinyc_status open(const abi::Program &program, const tinyc_options &options, Error &error) {
+  CpuDevice(Ranks &ranks, Error &error) : ranks(ranks), error(error) {}
+
+  tinyc_status open(const abi::Program &program, const tinyc_options &options) {
     step = program.step;
     int64_t threadCount = 0;
-    TINYC_TRY(chooseThreads(*program.info, options, threadCount, error));
+    TINYC_TRY(chooseThreads(*program.info, options, threadCount));
     const int64_t sharedBytes = program.stateBytes + program.workspaceBytes;
     const int64_t bytes = sharedBytes + threadCount * program.scratchBytesPerThread;
     if (options.arena)
@@ -41,16 +43,19 @@ public:
   int64_t depth() const override { return 1; }
 
   tinyc_status hold(tinyc_use, const tinyc_data *) override { return TINYC_OK; }
+  tinyc_status connect() override { return TINYC_OK; }
 
   tinyc_status queue(const abi::Function &function, const abi::Control &control,
                      const void *const *inputs, double *seconds) override {
     bind(function, control, inputs);
-    run(function, 0, function.commitPoint, seconds);
+    const abi::Exchange *next = function.exchanges.begin();
+    TINYC_TRY(run(function, 0, function.commitPoint, next, seconds));
     const char *results = start(abi::Workspace);
-    if (!findFault(function, results) &&
-        (&function != step || isfinite(scalarAt(results, function.loss[0]))))
-      run(function, function.commitPoint, function.kernels.count, seconds);
-    return TINYC_OK;
+    // These are means over the ranks, so all of them stop here, or none.
+    if (findFault(function, results) ||
+        (&function == step && !isfinite(scalarAt(results, function.loss[0]))))
+      return ranks.waitForAll(error);
+    return run(function, function.commitPoint, function.kernels.count, next, seconds);
   }
 
   tinyc_status collect(const abi::Function &, const char *&results) override {
@@ -93,18 +98,36 @@ private:
         spaces[abi::FirstInput + input] = const_cast<void *>(inputs[input]);
   }
 
-  void run(const abi::Function &function, int64_t first, int64_t last, double *seconds) {
+  /// `next` is the function's first exchange that has not been made.
+  tinyc_status run(const abi::Function &function, int64_t first, int64_t last,
+                   const abi::Exchange *&next, double *seconds) {
+    const int64_t firstBucket = function.kernels.count;
     for (int64_t i = first; i < last; ++i) {
-      const int64_t start = seconds ? nanoseconds() : 0;
+      if (next != function.exchanges.begin() && ranks.isBusy()) {
+        const Timer timer(seconds, firstBucket + next[-1].bucket);
+        TINYC_TRY(ranks.advance(error));
+      }
+      for (; next != function.exchanges.end() && next->kernel == i; ++next) {
+        const Timer timer(seconds, firstBucket + next->bucket);
+        TINYC_TRY(make(*next, function.buckets[next->bucket]));
+      }
+      const Timer timer(seconds, i);
       pool.run(function.kernels[i].entry, function.kernels[i].tasks);
-      if (seconds)
-        seconds[i] += millisecondsSince(start) * 1e-3;
     }
+    return TINYC_OK;
   }
 
-  static tinyc_status chooseThreads(const tinyc_info &info, const tinyc_options &options,
-                                    int64_t &threads, Error &error) {
-    TINYC_TRY(countThreads(options, threads, error));
+  tinyc_status make(const abi::Exchange &exchange, const abi::Bucket &bucket) {
+    if (exchange.action == abi::Exchange::Wait)
+      return ranks.wait(exchange.bucket, error);
+    char *workspace = start(abi::Workspace);
+    return ranks.start(exchange.bucket, workspace + bucket.source, workspace + bucket.target,
+                       bucket.bytes, error);
+  }
+
+  tinyc_status chooseThreads(const tinyc_info &info, const tinyc_options &options,
+                             int64_t &threads) {
+    TINYC_TRY(countThreads(options, ranks.collectives(), threads, error));
     if (!options.arena)
       return TINYC_OK;
 
@@ -120,6 +143,8 @@ private:
     return TINYC_OK;
   }
 
+  Ranks &ranks;
+  Error &error;
   const abi::Function *step = nullptr;
   Arena arena;
   Buffer<void *> spaces;
@@ -132,8 +157,8 @@ const char *describeLevel(int64_t level) {
   return names[level - 1];
 }
 
-tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, Device *&device,
-                     Error &error) {
+tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, Ranks &ranks,
+                     Device *&device, Error &error) {
   if (options.device)
     return error.fail(TINYC_ERROR_ARGUMENT, "the model was compiled for the CPU, so there is no "
                                             "device to choose");
@@ -143,11 +168,11 @@ tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, 
                       "instructions of %s; compile it with --arch %s",
                       program.info->name, describeLevel(program.archLevel), describeLevel(level),
                       describeLevel(level));
-  auto *cpu = create<CpuDevice>();
+  auto *cpu = create<CpuDevice>(ranks, error);
   if (!cpu)
     return error.outOfMemory();
   device = cpu;
-  return cpu->open(program, options, error);
+  return cpu->open(program, options);
 }
 
 } // namespace

@@ -3,10 +3,10 @@
 #include "runtime/support/File.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cpuid.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
 
 namespace tinyc::runtime {
 namespace {
@@ -51,10 +51,10 @@ int64_t readNumber(const char *path, int index) {
   char text[64] = "";
   if (const File file(path, O_RDONLY); file.isOpen())
     file.read(text, sizeof text - 1);
-  char *next = text;
+  const char *next = text;
   int64_t number = 0;
   for (int i = 0; i <= index; ++i)
-    number = strtol(next, &next, 10);
+    next = std::from_chars(next + (*next == ' '), std::cend(text), number).ptr;
   return number;
 }
 
@@ -89,12 +89,17 @@ int64_t availableCores() {
   return std::min<int64_t>(CPU_COUNT_S(sizeof allowed, allowed), quotaInCores());
 }
 
-tinyc_status countThreads(const tinyc_options &options, int64_t &threads, Error &error) {
+tinyc_status countThreads(const tinyc_options &options, const tinyc_collectives &ranks,
+                          int64_t &threads, Error &error) {
   constexpr int64_t maxThreads = 4096;
   if (options.threads < 0 || options.threads > maxThreads)
     return error.fail(TINYC_ERROR_ARGUMENT, "the number of threads must be 1 to %ld, not %ld",
                       maxThreads, options.threads);
-  threads = options.threads ? options.threads : availableCores();
+  // A launcher may have bound this rank to its share already, or to any other set of cores.
+  const int64_t own = availableCores();
+  const int64_t shared = ranks.local_cores ? std::min(ranks.local_cores, quotaInCores()) : own;
+  threads =
+      options.threads ? options.threads : std::clamp<int64_t>(shared / ranks.local_ranks, 1, own);
   return TINYC_OK;
 }
 

@@ -12,7 +12,8 @@ int64_t processorLevel();
 /// The cores that this process may use, by its affinity and its container's quota.
 int64_t availableCores();
 
-/// The threads that the options ask for, or else the available cores.
-tinyc_status countThreads(const tinyc_options &options, int64_t &threads, Error &error);
+/// The threads that the options ask for, or else this rank's share of the available cores.
+tinyc_status countThreads(const tinyc_options &options, const tinyc_collectives &ranks,
+                          int64_t &threads, Error &error);
 
 } // namespace tinyc::runtime

@@ -1,11 +1,14 @@
-// The `cuda` back end: a stream for kernels, a stream for overlapping copies, and a graph per
-// function. It borrows the device's primary context, and leaves the caller's current one as it was.
+// The `cuda` back end: a stream each for kernels, overlapping copies and all-reduces, and a graph
+// per segment. It borrows the device's primary context, and leaves the caller's current one as it
+// was.
 
-#include "runtime/cuda/Driver.h"
+#include "runtime/cuda/Communicator.h"
+#include "runtime/gpu/DeviceSpace.h"
 #include "runtime/gpu/GpuBackend.h"
 
 #include <dlfcn.h>
 #include <initializer_list>
+#include <sched.h>
 
 /// Calls the driver, and gives a status.
 #define TINYC_CUDA(function, ...) check(driver.function(__VA_ARGS__), #function)
@@ -21,12 +24,14 @@ public:
   void release() override {
     if (context) {
       inContext([&] {
+        communicator.close();
         forEachMade(graphs, driver.cuGraphExecDestroy);
         forEachMade(modules, driver.cuModuleUnload);
         forEachMade(fences, driver.cuEventDestroy_v2);
-        if (copied)
-          driver.cuEventDestroy_v2(copied);
-        forEachMade(std::initializer_list{stream, copyStream}, driver.cuStreamDestroy_v2);
+        forEachMade(summed, driver.cuEventDestroy_v2);
+        forEachMade(std::initializer_list{copied, filled}, driver.cuEventDestroy_v2);
+        forEachMade(std::initializer_list{stream, copyStream, sumStream},
+                    driver.cuStreamDestroy_v2);
         return TINYC_OK;
       });
       driver.cuDevicePrimaryCtxRelease_v2(ordinal);
@@ -34,9 +39,11 @@ public:
     destroy(this);
   }
 
-  void finish() override {
+  void finish(bool hasFailed) override {
     inContext([&] {
-      forEachMade(std::initializer_list{copyStream, stream}, driver.cuStreamSynchronize);
+      if (hasFailed)
+        communicator.abort();
+      forEachMade(std::initializer_list{copyStream, sumStream, stream}, driver.cuStreamSynchronize);
       return TINYC_OK;
     });
   }
@@ -61,7 +68,7 @@ public:
 
   tinyc_status open(int64_t device) override {
     if (!modules.resize(code.modules.count) || !functions.resize(code.entryPoints.count) ||
-        !graphs.resize(code.functions.count))
+        !graphs.resize(code.segmentCount))
       return error.outOfMemory();
     int64_t arch = 0;
     TINYC_TRY(TINYC_CUDA(cuDeviceGet, &ordinal, static_cast<int>(device)));
@@ -73,11 +80,14 @@ public:
       TINYC_TRY(TINYC_CUDA(cuEventCreate, &copied, withoutTiming));
       for (Event &fence : fences)
         TINYC_TRY(TINYC_CUDA(cuEventCreate, &fence, withoutTiming));
-      for (int64_t i = 0; i < modules.size(); ++i)
-        TINYC_TRY(load(code.modules[i], arch, modules[i]));
-      for (int64_t i = 0; i < functions.size(); ++i)
-        TINYC_TRY(find(code.entryPoints[i], functions[i]));
-      return TINYC_OK;
+      // Some modules are only for the other way to train: alone, or on several ranks.
+      for (int64_t i = 0; i < functions.size(); ++i) {
+        const abi::EntryPoint &entry = code.entryPoints[i];
+        if (!modules[entry.module])
+          TINYC_TRY(load(code.modules[entry.module], arch, modules[entry.module]));
+        TINYC_TRY(find(entry, functions[i]));
+      }
+      return prepareForBuckets();
     });
   }
 
@@ -129,11 +139,11 @@ public:
         [&] { return TINYC_CUDA(cuMemsetD8Async, place.address(), 0, bytes, stream); });
   }
 
-  tinyc_status run(const abi::Routine &routine, uint64_t tables) override {
+  tinyc_status run(int64_t segment, abi::List<abi::Launch> launches, uint64_t tables) override {
     return inContext([&] {
-      GraphExec &graph = graphs[routine.index];
+      GraphExec &graph = graphs[segment];
       if (!graph)
-        TINYC_TRY(record(routine, tables, graph));
+        TINYC_TRY(record(launches, tables, graph));
       return TINYC_CUDA(cuGraphLaunch, graph, stream);
     });
   }
@@ -142,13 +152,50 @@ public:
     return inContext([&] { return enqueue(launch, tables); });
   }
 
+  tinyc_status connect(Ranks &ranks) override {
+    return inContext([&] { return communicator.open(ranks); });
+  }
+
+  /// Allocations have no limit here, so the workspace is in one piece.
+  tinyc_status exchange(const abi::Exchange &exchange, const abi::Bucket &bucket,
+                        const DeviceSpace &workspace) override {
+    return inContext([&] {
+      if (exchange.action == abi::Exchange::Wait)
+        return TINYC_CUDA(cuStreamWaitEvent, stream, summed[exchange.bucket], 0);
+      TINYC_TRY(TINYC_CUDA(cuEventRecord, filled, stream));
+      TINYC_TRY(TINYC_CUDA(cuStreamWaitEvent, sumStream, filled, 0));
+      TINYC_TRY(communicator.sumFloats(workspace.find(bucket.source).address(),
+                                       workspace.find(bucket.target).address(), bucket.bytes,
+                                       sumStream));
+      return TINYC_CUDA(cuEventRecord, summed[exchange.bucket], sumStream);
+    });
+  }
+
 private:
+  tinyc_status prepareForBuckets() {
+    for (const abi::Function *function : code.functions)
+      if (function->buckets.count > summed.size() && !summed.resize(function->buckets.count))
+        return error.outOfMemory();
+    if (summed.size() == 0)
+      return TINYC_OK;
+    for (Event &event : summed)
+      TINYC_TRY(TINYC_CUDA(cuEventCreate, &event, withoutTiming));
+    TINYC_TRY(TINYC_CUDA(cuEventCreate, &filled, withoutTiming));
+    return TINYC_CUDA(cuStreamCreate, &sumStream, nonBlocking);
+  }
+
   tinyc_status signal(int64_t fence) override {
     return inContext([&] { return TINYC_CUDA(cuEventRecord, fences[fence], stream); });
   }
 
   tinyc_status await(int64_t fence) override {
-    return inContext([&] { return TINYC_CUDA(cuEventSynchronize, fences[fence]); });
+    return inContext([&] {
+      while (communicator.isOpen() && driver.cuEventQuery(fences[fence]) == notReady) {
+        TINYC_TRY(communicator.checkHealth());
+        sched_yield();
+      }
+      return TINYC_CUDA(cuEventSynchronize, fences[fence]);
+    });
   }
 
   tinyc_status check(Result result, const char *call) {
@@ -227,7 +274,7 @@ private:
   tinyc_status describe(int number, tinyc_device &description) {
     Ordinal device = 0;
     size_t memory = 0;
-    int64_t arch = 0, isIntegrated = 0;
+    int64_t arch = 0, isIntegrated = 0, mode = 0;
     Limits limits{};
     limits.allocationBytes = allocationLimit;
     TINYC_TRY(TINYC_CUDA(cuDeviceGet, &device, number));
@@ -235,6 +282,7 @@ private:
     TINYC_TRY(TINYC_CUDA(cuDeviceTotalMem_v2, &memory, device));
     TINYC_TRY(readArch(device, arch));
     TINYC_TRY(read(device, integrated, isIntegrated));
+    TINYC_TRY(read(device, computeMode, mode));
     TINYC_TRY(read(device, maxSharedBytes, limits.sharedBytes));
     TINYC_TRY(read(device, maxThreadsPerBlock, limits.threads));
     for (int axis = 0; axis < 3; ++axis) {
@@ -243,7 +291,9 @@ private:
     }
     description.kind = isIntegrated ? TINYC_INTEGRATED_GPU : TINYC_DISCRETE_GPU;
     description.memory_bytes = static_cast<int64_t>(memory);
-    if (arch < program.archLevel)
+    if (mode == prohibited)
+      reject(description, "its compute mode is set to prohibited");
+    else if (arch < program.archLevel)
       reject(description, "it is an sm_%ld, and the model was compiled for %s", arch,
              program.info->archs);
     else
@@ -251,18 +301,19 @@ private:
     return TINYC_OK;
   }
 
-  /// A cubin runs on its own architecture and on later minor versions of it. If none suits the
-  /// device and the driver, the driver compiles the PTX.
+  /// A cubin runs on its own architecture and on later minor versions of it. If none loads, the
+  /// driver compiles the PTX: drivers refuse a newer toolkit's cubin with all kinds of codes.
   tinyc_status load(const abi::Module &source, int64_t arch, Module &module) {
     char log[512] = "";
     const auto attempt = [&](const char *image) {
+      log[0] = '\0';
       int options[] = {jitErrorLog, jitErrorLogBytes};
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
       void *values[] = {log, reinterpret_cast<void *>(sizeof log - 1)};
       return driver.cuModuleLoadDataEx(&module, image, 2, options, values);
     };
     Result result = noBinaryForGpu;
-    const auto isUnsuitable = [&] { return result == noBinaryForGpu || result == invalidImage; };
+    const auto isUnsuitable = [&] { return result != success && result != outOfMemory; };
     for (const abi::Cubin &cubin : source.cubins)
       if (isUnsuitable() && cubin.arch / 10 == arch / 10 && cubin.arch <= arch)
         result = attempt(cubin.code);
@@ -270,6 +321,11 @@ private:
       result = attempt(source.code);
     if (result == unsupportedPtxVersion)
       return failAsTooOld("it cannot read the model's version of PTX");
+    if (result == noPtxCompiler || result == ptxCompilerDisabled)
+      return error.fail(TINYC_ERROR_UNSUPPORTED,
+                        "the driver's PTX compiler is %s; compile the model with --arch sm_%ld "
+                        "where ptxas is installed",
+                        result == noPtxCompiler ? "missing" : "disabled", arch);
     if (const tinyc_status status = check(result, "cuModuleLoadDataEx"))
       return error.fail(status, "%s%s%s", error.message(), log[0] ? ": " : "", log);
     return TINYC_OK;
@@ -300,11 +356,11 @@ private:
                       entry.sharedBytes, stream, parameters, nullptr);
   }
 
-  tinyc_status record(const abi::Routine &routine, uint64_t tables, GraphExec &executable) {
+  tinyc_status record(abi::List<abi::Launch> launches, uint64_t tables, GraphExec &executable) {
     TINYC_TRY(TINYC_CUDA(cuStreamBeginCapture_v2, stream, captureThisThread));
     tinyc_status status = TINYC_OK;
-    for (int64_t i = 0; i < routine.launches.count && !status; ++i)
-      status = enqueue(routine.launches[i], tables);
+    for (int64_t i = 0; i < launches.count && !status; ++i)
+      status = enqueue(launches[i], tables);
     Graph graph = nullptr;
     const Result ended = driver.cuStreamEndCapture(stream, &graph);
     status = status ? status : check(ended, "cuStreamEndCapture");
@@ -317,8 +373,12 @@ private:
   int version = 0;
   Ordinal ordinal = 0;
   Context context = nullptr;
-  Stream stream = nullptr, copyStream = nullptr;
+  Stream stream = nullptr, copyStream = nullptr, sumStream = nullptr;
   Event copied = nullptr, fences[fenceCount] = {};
+  nccl::Communicator communicator{error};
+  /// The ends of the kernels that fill the latest bucket, and of each bucket's all-reduce.
+  Event filled = nullptr;
+  Buffer<Event> summed;
   Buffer<Module> modules;
   Buffer<Function> functions;
   Buffer<GraphExec> graphs;

@@ -31,13 +31,17 @@ using Stream = CUstream_st *;
   X(success, CUDA_SUCCESS, 0)                                                                      \
   X(outOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                                      \
   X(noDevice, CUDA_ERROR_NO_DEVICE, 100)                                                           \
-  X(invalidImage, CUDA_ERROR_INVALID_IMAGE, 200)                                                   \
   X(noBinaryForGpu, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                                             \
+  X(noPtxCompiler, CUDA_ERROR_JIT_COMPILER_NOT_FOUND, 221)                                         \
   X(unsupportedPtxVersion, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                                \
+  X(ptxCompilerDisabled, CUDA_ERROR_JIT_COMPILATION_DISABLED, 223)                                 \
+  X(notReady, CUDA_ERROR_NOT_READY, 600)                                                           \
   X(maxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                              \
   X(maxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                             \
   X(maxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                               \
   X(integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, 18)                                                \
+  X(computeMode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, 20)                                             \
+  X(prohibited, CU_COMPUTEMODE_PROHIBITED, 2)                                                      \
   X(capabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                             \
   X(capabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                             \
   X(maxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)                     \
@@ -80,6 +84,7 @@ using Stream = CUstream_st *;
   X(cuStreamWaitEvent, Stream, Event, unsigned)                                                    \
   X(cuEventCreate, Event *, unsigned)                                                              \
   X(cuEventRecord, Event, Stream)                                                                  \
+  X(cuEventQuery, Event)                                                                           \
   X(cuEventSynchronize, Event)                                                                     \
   X(cuEventDestroy_v2, Event)                                                                      \
   X(cuModuleLoadDataEx, Module *, const void *, unsigned, int *, void **)                          \

@@ -1,6 +1,6 @@
 #include "runtime/gpu/Feeder.h"
 
-#include "runtime/gpu/Sampler.h"
+#include "runtime/support/Sampler.h"
 
 #include <algorithm>
 
@@ -85,9 +85,12 @@ tinyc_status Feeder::fillSlot(const abi::Function &function, const abi::Control 
     const auto *from = static_cast<const char *>(inputs[input]);
     char *to = hostSlots[input].host + offset;
     if (control.sample) {
-      const Sampler sampler(info, control);
+      const int64_t rowsPerStep = info.batch * info.accumulate * control.ranks;
+      const Sampler sampler({info.sampler, control.seed, control.boundRows, rowsPerStep},
+                            control.step);
       for (int64_t place = 0; place < control.validRows; ++place)
-        memcpy(to + place * rowBytes, from + sampler.pick(place) * rowBytes, rowBytes);
+        memcpy(to + place * rowBytes, from + sampler.pick(control.rowOffset + place) * rowBytes,
+               rowBytes);
     } else {
       memcpy(to, from + control.firstRow * rowBytes, control.validRows * rowBytes);
     }
@@ -127,7 +130,7 @@ tinyc_status Feeder::afterStart(const abi::Function &function, const abi::Contro
   prefetched = control;
   prefetched.part = (control.part + 1) % info.accumulate;
   prefetched.step += prefetched.part == 0;
-  prefetched.rowOffset = prefetched.part * info.batch;
+  prefetched.rowOffset += (prefetched.part - control.part) * control.ranks * info.batch;
   TINYC_TRY(fillSlot(function, prefetched, inputs));
   return gpu.mark(lastUse[slot]);
 }

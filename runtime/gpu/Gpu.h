@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/GpuDescriptor.h"
+#include "runtime/ranks/Ranks.h"
 #include "runtime/support/Buffer.h"
 #include "runtime/support/Error.h"
 
@@ -26,6 +27,8 @@ struct Place {
   uint64_t address() const { return block->address + offset; }
   Place operator+(int64_t bytes) const { return {block, offset + bytes}; }
 };
+
+class DeviceSpace;
 
 /// A queue of work on one device. Work takes effect in order, and need not start before the next
 /// `mark`. A failed call leaves its message in `error`.
@@ -63,17 +66,26 @@ public:
   /// `bytes` is a multiple of 4.
   virtual tinyc_status zero(Place place, int64_t bytes) = 0;
 
-  /// Queues the routine as one unit, which is recorded the first time. `tables` is the address of
-  /// the program's arguments, and never changes. A `mark` must come next.
-  virtual tinyc_status run(const abi::Routine &routine, uint64_t tables) = 0;
+  /// Queues a segment of a routine as one unit, which is recorded the first time. `tables` is the
+  /// address of the program's arguments, and never changes. A `mark` or an `exchange` must come
+  /// next.
+  virtual tinyc_status run(int64_t segment, abi::List<abi::Launch> launches, uint64_t tables) = 0;
   virtual tinyc_status launch(const abi::Launch &launch, uint64_t tables) = 0;
+
+  /// Prepares for exchanges, on all ranks together. `ranks` lasts as long as this does. It may be
+  /// tried again after TINYC_ERROR_UNSUPPORTED or TINYC_ERROR_RANKS, which all ranks hear of.
+  virtual tinyc_status connect(Ranks &ranks) = 0;
+  /// A bucket's sum starts after the work that is queued, and a wait holds back the work after it.
+  virtual tinyc_status exchange(const abi::Exchange &exchange, const abi::Bucket &bucket,
+                                const DeviceSpace &workspace) = 0;
 
   /// Starts the queued work.
   tinyc_status mark(Ticket &ticket);
   tinyc_status wait(Ticket ticket);
   tinyc_status drain();
   /// Before memory is freed for good: waits for all work that has started, even after a failure.
-  virtual void finish() = 0;
+  /// After one, it gives up on the other ranks.
+  virtual void finish(bool hasFailed) = 0;
 
   /// The largest block that the open device allows.
   int64_t allocationLimit = INT64_MAX;

@@ -20,14 +20,15 @@ constexpr int64_t tablesOffset = alignUp(sizeof(abi::GpuControl));
 
 class GpuDevice final : public Device {
 public:
-  GpuDevice(Gpu &gpu, const abi::Program &program, Error &error)
-      : gpu(gpu), program(program), code(*program.gpu), error(error), state(gpu), workspace(gpu),
-        constants(gpu), header(gpu), log(gpu), staging(gpu), feeder(gpu, staging, program) {}
+  GpuDevice(Gpu &gpu, const abi::Program &program, Ranks &ranks, Error &error)
+      : gpu(gpu), program(program), code(*program.gpu), ranks(ranks), error(error), state(gpu),
+        workspace(gpu), constants(gpu), header(gpu), log(gpu), staging(gpu),
+        feeder(gpu, staging, program) {}
 
   tinyc_status open(const tinyc_options &options) {
-    TINYC_TRY(countThreads(options, hostThreads, error));
+    TINYC_TRY(countThreads(options, ranks.collectives(), hostThreads, error));
     return guarded([&] {
-      TINYC_TRY(openChosenDevice(gpu, options.device, description));
+      TINYC_TRY(openChosenDevice(gpu, options.device, ranks.collectives().local_rank, description));
       isOpen = true;
       TINYC_TRY(allocate());
       TINYC_TRY(state.zero());
@@ -40,7 +41,7 @@ public:
   void release() override {
     Gpu &driver = gpu;
     if (isOpen)
-      driver.finish();
+      driver.finish(/*hasFailed=*/breakdown != TINYC_OK);
     destroy(this);
     driver.release();
   }
@@ -51,6 +52,14 @@ public:
 
   tinyc_status hold(tinyc_use use, const tinyc_data *data) override {
     return guarded([&] { return feeder.hold(use, data); });
+  }
+
+  tinyc_status connect() override {
+    const tinyc_status status = isConnected || breakdown ? breakdown : gpu.connect(ranks);
+    if (status == TINYC_ERROR_UNSUPPORTED || status == TINYC_ERROR_RANKS)
+      return error.fail(status, "%s", gpu.error.message());
+    isConnected = true;
+    return guarded([&] { return status; });
   }
 
   tinyc_status queue(const abi::Function &function, const abi::Control &control,
@@ -65,8 +74,8 @@ public:
         TINYC_TRY(staging.upload(&placed, header.at(0), sizeof placed));
       }
 
+      TINYC_TRY(run(function, seconds));
       const abi::Routine &routine = *function.routine;
-      TINYC_TRY(seconds ? time(routine, seconds) : gpu.run(routine, tables()));
       Call &call = calls[queued++ % deepestQueue];
       call.logged = std::exchange(expected.logged, expected.logged + routine.logged);
       expected.control.step += &function == (program.update ? program.update : program.step);
@@ -136,6 +145,9 @@ private:
   tinyc_status guarded(Work work) {
     if (!breakdown)
       breakdown = work();
+    // This is how a host learns that other ranks may be waiting for this one.
+    if (breakdown == TINYC_ERROR_RESOURCES && isConnected)
+      breakdown = TINYC_ERROR_DEVICE;
     if (breakdown && isOpen)
       return error.fail(breakdown, "device %ld (%s): %s", description.number, description.name,
                         gpu.error.message());
@@ -237,14 +249,31 @@ private:
     return staging.upload(&expected, header.at(0), sizeof expected);
   }
 
-  /// Runs the kernels one at a time, by the host's clock.
-  tinyc_status time(const abi::Routine &routine, double *seconds) {
-    TINYC_TRY(gpu.drain());
-    for (int64_t i = 0; i < routine.launches.count; ++i) {
-      const int64_t start = nanoseconds();
+  /// With `seconds`, each kernel and each exchange runs by itself, by the host's clock.
+  tinyc_status run(const abi::Function &function, double *seconds) {
+    const abi::Routine &routine = *function.routine;
+    if (seconds)
+      TINYC_TRY(gpu.drain());
+    int64_t segment = routine.firstSegment, first = 0;
+    for (const abi::Exchange &exchange : function.exchanges) {
+      TINYC_TRY(runSegment(routine, segment++, first, exchange.kernel, seconds));
+      first = exchange.kernel;
+      const Timer timer(seconds, routine.launches.count + exchange.bucket);
+      TINYC_TRY(gpu.exchange(exchange, function.buckets[exchange.bucket], workspace));
+      if (seconds)
+        TINYC_TRY(gpu.drain());
+    }
+    return runSegment(routine, segment, first, routine.launches.count, seconds);
+  }
+
+  tinyc_status runSegment(const abi::Routine &routine, int64_t segment, int64_t first, int64_t end,
+                          double *seconds) {
+    if (!seconds && first < end)
+      return gpu.run(segment, {&routine.launches[first], end - first}, tables());
+    for (int64_t i = first; i < end; ++i) {
+      const Timer timer(seconds, i);
       TINYC_TRY(gpu.launch(routine.launches[i], tables()));
       TINYC_TRY(gpu.drain());
-      seconds[i] += millisecondsSince(start) * 1e-3;
     }
     return TINYC_OK;
   }
@@ -252,10 +281,11 @@ private:
   Gpu &gpu;
   const abi::Program &program;
   const abi::GpuProgram &code;
+  Ranks &ranks;
   Error &error;
   tinyc_device description{};
   int64_t hostThreads = 1;
-  bool isOpen = false;
+  bool isOpen = false, isConnected = false;
   tinyc_status breakdown = TINYC_OK;
 
   DeviceSpace state, workspace, constants;
@@ -276,8 +306,8 @@ private:
 } // namespace
 
 tinyc_status openGpu(Gpu *gpu, const abi::Program &program, const tinyc_options &options,
-                     Device *&device, Error &error) {
-  auto *opened = gpu ? create<GpuDevice>(*gpu, program, error) : nullptr;
+                     Ranks &ranks, Device *&device, Error &error) {
+  auto *opened = gpu ? create<GpuDevice>(*gpu, program, ranks, error) : nullptr;
   if (!opened) {
     if (gpu)
       gpu->release();

@@ -2,6 +2,8 @@
 
 #include "runtime/support/Text.h"
 
+#include <algorithm>
+
 namespace tinyc::runtime {
 
 tinyc_status findDevices(Gpu &gpu, Buffer<tinyc_device> &devices) {
@@ -18,9 +20,21 @@ tinyc_status findDevices(Gpu &gpu, Buffer<tinyc_device> &devices) {
   return TINYC_OK;
 }
 
-tinyc_status openChosenDevice(Gpu &gpu, int64_t choice, tinyc_device &chosen) {
+/// As a value of `tinyc_options.device`; 0 if no device is usable.
+static int64_t defaultFor(const Buffer<tinyc_device> &devices, int64_t localRank) {
+  const tinyc_device *first = std::find_if(
+      devices.begin(), devices.end(), [](const tinyc_device &device) { return device.is_default; });
+  if (first == devices.end())
+    return 0;
+  for (int64_t number = first->number;; number = (number + 1) % devices.size())
+    if (!devices[number].problem[0] && devices[number].kind == first->kind && localRank-- == 0)
+      return TINYC_DEVICE(number);
+}
+
+tinyc_status openChosenDevice(Gpu &gpu, int64_t choice, int64_t localRank, tinyc_device &chosen) {
   Buffer<tinyc_device> devices;
   TINYC_TRY(findDevices(gpu, devices));
+  choice = choice ? choice : defaultFor(devices, localRank);
   if (choice < 0 || choice > devices.size())
     return gpu.error.fail(TINYC_ERROR_ARGUMENT, "there is no device %ld: the last one is %ld (%s)",
                           choice - 1, devices.size() - 1, devices.end()[-1].name);
@@ -32,7 +46,7 @@ tinyc_status openChosenDevice(Gpu &gpu, int64_t choice, tinyc_device &chosen) {
   for (const tinyc_device &device : devices) {
     if (!isCandidate(device))
       continue;
-    if (choice ? !device.problem[0] : device.is_default) {
+    if (!device.problem[0]) {
       chosen = device;
       return gpu.open(device.number);
     }

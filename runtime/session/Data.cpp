@@ -63,7 +63,7 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
     return session.device->hold(TINYC_USE_TRAIN, nullptr);
   }
   TINYC_TRY(checkTrains(session));
-  const int64_t rowsPerStep = session.info.batch * session.info.accumulate;
+  const int64_t rowsPerStep = session.rowsPerStep();
   const bool hasNoEpochs = data->rows == 0 && (data->pull || !session.info.input_count);
   if (data->rows < rowsPerStep && !hasNoEpochs)
     return session.error.fail(TINYC_ERROR_DATA,
@@ -105,6 +105,15 @@ tinyc_status pull(Session &session, const abi::Function &function, const tinyc_d
                             request.first_row, request.first_row + request.rows - 1, result);
 }
 
+Sweep::Sweep(Session &session, const abi::Function &function, const tinyc_data *data,
+             const char *purpose, Batches batches)
+    : session(session), function(function), data(data), purpose(purpose), stride(function.batch) {
+  if (batches == Batches::Shared) {
+    firstRow = nextRow = session.ranks.own() * function.batch;
+    stride *= session.ranks.count();
+  }
+}
+
 int64_t Sweep::totalRows() const {
   return data && session.info.input_count ? data->rows : function.batch;
 }
@@ -117,8 +126,8 @@ tinyc_status Sweep::check() {
 
 tinyc_status Sweep::queueBatch() {
   abi::Control control = session.controlFor(function, session.progress.step);
-  const int64_t first = queuedRows, count = std::min(function.batch, totalRows() - first);
-  queuedRows += count;
+  const int64_t first = nextRow, count = std::min(function.batch, totalRows() - first);
+  nextRow += stride;
   control.validRows = count;
   control.rowOffset = first;
   const void *const *inputs = data ? data->inputs : nullptr;
@@ -137,7 +146,7 @@ tinyc_status Sweep::queueBatch() {
 tinyc_status Sweep::runBatch() {
   // The next call would overwrite outputs, which lie in the workspace.
   const int64_t depth = function.outputs.count ? 1 : session.device->depth();
-  while (queuedRows < std::min(totalRows(), firstRow + depth * function.batch))
+  while (nextRow < std::min(totalRows(), firstRow + depth * stride))
     TINYC_TRY(queueBatch());
   TINYC_TRY(session.device->collect(function, results));
   if (const char *fault = findFault(function, results))
@@ -148,8 +157,8 @@ tinyc_status Sweep::runBatch() {
 
 bool Sweep::next(tinyc_status &status) {
   status = rows == 0 ? check() : TINYC_OK;
-  firstRow += rows;
-  if (status != TINYC_OK || firstRow == totalRows())
+  firstRow += rows == 0 ? 0 : stride;
+  if (status != TINYC_OK || firstRow >= totalRows())
     return false;
   rows = std::min(function.batch, totalRows() - firstRow);
   status = runBatch();

@@ -12,15 +12,19 @@ tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_reco
     data = &session.evaluation.data;
 
   Report &report = session.evalReport;
-  report.begin();
+  report.begin(session.ranks);
+  Sweep sweep(session, *function, data, "evaluation", Sweep::Batches::Shared);
+  TINYC_TRY(agree(session, Ranks::Occasion::Evaluate, TINYC_OK,
+                  {{"the number of rows to evaluate", sweep.totalRows()}}));
   tinyc_status status = TINYC_OK;
-  Sweep sweep(session, *function, data, "evaluation");
   while (sweep.next(status))
     report.tally(*function, sweep.results, static_cast<double>(sweep.rows));
-  TINYC_TRY(status);
+  TINYC_TRY(session.ranks.meet(status, session.error));
+  TINYC_TRY(report.pool(session.ranks, session.error));
 
   report.pullMilliseconds = sweep.pullMilliseconds;
-  session.progress.last_eval = report.publish(session.progress.step, sweep.firstRow);
+  session.progress.last_eval =
+      report.publish(session.ranks, session.progress.step, sweep.totalRows());
   if (record)
     *record = session.progress.last_eval;
   return TINYC_OK;
@@ -43,7 +47,8 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
   }
 
   tinyc_status status = TINYC_OK;
-  for (Sweep sweep(session, *function, data, "prediction"); sweep.next(status);) {
+  for (Sweep sweep(session, *function, data, "prediction", Sweep::Batches::All);
+       sweep.next(status);) {
     for (int64_t i = 0; i < info.output_count; ++i) {
       const tinyc_tensor &output = *info.outputs[i];
       if (!outputs[i] || (!output.per_row && sweep.firstRow > 0))

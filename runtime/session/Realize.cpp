@@ -27,10 +27,6 @@ tinyc_status checkRun(Session &session, const tinyc_run &run) {
     return error.fail(TINYC_ERROR_ARGUMENT, "give the run's length in steps or epochs, not both");
   if (run.loss_capacity && !run.losses)
     return error.fail(TINYC_ERROR_ARGUMENT, "tinyc_run has a loss_capacity, but no losses");
-  if (session.info.ranks > 1)
-    return error.fail(TINYC_ERROR_ARGUMENT,
-                      "the recipe is for %ld ranks, and this run has one; compile with -D ranks=1",
-                      session.info.ranks);
   if (!session.training.isBound && session.program.step->inputs.count)
     return error.fail(TINYC_ERROR_ARGUMENT, "no training data is bound");
   if (session.evaluation.isBound && evaluationInterval(session, run) == TINYC_EVERY_EPOCH &&
@@ -52,10 +48,12 @@ bool isEvaluationDue(const Session &session, const tinyc_run &run, int64_t step)
 
 /// How many steps after the next may begin before the host has seen the next one's record.
 int64_t leadOf(const Session &session, const tinyc_run &run) {
+  // Ranks must pause alike, whichever of them have a callback.
+  const bool isWatched = run.on_record || session.ranks.areSeveral();
   const auto pausesAt = [&](int64_t step) {
     return step == session.progress.total_steps || step == run.stop_after ||
            isEvaluationDue(session, run, step) ||
-           (run.on_record && (!run.pause_every || step % run.pause_every == 0));
+           (isWatched && (!run.pause_every || step % run.pause_every == 0));
   };
   int64_t lead = 0;
   while (lead + 1 < session.device->depth() && !pausesAt(session.progress.step + 1 + lead))
@@ -63,10 +61,12 @@ int64_t leadOf(const Session &session, const tinyc_run &run) {
   return lead;
 }
 
-/// Shows the host a record. Returns whether it wants the run to end.
-bool notify(Session &session, const tinyc_run &run, const tinyc_record *record) {
-  return run.on_record &&
-         session.floatMode->suspendFor([&] { return run.on_record(run.user, record); }) != 0;
+/// Shows the host a record, and sets `isEnding` if any rank's host wants the run to end.
+tinyc_status notify(Session &session, const tinyc_run &run, const tinyc_record *record,
+                    bool &isEnding) {
+  isEnding |= run.on_record &&
+              session.floatMode->suspendFor([&] { return run.on_record(run.user, record); }) != 0;
+  return agreeToEnd(session, isEnding);
 }
 
 /// The callback may change anything in the session, so nothing is kept from one turn to the next.
@@ -80,7 +80,7 @@ tinyc_status loop(Session &session, const tinyc_run &run) {
     if (record->step <= run.loss_capacity)
       run.losses[record->step - 1] = static_cast<float>(record->loss);
     session.trainReport.record.evaluation_follows = isEvaluationDue(session, run, progress.step);
-    isEnding |= notify(session, run, record);
+    TINYC_TRY(notify(session, run, record, isEnding));
     if (isEnding && !session.isAhead())
       break;
     if (!isEvaluationDue(session, run, progress.step))
@@ -91,9 +91,19 @@ tinyc_status loop(Session &session, const tinyc_run &run) {
     if (!isfinite(record->loss))
       return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %ld: the evaluation loss is %s",
                                 record->step, isnan(record->loss) ? "NaN" : "infinite");
-    if (notify(session, run, record))
+    TINYC_TRY(notify(session, run, record, isEnding));
+    if (isEnding)
       break;
   }
+  return TINYC_OK;
+}
+
+tinyc_status prepare(Session &session, const tinyc_run &run) {
+  TINYC_TRY(checkRun(session, run));
+  TINYC_TRY(settleLength(session, run));
+  if (!session.progress.total_steps)
+    return session.error.fail(TINYC_ERROR_ARGUMENT,
+                              "the run has no length: give it or its recipe steps or epochs");
   return TINYC_OK;
 }
 
@@ -118,11 +128,11 @@ tinyc_status settleLength(Session &session, const tinyc_run &run) {
 }
 
 tinyc_status realize(Session &session, const tinyc_run &run) {
-  TINYC_TRY(checkRun(session, run));
-  TINYC_TRY(settleLength(session, run));
-  if (!session.progress.total_steps)
-    return session.error.fail(TINYC_ERROR_ARGUMENT,
-                              "the run has no length: give it or its recipe steps or epochs");
+  TINYC_TRY(agree(session, Ranks::Occasion::Realize, prepare(session, run),
+                  {{"the step to stop after", run.stop_after},
+                   {"the steps between evaluations", evaluationInterval(session, run)},
+                   {"the step to evaluate from", run.eval_from},
+                   {"the steps between pauses, as for checkpoints", run.pause_every}}));
   TINYC_TRY(initializeFromData(session, nullptr));
   session.realizing = true;
   const tinyc_status status = loop(session, run);

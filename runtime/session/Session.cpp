@@ -17,10 +17,11 @@ bool Report::allocate(tinyc_event event, const tinyc_info &info) {
   return true;
 }
 
-void Report::begin() {
+void Report::begin(const Ranks &ranks) {
   weight = lossSum = pullMilliseconds = 0;
   metricSums.fill(0);
   start = nanoseconds();
+  earlierCollectiveMilliseconds = ranks.milliseconds();
 }
 
 void Report::tally(const abi::Function &function, const char *results, double callWeight) {
@@ -30,7 +31,13 @@ void Report::tally(const abi::Function &function, const char *results, double ca
     metricSums[i] += callWeight * scalarAt(results, function.metrics[i]);
 }
 
-const tinyc_record *Report::publish(int64_t step, int64_t rows) {
+tinyc_status Report::pool(Ranks &ranks, Error &error) {
+  TINYC_TRY(ranks.sum(&weight, 1, error));
+  TINYC_TRY(ranks.sum(&lossSum, 1, error));
+  return ranks.sum(metricSums.data(), metricSums.size(), error);
+}
+
+const tinyc_record *Report::publish(const Ranks &ranks, int64_t step, int64_t rows) {
   record.evaluation_follows = 0;
   record.step = step;
   record.rows = rows;
@@ -39,6 +46,7 @@ const tinyc_record *Report::publish(int64_t step, int64_t rows) {
     metrics[i] = metricSums[i] / weight;
   record.milliseconds = millisecondsSince(start);
   record.pull_milliseconds = pullMilliseconds;
+  record.collective_milliseconds = ranks.milliseconds() - earlierCollectiveMilliseconds;
   return &record;
 }
 
@@ -48,7 +56,7 @@ Session::~Session() {
 }
 
 tinyc_status Session::open(const tinyc_options &options) {
-  TINYC_TRY(program.backend->open(program, options, device, error));
+  TINYC_TRY(program.backend->open(program, options, ranks, device, error));
   if (!training.pointers.resize(info.input_count) ||
       !evaluation.pointers.resize(info.input_count) || !pulled.resize(info.input_count) ||
       !whitened.resize(program.whitenings.count) ||
@@ -62,6 +70,9 @@ tinyc_status Session::open(const tinyc_options &options) {
   progress.device = device->name();
   progress.steps_per_epoch = 1;
   progress.rate_scale = 1;
+  progress.rank = ranks.own();
+  progress.ranks = ranks.count();
+  progress.info = &info;
 
   if (const abi::Function *init = program.init) {
     const char *results = nullptr;
@@ -88,6 +99,7 @@ abi::Control Session::controlFor(const abi::Function &function, int64_t step) co
           .firstRow = 0,
           .validRows = function.batch,
           .rowOffset = 0,
+          .ranks = ranks.count(),
           .rateScale = static_cast<float>(progress.rate_scale)};
 }
 

@@ -6,6 +6,8 @@
 #include "runtime/support/FloatMode.h"
 #include "runtime/support/Text.h"
 
+#include <initializer_list>
+
 namespace tinyc::runtime {
 
 /// Rows that stay with the session.
@@ -19,11 +21,13 @@ struct Binding {
 /// A record, with the sums that it is made from. Failed work never reaches the record.
 struct Report {
   [[nodiscard]] bool allocate(tinyc_event event, const tinyc_info &info);
-  void begin();
+  void begin(const Ranks &ranks);
   /// Adds a call's loss and metrics to the sums.
   void tally(const abi::Function &function, const char *results, double callWeight);
+  /// Adds those of the other ranks.
+  tinyc_status pool(Ranks &ranks, Error &error);
   /// Turns the sums into means.
-  const tinyc_record *publish(int64_t step, int64_t rows);
+  const tinyc_record *publish(const Ranks &ranks, int64_t step, int64_t rows);
 
   tinyc_record record{};
   Buffer<double> metrics, rates;
@@ -31,11 +35,12 @@ struct Report {
   double weight = 0, lossSum = 0, pullMilliseconds = 0;
   Buffer<double> metricSums;
   int64_t start = 0;
+  double earlierCollectiveMilliseconds = 0;
 };
 
 struct Session : tinyc_session {
-  Session(const tinyc_api *table, const abi::Program &program)
-      : tinyc_session{table}, program(program), info(*program.info) {}
+  Session(const tinyc_api *table, const abi::Program &program, const Ranks &ranks)
+      : tinyc_session{table}, program(program), info(*program.info), ranks(ranks) {}
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
   ~Session();
@@ -50,9 +55,12 @@ struct Session : tinyc_session {
                      const void *const *inputs);
   /// Whether a step after those in `progress` has begun.
   bool isAhead() const { return queuedCalls || postponed; }
+  /// On all ranks together.
+  int64_t rowsPerStep() const { return info.batch * info.accumulate * ranks.count(); }
 
   const abi::Program &program;
   const tinyc_info &info;
+  Ranks ranks;
   Device *device = nullptr;
   Error error;
   tinyc_progress progress{};
@@ -63,6 +71,8 @@ struct Session : tinyc_session {
   Buffer<const void *> pulled;
   /// Per whitening: whether its weight has been set.
   Buffer<bool> whitened;
+  /// Whether state was written that the ranks have not compared yet.
+  bool isStateNew = true;
   double *kernelSeconds = nullptr;
   /// What the latest file had to tell the host.
   Text fileNote, skippedTensors;
@@ -77,6 +87,15 @@ struct Session : tinyc_session {
   bool realizing = false, pulling = false;
 };
 
+// Agreement.cpp
+
+/// Begins a collective call. It fails on all ranks if `status` is a failure on one, or if they
+/// differ in their model, state, settings, data or the call's own `particulars`.
+tinyc_status agree(Session &session, Ranks::Occasion call, tinyc_status status,
+                   std::initializer_list<Ranks::Term> particulars = {});
+/// Sets `isEnding` on all ranks if it is set on one.
+tinyc_status agreeToEnd(Session &session, bool &isEnding);
+
 // Data.cpp
 
 tinyc_status bindTraining(Session &session, const tinyc_data *data);
@@ -90,16 +109,22 @@ tinyc_status pull(Session &session, const abi::Function &function, const tinyc_d
 
 /// Runs a function outside training on each batch of some rows:
 ///
-///     for (Sweep sweep(session, function, data, "evaluation"); sweep.next(status);)
+///     for (Sweep sweep(session, function, data, "prediction", Batches::All); sweep.next(status);)
 class Sweep {
 public:
+  /// Shared among R ranks, rank r takes the batches r, r + R and so on. Every row then has the
+  /// neighbours that it would have in one process.
+  enum class Batches : uint8_t { All, Shared };
+
   /// `data` may be null if the function reads no input. `purpose` names the pass in messages.
   Sweep(Session &session, const abi::Function &function, const tinyc_data *data,
-        const char *purpose)
-      : session(session), function(function), data(data), purpose(purpose) {}
+        const char *purpose, Batches batches);
 
   /// Runs the next batch. Returns false at the end, or on failure.
   bool next(tinyc_status &status);
+
+  /// Of all ranks.
+  int64_t totalRows() const;
 
   /// The rows of the batch that ran last, and its scalar results.
   int64_t firstRow = 0, rows = 0;
@@ -107,7 +132,6 @@ public:
   double pullMilliseconds = 0;
 
 private:
-  int64_t totalRows() const;
   tinyc_status check();
   tinyc_status queueBatch();
   tinyc_status runBatch();
@@ -116,7 +140,10 @@ private:
   const abi::Function &function;
   const tinyc_data *data;
   const char *purpose;
-  int64_t queuedRows = 0;
+  /// From the first row of one of this rank's batches to that of the next.
+  int64_t stride;
+  /// The first row of the next batch to queue.
+  int64_t nextRow = 0;
 };
 
 // Step.cpp

@@ -26,16 +26,18 @@ tinyc_status checkReady(Session &session, const void *const *inputs) {
 tinyc_status selectRows(Session &session, abi::Control &control, const void *const *&inputs) {
   const int64_t batch = session.info.batch, parts = session.info.accumulate;
   const tinyc_data &data = session.training.data;
-  control.rowOffset = control.part * batch;
+  const int64_t place = control.part * session.ranks.count() + session.ranks.own();
+  control.rowOffset = place * batch;
   if (inputs || !session.training.isBound) {
     control.boundRows = parts * batch;
-    control.firstRow = control.rowOffset;
+    control.firstRow = control.part * batch;
   } else if (data.pull) {
-    const int64_t place = data.rows ? control.step % control.stepsPerEpoch : control.step;
-    const int64_t firstRow = place * parts * batch + control.rowOffset;
-    const tinyc_request request{sizeof request, 1, control.step, control.part, firstRow, batch};
-    TINYC_TRY(
-        pull(session, *session.program.step, data, request, session.trainReport.pullMilliseconds));
+    const int64_t inEpoch = data.rows ? control.step % control.stepsPerEpoch : control.step;
+    const int64_t firstRow = inEpoch * session.rowsPerStep() + control.rowOffset;
+    const tinyc_request request{sizeof request, 1, control.step, place, firstRow, batch};
+    const tinyc_status status =
+        pull(session, *session.program.step, data, request, session.trainReport.pullMilliseconds);
+    TINYC_TRY(session.ranks.meet(status, session.error));
     inputs = session.pulled.data();
   } else {
     control.sample = 1;
@@ -127,9 +129,12 @@ tinyc_status rollBack(Session &session) {
 
 tinyc_status runStep(Session &session, const void *const *inputs, int64_t lead,
                      const tinyc_record **record) {
-  TINYC_TRY(checkReady(session, inputs));
   Report &report = session.trainReport;
-  report.begin();
+  report.begin(session.ranks);
+  TINYC_TRY(agree(session, Ranks::Occasion::Step, checkReady(session, inputs),
+                  {{"whether the step is given its rows", inputs != nullptr, false}}));
+  if (session.ranks.areSeveral())
+    TINYC_TRY(session.device->connect());
   if (session.program.update)
     TINYC_TRY(backUp(session, lead));
   if (const tinyc_status status = runCalls(session, inputs, lead)) {
@@ -139,7 +144,7 @@ tinyc_status runStep(Session &session, const void *const *inputs, int64_t lead,
 
   tinyc_progress &progress = session.progress;
   ++progress.step;
-  progress.last_train = report.publish(progress.step, session.info.batch * session.info.accumulate);
+  progress.last_train = report.publish(session.ranks, progress.step, session.rowsPerStep());
   if (record)
     *record = progress.last_train;
   return TINYC_OK;
@@ -148,9 +153,15 @@ tinyc_status runStep(Session &session, const void *const *inputs, int64_t lead,
 } // namespace
 
 tinyc_status checkTrains(Session &session) {
-  if (session.program.step)
-    return TINYC_OK;
-  return session.error.fail(TINYC_ERROR_ARGUMENT, "the model has no training recipe");
+  if (!session.program.step)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "the model has no training recipe");
+  const int64_t wanted = session.info.ranks, ranks = session.ranks.count();
+  if (wanted && wanted != ranks)
+    return session.error.fail(
+        TINYC_ERROR_ARGUMENT,
+        "the recipe is for %ld rank%s, and this run has %ld; compile with -D ranks=%ld", wanted,
+        wanted == 1 ? "" : "s", ranks, ranks);
+  return TINYC_OK;
 }
 
 tinyc_status step(Session &session, const void *const *inputs, const tinyc_record **record) {

@@ -9,12 +9,11 @@
 namespace tinyc::runtime {
 namespace {
 
-/// Sets the zeroed `moments` to the mean of every row's matrix.
-tinyc_status measure(Session &session, const abi::Function &function, const tinyc_data *data,
+/// Adds up the matrices of this rank's rows.
+tinyc_status sumRows(Session &session, const abi::Function &function, Sweep &sweep,
                      Buffer<double> &moments) {
   const int64_t count = moments.size();
   tinyc_status status = TINYC_OK;
-  Sweep sweep(session, function, data, "whitening");
   while (sweep.next(status)) {
     const abi::Extent extent{function.outputs[0], sweep.rows * count * int64_t{sizeof(float)}};
     const char *matrices = nullptr;
@@ -24,9 +23,17 @@ tinyc_status measure(Session &session, const abi::Function &function, const tiny
       for (int64_t i = 0; i < count; ++i)
         moments[i] += row[i];
   }
-  TINYC_TRY(status);
+  return status;
+}
+
+/// Sets the zeroed `moments` to the mean of every row's matrix.
+tinyc_status measure(Session &session, const abi::Function &function, const tinyc_data *data,
+                     Buffer<double> &moments) {
+  Sweep sweep(session, function, data, "whitening", Sweep::Batches::Shared);
+  TINYC_TRY(session.ranks.meet(sumRows(session, function, sweep, moments), session.error));
+  TINYC_TRY(session.ranks.sum(moments.data(), moments.size(), session.error));
   for (double &moment : moments)
-    moment /= static_cast<double>(sweep.firstRow);
+    moment /= static_cast<double>(sweep.totalRows());
   return TINYC_OK;
 }
 
@@ -59,7 +66,7 @@ tinyc_status whiten(Session &session, const abi::Whitening &whitening, const tin
   Buffer<double> moments, vectors;
   Buffer<float> filters;
   if (!moments.resize(size * size) || !vectors.resize(size * size) || !filters.resize(size * size))
-    return session.error.outOfMemory();
+    return session.ranks.meet(session.error.outOfMemory(), session.error);
 
   TINYC_TRY(measure(session, *whitening.moments, data, moments));
   if (!std::all_of(moments.begin(), moments.end(), [](double x) { return isfinite(x); }))
@@ -75,6 +82,8 @@ tinyc_status whiten(Session &session, const abi::Whitening &whitening, const tin
 tinyc_status initializeFromData(Session &session, const tinyc_data *data) {
   if (!data && session.training.isBound)
     data = &session.training.data;
+  TINYC_TRY(agree(session, Ranks::Occasion::Whiten, TINYC_OK,
+                  {{"the number of rows to whiten on", data ? data->rows : 0}}));
   // In graph order, since a later convolution sees the data through the earlier ones.
   for (int64_t i = 0; i < session.program.whitenings.count; ++i)
     if (!session.whitened[i])

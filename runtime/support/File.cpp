@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace tinyc::runtime {
@@ -76,7 +77,8 @@ bool createWhole(const char *folder, const char *path, Pieces pieces, const stru
 
 tinyc_status replaceFile(const char *path, Pieces pieces, Error &error) {
   struct stat old;
-  const bool exists = stat(path, &old) == 0;
+  // Here and below, the functions that wrap these system calls would need a newer glibc.
+  const bool exists = syscall(SYS_stat, path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) { // A pipe or a device is written to, never replaced.
     const File stream(path, O_WRONLY);
     return stream.isOpen() && writeAll(stream, pieces) ? TINYC_OK : error.failOnFile(path, "write");
@@ -87,7 +89,7 @@ tinyc_status replaceFile(const char *path, Pieces pieces, Error &error) {
   const char *slash = strrchr(target, '/');
   Text folder, temporary;
   folder.print("%.*s.", slash ? static_cast<int>(slash + 1 - target) : 0, target);
-  temporary.print("%s/.tinyc-%d-%lx.tmp", folder.data(), gettid(), nanoseconds());
+  temporary.print("%s/.tinyc-%ld-%lx.tmp", folder.data(), syscall(SYS_gettid), nanoseconds());
   if (!folder.isComplete() || !temporary.isComplete())
     return error.outOfMemory();
 

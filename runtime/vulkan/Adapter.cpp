@@ -32,11 +32,16 @@ Adapter::Adapter(const Instance &vulkan, VkPhysicalDevice handle)
   if (properties.apiVersion < VK_API_VERSION_1_2)
     return;
 
+  VkPhysicalDeviceVulkan13Features features13{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
   features12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+  features12.pNext = properties.apiVersion >= VK_API_VERSION_1_3 ? &features13 : nullptr;
   VkPhysicalDeviceFeatures2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                 .pNext = &features12};
   vulkan.vkGetPhysicalDeviceFeatures2(handle, &all);
   features = all.features;
+  features12.pNext = nullptr;
+  fillsSubgroups = features13.subgroupSizeControl && features13.computeFullSubgroups;
   readLimits();
   hasBudget = hasExtension(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
 
@@ -61,6 +66,7 @@ void Adapter::readLimits() {
                                   .pNext = &since11};
   vulkan->vkGetPhysicalDeviceProperties2(handle, &all);
   keepsNans = since12.shaderSignedZeroInfNanPreserveFloat32;
+  widestSubgroup = since13.maxSubgroupSize;
   if (since11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT)
     subgroupOperations = since11.subgroupSupportedOperations;
 
@@ -133,8 +139,13 @@ bool Adapter::describe(const abi::GpuProgram &code, tinyc_device &description) c
 }
 
 tinyc_status Adapter::createDevice(VkDevice &device) const {
+  VkPhysicalDeviceVulkan13Features wanted13{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+      .subgroupSizeControl = VK_TRUE,
+      .computeFullSubgroups = VK_TRUE};
   VkPhysicalDeviceVulkan12Features wanted12{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+      .pNext = fillsSubgroups ? &wanted13 : nullptr,
       .storageBuffer8BitAccess = features12.storageBuffer8BitAccess,
       .shaderInt8 = features12.shaderInt8,
       .scalarBlockLayout = features12.scalarBlockLayout,
@@ -151,8 +162,16 @@ tinyc_status Adapter::createDevice(VkDevice &device) const {
                                    .queueCreateInfoCount = 1,
                                    .pQueueCreateInfos = &queue,
                                    .pEnabledFeatures = &wanted};
-  return vulkan->check(vulkan->vkCreateDevice(handle, &request, nullptr, &device),
-                       "vkCreateDevice");
+  return vulkan->checkCreation(vulkan->vkCreateDevice(handle, &request, nullptr, &device),
+                               "vkCreateDevice", device);
+}
+
+VkPipelineShaderStageCreateFlags Adapter::subgroupFlags(int64_t threads) const {
+  if (!fillsSubgroups || threads % widestSubgroup != 0)
+    return 0;
+  // The driver still picks the size, which is then the same throughout a dispatch.
+  return VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT |
+         VK_PIPELINE_SHADER_STAGE_CREATE_ALLOW_VARYING_SUBGROUP_SIZE_BIT;
 }
 
 int Adapter::findMemoryType(Gpu::Memory kind, uint32_t allowed) const {

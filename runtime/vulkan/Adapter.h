@@ -15,6 +15,10 @@ public:
   /// With one queue, and every feature that a kernel may use.
   tinyc_status createDevice(VkDevice &device) const;
 
+  /// Kernels number their threads by subgroup, so they need every subgroup of a workgroup to be
+  /// equally full. Vulkan guarantees that only on request, and for whole multiples of the size.
+  VkPipelineShaderStageCreateFlags subgroupFlags(int64_t threads) const;
+
   /// The best of the `allowed` memory types, or -1.
   int findMemoryType(Gpu::Memory kind, uint32_t allowed) const;
   /// `allocated` is what we hold, which is all that is known if the driver keeps no budget.
@@ -38,7 +42,8 @@ private:
   VkPhysicalDeviceFeatures features{};
   VkPhysicalDeviceVulkan12Features features12{};
   VkSubgroupFeatureFlags subgroupOperations = 0;
-  bool keepsNans = false, hasBudget = false;
+  uint32_t widestSubgroup = 0;
+  bool keepsNans = false, hasBudget = false, fillsSubgroups = false;
 };
 
 } // namespace tinyc::runtime::vulkan

@@ -58,6 +58,10 @@ tinyc_status Instance::check(VkResult result, const char *call) const {
     return error.fail(TINYC_ERROR_RESOURCES, "%s ran out of host memory", call);
   case VK_ERROR_OUT_OF_DEVICE_MEMORY:
     return error.fail(TINYC_ERROR_RESOURCES, "%s ran out of device memory", call);
+  case VK_ERROR_TOO_MANY_OBJECTS:
+    return error.fail(TINYC_ERROR_RESOURCES, "%s reached the driver's limit on objects", call);
+  case VK_ERROR_MEMORY_MAP_FAILED:
+    return error.fail(TINYC_ERROR_RESOURCES, "%s ran out of the host's address space", call);
   case VK_ERROR_DEVICE_LOST:
     return error.fail(TINYC_ERROR_DEVICE,
                       "the device was lost in %s, and the session's state with it", call);

@@ -52,6 +52,9 @@
 
 /// Calls a function of the `Instance` named `vulkan`, and gives a status.
 #define TINYC_VULKAN(function, ...) vulkan.check(vulkan.function(__VA_ARGS__), #function)
+/// Likewise for a function whose last parameters are an allocator and the place for `handle`.
+#define TINYC_VULKAN_CREATE(handle, function, ...)                                                 \
+  vulkan.checkCreation(vulkan.function(__VA_ARGS__, nullptr, &(handle)), #function, handle)
 
 namespace tinyc::runtime::vulkan {
 
@@ -65,6 +68,13 @@ public:
 
   tinyc_status open();
   tinyc_status check(VkResult result, const char *call) const;
+  /// A call that fails may leave anything in its outputs, which must not reach a destructor.
+  template <typename Handle>
+  tinyc_status checkCreation(VkResult result, const char *call, Handle &created) const {
+    if (result < 0)
+      created = nullptr;
+    return check(result, call);
+  }
   tinyc_status failWithoutDevices() const;
 
   Error &error;

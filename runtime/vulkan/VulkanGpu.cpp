@@ -2,6 +2,7 @@
 // function's command buffer is recorded once. Copies go in short-lived command buffers between.
 
 #include "runtime/gpu/GpuBackend.h"
+#include "runtime/gpu/HostReducer.h"
 #include "runtime/vulkan/Adapter.h"
 
 #include <algorithm>
@@ -33,6 +34,7 @@ public:
 
   void release() override {
     if (device) {
+      reducer.deallocate();
       vulkan.vkDestroyCommandPool(device, pool, nullptr);
       for (const Batch &batch : batches)
         vulkan.vkDestroyFence(device, batch.fence, nullptr);
@@ -46,15 +48,16 @@ public:
     destroy(this);
   }
 
-  void finish() override { vulkan.vkDeviceWaitIdle(device); }
+  void finish(bool) override { vulkan.vkDeviceWaitIdle(device); }
 
   tinyc_status survey(Buffer<tinyc_device> &devices) override {
     TINYC_TRY(vulkan.open());
     uint32_t count = 0;
+    const VkResult result = vulkan.vkEnumeratePhysicalDevices(vulkan.handle, &count, nullptr);
     // This is how the loader says that its drivers have no hardware.
-    if (const VkResult result = vulkan.vkEnumeratePhysicalDevices(vulkan.handle, &count, nullptr);
-        result != VK_ERROR_INITIALIZATION_FAILED)
-      TINYC_TRY(vulkan.check(result, "vkEnumeratePhysicalDevices"));
+    if (result == VK_ERROR_INITIALIZATION_FAILED)
+      return vulkan.failWithoutDevices();
+    TINYC_TRY(vulkan.check(result, "vkEnumeratePhysicalDevices"));
     if (count == 0)
       return vulkan.failWithoutDevices();
     Buffer<VkPhysicalDevice> handles;
@@ -72,7 +75,7 @@ public:
 
   tinyc_status open(int64_t number) override {
     if (!modules.resize(code.modules.count) || !pipelines.resize(code.entryPoints.count) ||
-        !routines.resize(code.functions.count))
+        !routines.resize(code.segmentCount))
       return error.outOfMemory();
     adapter = &adapters[number];
     allocationLimit = adapter->limits.allocationBytes;
@@ -85,18 +88,18 @@ public:
         .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
         .pushConstantRangeCount = 1,
         .pPushConstantRanges = &table};
-    TINYC_TRY(TINYC_VULKAN(vkCreatePipelineLayout, device, &layoutRequest, nullptr, &layout));
+    TINYC_TRY(TINYC_VULKAN_CREATE(layout, vkCreatePipelineLayout, device, &layoutRequest));
     const VkCommandPoolCreateInfo poolRequest{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                               .flags =
                                                   VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                               .queueFamilyIndex = family};
-    TINYC_TRY(TINYC_VULKAN(vkCreateCommandPool, device, &poolRequest, nullptr, &pool));
+    TINYC_TRY(TINYC_VULKAN_CREATE(pool, vkCreateCommandPool, device, &poolRequest));
     for (Batch &batch : batches) {
       const VkFenceCreateInfo fenceRequest{.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-      TINYC_TRY(TINYC_VULKAN(vkCreateFence, device, &fenceRequest, nullptr, &batch.fence));
+      TINYC_TRY(TINYC_VULKAN_CREATE(batch.fence, vkCreateFence, device, &fenceRequest));
       TINYC_TRY(makeCommandBuffer(batch.prologue));
     }
-    return TINYC_OK;
+    return reducer.allocate(code);
   }
 
   tinyc_status countFreeBytes(int64_t &bytes) override {
@@ -146,12 +149,12 @@ public:
     return TINYC_OK;
   }
 
-  tinyc_status run(const abi::Routine &routine, uint64_t tables) override {
-    VkCommandBuffer &commands = routines[routine.index];
+  tinyc_status run(int64_t segment, abi::List<abi::Launch> launches, uint64_t tables) override {
+    VkCommandBuffer &commands = routines[segment];
     if (!commands) {
       TINYC_TRY(makeCommandBuffer(commands));
       TINYC_TRY(begin(commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
-      TINYC_TRY(record(commands, routine.launches, tables));
+      TINYC_TRY(record(commands, launches, tables));
       TINYC_TRY(TINYC_VULKAN(vkEndCommandBuffer, commands));
     }
     pendingRoutine = commands;
@@ -162,6 +165,16 @@ public:
     VkCommandBuffer commands = nullptr;
     TINYC_TRY(openPrologue(commands));
     return record(commands, {&launch, 1}, tables);
+  }
+
+  tinyc_status connect(Ranks &ranks) override {
+    reducer.connect(ranks);
+    return TINYC_OK;
+  }
+
+  tinyc_status exchange(const abi::Exchange &exchange, const abi::Bucket &bucket,
+                        const DeviceSpace &workspace) override {
+    return reducer.exchange(exchange, bucket, workspace);
   }
 
 private:
@@ -198,7 +211,7 @@ private:
         .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
     VkBuffer buffer = nullptr;
-    TINYC_TRY(TINYC_VULKAN(vkCreateBuffer, device, &bufferRequest, nullptr, &buffer));
+    TINYC_TRY(TINYC_VULKAN_CREATE(buffer, vkCreateBuffer, device, &bufferRequest));
     block.buffer = buffer;
 
     VkMemoryRequirements needs;
@@ -213,7 +226,7 @@ private:
                                              .allocationSize = needs.size,
                                              .memoryTypeIndex = static_cast<uint32_t>(type)};
     VkDeviceMemory memory = nullptr;
-    TINYC_TRY(TINYC_VULKAN(vkAllocateMemory, device, &memoryRequest, nullptr, &memory));
+    TINYC_TRY(TINYC_VULKAN_CREATE(memory, vkAllocateMemory, device, &memoryRequest));
     block.memory = memory;
     TINYC_TRY(TINYC_VULKAN(vkBindBufferMemory, device, buffer, memory, 0));
 
@@ -268,17 +281,18 @@ private:
                                              .codeSize = static_cast<size_t>(source.bytes),
                                              .pCode =
                                                  reinterpret_cast<const uint32_t *>(source.code)};
-      TINYC_TRY(TINYC_VULKAN(vkCreateShaderModule, device, &request, nullptr, &module));
+      TINYC_TRY(TINYC_VULKAN_CREATE(module, vkCreateShaderModule, device, &request));
     }
     const VkComputePipelineCreateInfo request{
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .flags = adapter->subgroupFlags(entry.block[0]),
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = module,
                   .pName = entry.symbol},
         .layout = layout};
-    return TINYC_VULKAN(vkCreateComputePipelines, device, nullptr, 1, &request, nullptr,
-                        &pipelines[entryPoint]);
+    return TINYC_VULKAN_CREATE(pipelines[entryPoint], vkCreateComputePipelines, device, nullptr, 1,
+                               &request);
   }
 
   /// No barrier here holds back copies, which is what lets them overlap.
@@ -314,6 +328,7 @@ private:
   Batch batches[fenceCount] = {};
   bool isPrologueOpen = false;
   VkCommandBuffer pendingRoutine = nullptr;
+  HostReducer reducer{*this};
 };
 
 } // namespace

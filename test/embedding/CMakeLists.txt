@@ -15,7 +15,7 @@ target_link_libraries(session_tests PRIVATE GTest::gmock)
 target_compile_options(session_tests PRIVATE -O0)
 target_precompile_headers(session_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random>)
 
-tinyc_add_gtest(embedding_test HostTest.cpp)
+tinyc_add_gtest(embedding_test GrowthTest.cpp HostTest.cpp RanksTest.cpp)
 target_link_libraries(embedding_test PRIVATE session_tests classifier accumulating whitener)
 target_compile_options(embedding_test PRIVATE -O0)
 

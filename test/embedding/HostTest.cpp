@@ -98,19 +98,7 @@ TEST(Host, NoMemoryBeyondItsRowsIsTouched) {
   munmap(pages, 4 * page);
 }
 
-TEST(Host, MayBeNewerThanTheLibrary) {
-  struct {
-    tinyc_options options{};
-    int64_t added = 0;
-  } newer;
-  newer.options.size = sizeof newer;
-  const auto create = [&] { return Session(classifier_model(), newer.options); };
-  EXPECT_NO_THROW(create());
-  newer.added = 1;
-  EXPECT_THAT(create, failsWith(TINYC_ERROR_UNSUPPORTED, "newer than this library"));
-  newer.options.size = 0;
-  EXPECT_THAT(create, failsWith(TINYC_ERROR_ARGUMENT, "set it to sizeof(tinyc_options)"));
-
+TEST(Host, OfAnotherAbiVersionIsRefused) {
   tinyc_session *session = nullptr;
   const tinyc_model *model = classifier_model();
   EXPECT_EQ(model->api->create(model, TINYC_ABI_VERSION + 1, nullptr, &session, nullptr, 0),

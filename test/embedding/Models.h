@@ -54,7 +54,7 @@ struct Rows {
 };
 
 inline Session open(const tinyc_model *model, int64_t seed = 0, int64_t threads = 2) {
-  return Session(model, {sizeof(tinyc_options), seed, threads, nullptr, 0, 0});
+  return Session(model, {sizeof(tinyc_options), seed, threads, nullptr, 0, 0, nullptr});
 }
 
 using State = std::map<std::string, std::vector<char>>;

@@ -5,6 +5,7 @@ add_library(fake_cuda SHARED
   driver/Call.cpp
   driver/Context.cpp
   driver/Devices.cpp
+  driver/Extension.cpp
   driver/Kernels.cpp
   driver/Streams.cpp
   driver/Transfers.cpp
@@ -38,5 +39,14 @@ target_compile_options(fake_cuda PRIVATE
 set_target_properties(fake_cuda PROPERTIES
   OUTPUT_NAME cuda
   SOVERSION 1
+  CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_library(fake_nccl SHARED nccl/Clique.cpp nccl/Entries.cpp)
+target_include_directories(fake_nccl PRIVATE .)
+target_link_libraries(fake_nccl PRIVATE fake_cuda)
+set_target_properties(fake_nccl PROPERTIES
+  OUTPUT_NAME nccl
+  SOVERSION 2
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

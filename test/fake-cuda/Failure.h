@@ -21,6 +21,7 @@
   X(InvalidHandle, INVALID_HANDLE, 400, "invalid resource handle")                                 \
   X(IllegalState, ILLEGAL_STATE, 401, "the operation cannot be performed in the present state")    \
   X(NotFound, NOT_FOUND, 500, "named symbol not found")                                            \
+  X(NotReady, NOT_READY, 600, "device not ready")                                                  \
   X(IllegalAddress, ILLEGAL_ADDRESS, 700, "an illegal memory access was encountered")              \
   X(IllegalInstruction, ILLEGAL_INSTRUCTION, 715, "an illegal instruction was encountered")        \
   X(MisalignedAddress, MISALIGNED_ADDRESS, 716, "misaligned address")                              \

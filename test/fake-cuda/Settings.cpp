@@ -27,6 +27,7 @@ Settings readEnvironment() {
   read("FAKE_CUDA_ARCH", chosen.architecture);
   read("FAKE_CUDA_VERSION", chosen.driverVersion);
   read("FAKE_CUDA_DEVICES", chosen.devices);
+  read("FAKE_CUDA_PROHIBITED", chosen.prohibitedDevice);
   read("FAKE_CUDA_MEMORY", chosen.memoryBytes);
   int reverse = 0;
   read("FAKE_CUDA_REVERSE", reverse);

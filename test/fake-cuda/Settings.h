@@ -12,6 +12,7 @@ struct Settings {
   int architecture = 80;
   int driverVersion = 13000;
   int devices = 1;
+  int prohibitedDevice = -1;
   uint64_t memoryBytes = uint64_t{16} << 30;
   bool reverse = false;
   std::string failingCall;

@@ -28,13 +28,13 @@ Program toy(const std::string &name = "toy") {
   // Stored transposed and with a gap, so that the first two elements in memory are a column.
   manifest.state = {{{"w", Manifest::Element::F32, {2, 3}}, {}, 0, {1, 4}, {}}};
   manifest.stateBytes = 40;
-  manifest.workspaceBytes = 8;
   manifest.constants = {0, 0, 0x20, 0x41}; // 10.0F
 
   Manifest::Function &step = manifest.functions.emplace_back();
   step.kind = mlir::tiny::FunctionKind::Step;
   step.kernels = {{.symbol = "toy_forward", .nodes = "loss", .arguments = {}},
                   {.symbol = "toy_commit", .nodes = "w", .tasks = 2, .arguments = {}}};
+  step.workspaceBytes = 8;
   step.commitPoint = 1;
   step.inputs = {0};
   step.results = {{{"loss", Manifest::Element::F32, {}}, ResultRole::Loss, 0},
@@ -141,6 +141,11 @@ TEST_F(Package, AFailureLeavesTheOldFiles) {
   EXPECT_THAT(write(toy(), PackageKind::Object, "toy.h"), HasSubstr("its own header"));
   EXPECT_EQ(write(toy(), PackageKind::Object, "none/toy.o"),
             folder / "none/toy.o: cannot write: No such file or directory");
+  folder.write("toy.h", "mine");
+  EXPECT_THAT(write(toy(), PackageKind::Object, "toy.o"), HasSubstr("tinyc did not write"));
+  EXPECT_EQ(folder.read("toy.h"), "mine");
+  std::filesystem::remove(folder / "toy.h");
+
   std::filesystem::create_directory(folder / "toy.h");
   EXPECT_EQ(write(toy(), PackageKind::SharedLibrary, "toy.so"),
             folder / "toy.h: cannot write: Is a directory");

@@ -15,11 +15,11 @@ find_path(TINYC_JPEG_INCLUDE_DIR jpeglib.h REQUIRED)
 find_path(TINYC_PNG_INCLUDE_DIR png.h REQUIRED)
 
 add_executable(tinyc-run
-  main.cpp Library.cpp Options.cpp
+  main.cpp Job.cpp Library.cpp Options.cpp
   commands/Bench.cpp commands/Criteria.cpp commands/Inference.cpp commands/Info.cpp
   commands/Paths.cpp commands/Profile.cpp commands/RunNote.cpp commands/Train.cpp
   data/Array.cpp data/Convert.cpp data/Dataset.cpp data/Feed.cpp data/Inflate.cpp data/Loader.cpp
-  data/Npy.cpp data/Npz.cpp data/Records.cpp data/Safetensors.cpp data/Sampler.cpp data/Stream.cpp
+  data/Npy.cpp data/Npz.cpp data/Records.cpp data/Safetensors.cpp data/Stream.cpp
   images/Image.cpp images/ImageFolder.cpp images/Resize.cpp
   monitor/EventFile.cpp monitor/Log.cpp monitor/Progress.cpp monitor/Record.cpp
   support/Bytes.cpp support/Error.cpp support/File.cpp support/Json.cpp support/Machine.cpp
@@ -42,3 +42,5 @@ target_link_libraries(tinyc-run PRIVATE
   ${TINYC_JPEG_LIBRARY} ${TINYC_PNG_LIBRARY} ${TINYC_ZLIB_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(tinyc-run PRIVATE LINKER:--gc-sections $<$<CONFIG:Release>:-s>
   $<$<BOOL:${TINYC_STATIC_RUNNER}>:-static-libstdc++ -static-libgcc>)
+
+add_subdirectory(mpi)

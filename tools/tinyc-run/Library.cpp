@@ -4,6 +4,7 @@
 #include "tools/tinyc-run/support/Error.h"
 #include "tools/tinyc-run/support/File.h"
 
+#include <cstring>
 #include <dlfcn.h>
 #include <elf.h>
 #include <sys/mman.h>
@@ -58,7 +59,7 @@ Library::Library(std::string file, const Bytes &contents, const std::string &loa
   if (!entry)
     fail(path(), ": tinyc did not make this library: it has no symbol " TINYC_ENTRY_SYMBOL);
   model = entry();
-  if (model->abi_version != TINYC_ABI_VERSION || model->api->size < sizeof(tinyc_api))
+  if (model->abi_version != TINYC_ABI_VERSION || !TINYC_HAS(model->api, list_devices))
     fail(path(), ": was made by a version of tinyc whose interface differs from that of this "
                  "runner (" TINYC_VERSION "); compile the model again");
 }
@@ -90,17 +91,19 @@ Library::Devices Library::devices() const {
   Devices devices;
   std::array<char, TINYC_MESSAGE_BYTES> message{};
   auto add = [](void *user, const tinyc_device *device) {
-    static_cast<Devices *>(user)->list.push_back(*device);
+    std::memcpy(&static_cast<Devices *>(user)->list.emplace_back(), device,
+                std::min(device->size, sizeof *device));
   };
   if (tinyc_list_devices(model, add, &devices, message.data(), message.size()) != TINYC_OK)
     devices.problem = message.data();
   return devices;
 }
 
-Session Library::createSession(const Options &options) const {
+Session Library::createSession(const Options &options, const tinyc_collectives *ranks) const {
   auto settings = sized<tinyc_options>();
   settings.seed = options.seed.value_or(0);
   settings.threads = options.threads;
+  settings.collectives = ranks;
   if (options.device)
     settings.device = TINYC_DEVICE(std::min(*options.device, INT64_MAX - 1));
   Session session = [&] {
@@ -113,6 +116,10 @@ Session Library::createSession(const Options &options) const {
   if (options.rateScale)
     session.setRateScale(*options.rateScale);
   return session;
+}
+
+int64_t rowsPerStep(const Session &session) {
+  return session.info().batch * session.info().accumulate * session.progress().ranks;
 }
 
 Scalar typeOf(const tinyc_tensor &tensor) {

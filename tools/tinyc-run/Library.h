@@ -17,7 +17,6 @@ public:
 
   const std::string &path() const { return file; }
   const tinyc_info &info() const { return *tinyc_describe(model); }
-  int64_t rowsPerStep() const { return info().batch * info().accumulate; }
 
   std::span<const tinyc_tensor *const> inputs() const {
     return list(info().inputs, info().input_count);
@@ -50,7 +49,7 @@ public:
   Devices devices() const;
 
   /// A session with the options' seed, threads, device and rate scale.
-  Session createSession(const Options &options) const;
+  Session createSession(const Options &options, const tinyc_collectives *ranks = nullptr) const;
 
 private:
   Library(std::string file, const Bytes &contents, const std::string &loaderPath);
@@ -63,6 +62,9 @@ private:
   std::string file;
   const tinyc_model *model = nullptr;
 };
+
+/// On all ranks together.
+int64_t rowsPerStep(const Session &session);
 
 Scalar typeOf(const tinyc_tensor &tensor);
 Shape shapeOf(const tinyc_tensor &tensor);

@@ -64,7 +64,7 @@ public:
 
   void predict() {
     inference();
-    text("--out", "FILE", options.out, "Write the outputs here, as safetensors")->required();
+    text("-o,--output,--out", "FILE", options.out, "Write the outputs here, as safetensors")->required();
   }
 
   void bench() {
@@ -113,7 +113,7 @@ private:
     return value(name, kind, help, [name, &into](const std::string &text) {
       // An unset shell variable must not turn saving off.
       if (text.empty())
-        failUsage(name, " was given an empty value");
+        failUsage(split(name, ',').back(), " was given an empty value");
       into = text;
     });
   }
@@ -185,7 +185,7 @@ private:
 
   void session() {
     count("--seed", options.seed, "The seed of every random number (default 0)", 0);
-    count("--threads", options.threads, "Default: the cores that this process may use");
+    count("--threads", options.threads, "Default: this process's share of the cores");
     count("--device", options.device, "A GPU that `info` lists (default: a discrete one)", 0);
   }
 
@@ -224,6 +224,12 @@ constexpr std::array<CommandEntry, 5> commands = {{
 }};
 
 } // namespace
+
+void Options::dropOutputs() {
+  for (std::string *output : {&save, &saveBest, &saveGradients, &checkpoint, &log, &tensorboard})
+    output->clear();
+  quiet = true;
+}
 
 std::optional<Options> parseOptions(int argc, char **argv, bool takesLibrary) {
   Options options;

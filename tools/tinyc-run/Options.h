@@ -10,6 +10,9 @@ enum class Command : uint8_t { Train, Eval, Predict, Bench, Info };
 
 /// The command line. An empty string or a count of 0 stands for an option that was not given.
 struct Options {
+  /// Leaves a run that writes and prints nothing.
+  void dropOutputs();
+
   Command command = Command::Train;
   /// Empty in an executable that carries its library.
   std::string library;

@@ -81,11 +81,11 @@ public:
         launch ? llvm::to_vector(launch.getOps<NestOp>()) : SmallVector{cast<NestOp>(kernel)};
     auto callees = llvm::map_to_vector(nests, [&](NestOp nest) { return functionFor(nest); });
     const int64_t spillOffset = extentOf(kernel, Space::Scratch);
-    for (NestOp nest : nests)
-      code.scratchBytes = std::max(code.scratchBytes, spillOffset + spillBytesOf(nest));
+    const int64_t spillBytes = *llvm::max_element(llvm::map_to_vector(nests, spillBytesOf));
 
     const std::string symbol = (prefix + "_" + name).str();
-    code.kernels[kernel] = {symbol, launch ? launch.getTasks() : tasksOf(nests.front())};
+    code.kernels[kernel] = {symbol, launch ? launch.getTasks() : tasksOf(nests.front()),
+                            spillOffset + spillBytes};
     Block &entry = define(symbol, {b.pointerType(), b.pointerType(), b.getI64Type()});
     Value spaces = entry.getArgument(0), scratch = entry.getArgument(1),
           task = entry.getArgument(2);

@@ -8,14 +8,13 @@ namespace tinyc::compiler::cpu {
 struct KernelCode {
   /// Of an `abi::KernelFunction`.
   std::string symbol;
-  int64_t tasks;
+  int64_t tasks, scratchBytes;
 };
 
 struct Code {
   /// In `scf`, `vector` and `llvm` ops. Each can be compiled by itself.
   std::vector<OwningOpRef<ModuleOp>> parts;
   DenseMap<Operation *, KernelCode> kernels;
-  int64_t scratchBytes = 0;
 };
 
 /// Emits the kernels of a scheduled and planned module, in at most `mostParts` parts.

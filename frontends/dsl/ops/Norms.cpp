@@ -13,11 +13,12 @@ struct Normalized {
   Tensor result, mean, variance;
 };
 
-Normalized normalize(const Call &call, Tensor x, ArrayRef<int64_t> axes, double eps) {
+Normalized normalize(const Call &call, Tensor x, ArrayRef<int64_t> axes, double eps,
+                     bool sync = false) {
   Value input = call.value(x);
   auto statistics = tiny::tensorType(input).clone(tiny::dropAxes(x.shape(), axes));
   auto op = tiny::NormalizeOp::create(call.builder(), input.getType(), statistics, statistics,
-                                      input, axes, llvm::APFloat(eps));
+                                      input, axes, llvm::APFloat(eps), sync);
   return {call.wrap(op.getResult()), call.wrap(op.getMean()), call.wrap(op.getVariance())};
 }
 
@@ -67,16 +68,22 @@ Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options) 
   int64_t samples = input.numel() / input.size(1);
   layer.require(samples > 1 || !training(),
                 "training needs more than one value per channel, but the shape is ", input);
+  bool sync = options.sync && training();
   auto [result, mean, variance] =
-      normalize(layer, input, tiny::otherAxes(input.dim(), 1), options.eps);
+      normalize(layer, input, tiny::otherAxes(input.dim(), 1), options.eps, sync);
   if (options.track_running_stats) {
-    auto follow = [&](Tensor buffer, Tensor statistic, double share) {
+    auto follow = [&](Tensor buffer, Tensor statistic, const Operand &share) {
       Tensor change = detach(statistic) * share;
       result = layer.track(result, buffer,
                            [&](Tensor old) { return old * (1 - options.momentum) + change; });
     };
     follow(runningMean, mean, options.momentum);
-    follow(runningVariance, variance, options.momentum * samples / (samples - 1));
+    if (sync) {
+      Tensor pooled = layer.wrap(layer->control(tiny::ControlValue::Ranks)) * samples;
+      follow(runningVariance, variance, options.momentum * pooled / (pooled - 1));
+    } else {
+      follow(runningVariance, variance, options.momentum * samples / (samples - 1));
+    }
     result = layer.track(result, batches, [](Tensor old) { return old + 1; });
   }
   return layer.result(affine(result));

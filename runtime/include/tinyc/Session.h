@@ -37,8 +37,8 @@ public:
   /// Returns false to end the run. What it throws comes out of `realize`.
   using Observer = std::function<bool(const tinyc_record &)>;
 
-  explicit Session(const tinyc_model *model, const tinyc_options &options = sized<tinyc_options>())
-      : description(tinyc_describe(model)) {
+  explicit Session(const tinyc_model *model,
+                   const tinyc_options &options = sized<tinyc_options>()) {
     std::string message(TINYC_MESSAGE_BYTES, '\0');
     tinyc_session *created = nullptr;
     if (tinyc_status status =
@@ -48,7 +48,7 @@ public:
   }
 
   tinyc_session *get() const { return session.get(); }
-  const tinyc_info &info() const { return *description; }
+  const tinyc_info &info() const { return *progress().info; }
   const tinyc_progress &progress() const { return *tinyc_get_progress(get()); }
 
   void bindTraining(const tinyc_data &data) { check(tinyc_bind_training(get(), &data)); }
@@ -57,23 +57,24 @@ public:
   void setRateScale(double scale) { check(tinyc_set_rate_scale(get(), scale)); }
 
   /// An `observer` takes the place of `run.on_record`.
-  void realize(tinyc_run run = sized<tinyc_run>(), const Observer &observer = nullptr) {
+  void realize(const tinyc_run &given = sized<tinyc_run>(), const Observer &observer = nullptr) {
+    if (!observer)
+      return check(tinyc_realize(get(), &given));
     struct Call {
       const Observer &observer;
       std::exception_ptr thrown;
     } call{observer, nullptr};
-    if (observer) {
-      run.user = &call;
-      run.on_record = [](void *user, const tinyc_record *record) {
-        auto &self = *static_cast<Call *>(user);
-        try {
-          return !self.thrown && self.observer(*record) ? 0 : 1;
-        } catch (...) { // The library's frames cannot be unwound.
-          self.thrown = std::current_exception();
-          return 1;
-        }
-      };
-    }
+    tinyc_run run = given;
+    run.user = &call;
+    run.on_record = [](void *user, const tinyc_record *record) {
+      auto &self = *static_cast<Call *>(user);
+      try {
+        return !self.thrown && self.observer(*record) ? 0 : 1;
+      } catch (...) { // The library's frames cannot be unwound.
+        self.thrown = std::current_exception();
+        return 1;
+      }
+    };
     const tinyc_status status = tinyc_realize(get(), &run);
     if (call.thrown)
       std::rethrow_exception(call.thrown);
@@ -160,7 +161,6 @@ private:
       throw SessionError(status, tinyc_message(get()));
   }
 
-  const tinyc_info *description;
   std::unique_ptr<tinyc_session, Destroy> session;
 };
 

@@ -7,8 +7,12 @@
  * unless its comment says otherwise. A session serves one thread at a time; different sessions
  * are independent. Tensors are dense and row-major, with PyTorch's shapes.
  *
- * Growth: each struct starts with its size and only ever gains fields at its end. Zero a struct
- * that you pass in, then set `size`; a zero field asks for the default.
+ * Growth: each struct starts with its size and only ever gains fields at its end, so a host and a
+ * library may come from different versions. Zero a struct that you pass in, then set `size`. A
+ * field that is zero, or lies beyond `size`, asks for the default; a library refuses only a nonzero
+ * field that it does not know. A struct that the library gives may be longer or shorter than yours:
+ * never copy one whole, and ask `TINYC_HAS` before reading a field that is marked as added later.
+ * Enumerations may gain values.
  */
 
 #ifndef TINYC_RUNTIME_H
@@ -27,6 +31,10 @@ extern "C" {
 
 /* What every shared library exports for `dlsym`: a `tinyc_entry_function`. */
 #define TINYC_ENTRY_SYMBOL "tinyc_entry"
+
+/* Whether the struct at `pointer` is long enough to have `field`. */
+#define TINYC_HAS(pointer, field)                                                                  \
+  ((size_t)((const char *)(&(pointer)->field + 1) - (const char *)(pointer)) <= (pointer)->size)
 
 /* Holds any message in full. */
 #define TINYC_MESSAGE_BYTES 1024
@@ -47,7 +55,11 @@ typedef enum tinyc_status {
   /* A file cannot be read or written, is damaged, or belongs to another model. */
   TINYC_ERROR_FILE = 6,
   /* The GPU or its driver failed. The session's state is lost, and it can only be destroyed. */
-  TINYC_ERROR_DEVICE = 7
+  TINYC_ERROR_DEVICE = 7,
+  /* Another rank failed, or the ranks disagree. All of them return, with their state intact. */
+  TINYC_ERROR_RANKS = 8,
+  /* A function of `tinyc_collectives` failed. The session's state is lost, as with a GPU's. */
+  TINYC_ERROR_COLLECTIVES = 9
 } tinyc_status;
 
 /* ---- What a model is. All of it is constant, and lives as long as the library is loaded. ---- */
@@ -99,7 +111,8 @@ typedef struct tinyc_kernel {
   const char *function;
   /* The model's nodes that it computes. */
   const char *nodes;
-  /* Per call: parallel tasks, arithmetic performed, and memory read and written. */
+  /* Per call: parallel tasks, arithmetic performed, and memory read and written. An all-reduce is
+   * listed after its function's kernels, with no tasks and the bytes that it sums. */
   int64_t tasks, flops, bytes;
 } tinyc_kernel;
 
@@ -128,7 +141,8 @@ typedef struct tinyc_info {
   uint32_t uses;
   int32_t keeps_gradients;
 
-  /* The recipe. A step takes `batch * accumulate` rows. What the model does not state is 0. */
+  /* The recipe. A step takes `batch * accumulate` rows on each rank. What the model does not state
+   * is 0. */
   int64_t batch, accumulate, eval_batch;
   int64_t steps, epochs, eval_every, ranks, optimizer_groups;
   tinyc_sampler sampler;
@@ -138,6 +152,12 @@ typedef struct tinyc_info {
   /* A session's arena takes `arena_bytes + threads * arena_bytes_per_thread`. Of that,
    * `state_bytes` last from step to step. */
   int64_t arena_bytes, arena_bytes_per_thread, state_bytes;
+
+  /* The bytes that a step sums over the ranks. */
+  int64_t all_reduce_bytes;
+  /* The model as it runs on several ranks, with other kernels and another arena. NULL if that is
+   * this one, or if it trains only in one process. */
+  const struct tinyc_info *distributed;
 } tinyc_info;
 
 /* ---- What calls take and give. ---- */
@@ -168,25 +188,65 @@ typedef void (*tinyc_device_function)(void *user, const tinyc_device *device);
 /* For `tinyc_options.device`. */
 #define TINYC_DEVICE(number) ((number) + 1)
 
+/* Sums of `float` and of `double`, and maxima of `int64_t`. */
+typedef enum tinyc_reduction { TINYC_SUM_F32, TINYC_SUM_F64, TINYC_MAX_I64 } tinyc_reduction;
+
+/* How many all-reduces a session may have under way. */
+#define TINYC_COLLECTIVE_SLOTS 32
+
+/* How a session reaches the other processes that train with it; tinyc/mpi.h makes one from an MPI
+ * communicator. Each session needs its own.
+ *
+ * `tinyc_realize`, `tinyc_step`, `tinyc_evaluate` and `tinyc_initialize_from_data` then become
+ * collective: every rank makes the same call, binds all the rows, and reads only its share of them.
+ * If one rank fails, all do. Only after TINYC_ERROR_DEVICE or TINYC_ERROR_COLLECTIVES may the
+ * others still be waiting, and the host must end them. All other calls concern one rank.
+ *
+ * The functions run on the thread that called the session, in its floating-point mode, and cannot
+ * call it. They return 0 for success. */
+typedef struct tinyc_collectives {
+  size_t size;
+  int64_t rank, ranks;
+  /* The same among the ranks on this machine, which share its GPUs and `local_cores` cores.
+   * Default: this is the only one, and the cores are those that this process may use. */
+  int64_t local_rank, local_ranks, local_cores;
+  /* Begins to combine every rank's `count` values, at most 2^30, into every rank's `target`, which
+   * must get the same bits on all. The arrays do not overlap, and stay as they are until `wait`.
+   * All ranks start the same all-reduces in the same order. `slot` is one that is not in use. */
+  int (*start)(void *user, int64_t slot, tinyc_reduction reduction, const void *source,
+               void *target, int64_t count);
+  /* Returns once the all-reduce in `slot` is complete. May be NULL if `start` completes it. */
+  int (*wait)(void *user, int64_t slot);
+  /* Called between kernels while any is under way, to move it along. May be NULL. */
+  int (*advance)(void *user);
+  /* What a function's nonzero result means, in text that lasts until the next call. May be NULL. */
+  const char *(*explain)(void *user, int result);
+  void *user;
+} tinyc_collectives;
+
 typedef struct tinyc_options {
   size_t size;
   int64_t seed;
-  /* Counting the caller's. Default: the cores that this process may use. */
+  /* Counting the caller's. Default: the cores that this process may use, or its share of them. */
   int64_t threads;
   /* Memory of any alignment for the session's tensors, which the caller keeps and frees after the
    * session. Default: the session maps its own. */
   void *arena;
   size_t arena_bytes;
   /* `TINYC_DEVICE(number)`, for a GPU library, which starts no threads and ignores `arena`.
-   * Default: the first device of the best kind that can run the model. */
+   * Default: the first device of the best kind that can run the model; a machine's ranks take
+   * those in turn. */
   int64_t device;
+  /* Copied; its `user` must outlast the session. Default: this process trains alone. */
+  const tinyc_collectives *collectives;
 } tinyc_options;
 
 typedef struct tinyc_request {
   size_t size;
   /* Nonzero: any `rows` rows that the host's own sampler picks for batch `part` of the update
    * made after `step` updates; a sequential sampler would start at `first_row`. Zero: exactly the
-   * rows from `first_row` on, without augmentation. */
+   * rows from `first_row` on, without augmentation. Of a step's batches, rank r of R is asked for
+   * the parts r, r + R and so on. */
   int32_t training;
   int64_t step, part;
   int64_t first_row, rows;
@@ -224,13 +284,16 @@ typedef struct tinyc_record {
   const double *metrics;
   /* `optimizer_groups` values; NULL for an evaluation. */
   const double *rates;
+  /* Of all ranks, as the loss and the metrics are. */
   int64_t rows;
   /* The whole step or evaluation, and the part of it spent in `pull`. */
   double milliseconds, pull_milliseconds;
+  /* The part spent in the functions of `tinyc_collectives`. */
+  double collective_milliseconds;
 } tinyc_record;
 
-/* Returns nonzero to end the run, which then gives TINYC_OK. It may make any call on the session
- * but `tinyc_realize` and `tinyc_destroy`. */
+/* Returns nonzero to end the run on every rank, which then gives TINYC_OK. It may make any call on
+ * the session but `tinyc_realize` and `tinyc_destroy`. */
 typedef int (*tinyc_record_function)(void *user, const tinyc_record *record);
 
 typedef struct tinyc_run {
@@ -250,7 +313,8 @@ typedef struct tinyc_run {
   int64_t loss_capacity;
   /* Lets a GPU run a few steps ahead of `on_record`, except at multiples of this step count, before
    * an evaluation and at the end. While it is ahead, `on_record` cannot call the session, and after
-   * asking to end it still gets the records of the steps that have begun. Default: 1. */
+   * asking to end it still gets the records of the steps that have begun. Several ranks pause even
+   * without `on_record`. Default: 1. */
   int64_t pause_every;
 } tinyc_run;
 
@@ -268,6 +332,9 @@ typedef struct tinyc_progress {
   const tinyc_record *last_train, *last_eval;
   /* The GPU's name, or NULL on the CPU. */
   const char *device;
+  int64_t rank, ranks;
+  /* What the session runs: what `tinyc_describe` gives, or its `distributed`. */
+  const tinyc_info *info;
 } tinyc_progress;
 
 /* ---- The table behind the calls. A host that cannot use inline C goes through it directly. ----
@@ -396,8 +463,9 @@ static inline tinyc_status tinyc_initialize_from_data(tinyc_session *session,
   return session->api->initialize_from_data(session, data);
 }
 
-/* One update on `batch * accumulate` rows of each input or, if `inputs` is NULL, on the run's next
- * batch of the bound training data. `record` may be NULL. On failure the state is unchanged. */
+/* One update on this rank's `batch * accumulate` rows of each input or, if `inputs` is NULL, on the
+ * run's next batch of the bound training data. `record` may be NULL. On failure the state is
+ * unchanged. */
 static inline tinyc_status tinyc_step(tinyc_session *session, const void *const *inputs,
                                       const tinyc_record **record) {
   return session->api->step(session, inputs, record);
@@ -463,8 +531,8 @@ static inline tinyc_status tinyc_resume(tinyc_session *session, const char *path
   return session->api->resume(session, path, note);
 }
 
-/* From now on, adds the time that `tinyc_info.kernels[i]` takes to `seconds[i]`. The caller keeps
- * the array valid until it passes NULL. */
+/* From now on, adds the time that `kernels[i]` of `tinyc_progress.info` takes to `seconds[i]`. The
+ * caller keeps the array valid until it passes NULL. */
 static inline tinyc_status tinyc_profile(tinyc_session *session, double *seconds) {
   return session->api->profile(session, seconds);
 }

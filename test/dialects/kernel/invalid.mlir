@@ -260,3 +260,23 @@ kernel.yield %x : tensor<8xf32>
   // expected-error@+1 {{needs a map from 2 loops and 0 symbols to 1 values}}
   kernel.scatter %one axis 0 affine_map<(i, k)[s] -> (s)>
 }
+
+// -----
+
+%x = tiny.constant dense<1.0> : tensor<2xf32>
+// expected-error@+1 {{needs at least one tensor, and exactly one wait}}
+%bucket = kernel.start_all_reduce %x : tensor<2xf32>
+
+// -----
+
+%x = tiny.constant dense<1.0> : tensor<2xf32>
+%bucket = kernel.start_all_reduce %x : tensor<2xf32>
+// expected-error@+1 {{does not give the types that its bucket was started with}}
+%sum = kernel.wait_all_reduce %bucket -> tensor<3xf32>
+
+// -----
+
+%x = tiny.constant dense<1.0> : tensor<2xf32>
+%bucket = kernel.start_all_reduce %x : tensor<2xf32>
+// expected-error@+1 {{has 0 places for 1 results}}
+%sum = kernel.wait_all_reduce %bucket places [] -> tensor<2xf32>

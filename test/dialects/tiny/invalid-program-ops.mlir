@@ -336,3 +336,11 @@ tiny.function step batch 4 {
     tiny.yield %w : tensor<2xf32>
   }
 }
+
+// -----
+
+tiny.function step batch 4 {
+  %x = tiny.constant dense<1.0> : tensor<2xf32>
+  // expected-error@+1 {{is outside a distributed function}}
+  %sum = tiny.all_reduce %x : tensor<2xf32>
+}

@@ -48,7 +48,7 @@ Result call(const char *name, const std::function<void(Driver &)> &work) {
   } catch (const Failure &failure) {
     // A correct host meets these and deals with them; the driver's codes do not explain the rest.
     bool isRoutine = failure.code == Result::NoBinaryForGpu || failure.code == Result::NoDevice ||
-                     failure.code == Result::OutOfMemory ||
+                     failure.code == Result::OutOfMemory || failure.code == Result::NotReady ||
                      failure.code == Result::UnsupportedPtxVersion;
     if (!isRoutine)
       std::fprintf(stderr, "fake-cuda: %s: %s\n", name, failure.what());

@@ -31,6 +31,7 @@ struct Stream {
 struct Event {
   std::shared_ptr<Stream> stream; ///< null until it is recorded
   uint64_t position = 0;
+  bool wasQueried = false;
 };
 
 struct Function {

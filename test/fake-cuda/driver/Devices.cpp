@@ -26,13 +26,14 @@ ErrorText describe(Result code) {
   return {};
 }
 
-int valueOfAttribute(int attribute) {
+int valueOfAttribute(int attribute, int device) {
   enum {
     MaxThreads = 1,
     MaxBlockX = 2,
     MaxGridX = 5,
     MaxSharedBytes = 8,
     Integrated = 18,
+    ComputeMode = 20,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
     MaxSharedBytesOptIn = 97
@@ -48,6 +49,8 @@ int valueOfAttribute(int attribute) {
     return limits::sharedBytes;
   case Integrated:
     return 0;
+  case ComputeMode:
+    return device == settings().prohibitedDevice ? 2 : 0;
   case CapabilityMajor:
     return settings().architecture / 10;
   case CapabilityMinor:
@@ -120,7 +123,7 @@ FAKE_CUDA_ENTRY cuDeviceGetName(char *name, int size, int device) {
 FAKE_CUDA_ENTRY cuDeviceGetAttribute(int *value, int attribute, int device) {
   return call(__func__, [&](Driver &driver) {
     driver.requireDevice(device);
-    output(value) = valueOfAttribute(attribute);
+    output(value) = valueOfAttribute(attribute, device);
   });
 }
 

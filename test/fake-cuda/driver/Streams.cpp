@@ -59,6 +59,18 @@ FAKE_CUDA_ENTRY cuEventRecord(Event *event, Stream *handle) {
   });
 }
 
+/// Pending work is not ready the first time, and then runs.
+FAKE_CUDA_ENTRY cuEventQuery(Event *handle) {
+  return callInContext(__func__, [&](Context &context) {
+    Event &event = *context.events[handle];
+    if (!event.stream || event.stream->started >= event.position)
+      return;
+    if (!std::exchange(event.wasQueried, true))
+      fail(Result::NotReady);
+    context.waitFor(*event.stream, event.position);
+  });
+}
+
 FAKE_CUDA_ENTRY cuEventSynchronize(Event *handle) {
   return callInContext(__func__, [&](Context &context) {
     if (const Event &event = *context.events[handle]; event.stream)

@@ -4,7 +4,19 @@ import json
 
 import pytest
 
+from support.cuda import toolkit_program
 from support.gpus import fake_cuda
+
+
+@pytest.fixture
+def with_assembler(monkeypatch, library_for):
+    """with_assembler(ptxas) compiles the model with that program's cubins, or with none."""
+
+    def compile_with(ptxas):
+        monkeypatch.setenv("TINYC_PTXAS", ptxas)
+        return library_for("cuda", "--name", "assembled" if ptxas else "ptx_alone")
+
+    return compile_with
 
 
 @pytest.mark.parametrize(
@@ -15,17 +27,33 @@ from support.gpus import fake_cuda
         ({"arch": 75}, "it is an sm_75, and the model was compiled for sm_80"),
         ({"fail": "cuInit:1:803"}, "the NVIDIA driver does not start: cuInit gave error 803"),
         ({"fail": "cuModuleLoadDataEx:1:222"}, "cannot read the model's version of PTX"),
+        ({"fail": "cuModuleLoadDataEx:1:223"}, "PTX compiler is disabled; compile the model with"),
+        ({"prohibited": 0}, "its compute mode is set to prohibited"),
         ({"fail": "cuMemAlloc_v2:2:2"}, "cannot allocate 1 MiB: cuMemAlloc_v2 gave error 2"),
         ({"fail": "cuEventSynchronize:8:719"}, "cuEventSynchronize gave error 719"),
     ],
     ids=str,
 )
-def test_a_refusal_says_why(library_for, refusal, settings, message):
-    assert message in refusal(library_for("cuda"), fake_cuda(**settings))
+def test_a_refusal_says_why(with_assembler, refusal, settings, message):
+    assert message in refusal(with_assembler(""), fake_cuda(**settings))
 
 
-def test_every_call_is_checked(library_for, train, refusal, tmp_path):
-    library = library_for("cuda")
+@pytest.mark.parametrize("code", [200, 222, 300])
+def test_a_cubin_that_the_driver_refuses_gives_way_to_the_ptx(with_assembler, train, code):
+    library = with_assembler(str(toolkit_program("ptxas")))
+    refusing = fake_cuda(fail=f"cuModuleLoadDataEx:1:{code}")
+    assert train(library, refusing).weights == train(library, fake_cuda()).weights
+
+
+def test_the_default_device_is_not_a_prohibited_one(library_for, tinyc_run):
+    result = tinyc_run(
+        "info", library_for("cuda"), "--json", env=fake_cuda(devices=2, prohibited=0)
+    )
+    assert [device["default"] for device in json.loads(result.stdout)["devices"]] == [False, True]
+
+
+def test_every_call_is_checked(with_assembler, train, refusal, tmp_path):
+    library = with_assembler("")
     # Tidying up has no one to report to, and the version only improves a message.
     unreported = ("Destroy_v2", "ExecDestroy", "Free", "Unload", "Release", "Version")
     unreported += ("cuStreamSynchronize",)

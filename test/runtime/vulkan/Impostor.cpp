@@ -5,7 +5,8 @@
 //   IMPOSTOR_HEAP         the size of every heap, in bytes
 //   IMPOSTOR_ALLOCATION   maxMemoryAllocationSize, which is enforced
 //   IMPOSTOR_LACKS        address, int64, shuffle, shared or barriers
-//   IMPOSTOR_FAIL         function:n:result, for the nth call of that function and all after it
+//   IMPOSTOR_FAIL         function:n:result, for the nth call of that function and all after it;
+//                         a handle that it would have made is garbage, as Vulkan allows
 //   IMPOSTOR_TRACE        a file that gets a line per watched call, starting with its name
 
 #define VK_NO_PROTOTYPES
@@ -15,6 +16,7 @@
 #include <cstdlib>
 #include <dlfcn.h>
 #include <string>
+#include <tuple>
 
 namespace {
 
@@ -52,6 +54,16 @@ Struct *findInChain(void *chain, VkStructureType type) {
   return reinterpret_cast<Struct *>(link);
 }
 
+/// Spoils the last argument, if it is the place for a handle.
+template <typename... Arguments>
+void spoilOutput(Arguments... arguments) {
+  auto last = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
+  using Handle = std::remove_pointer_t<decltype(last)>;
+  if constexpr (std::is_pointer_v<Handle>)
+    if (last)
+      *last = reinterpret_cast<Handle>(0xbad);
+}
+
 /// Stands for one function. `Tag` tells apart those of one type.
 template <typename Pointer, typename Tag>
 struct Hook;
@@ -65,8 +77,10 @@ struct Hook<Result (*)(Arguments...), Tag> {
   static Result call(Arguments... arguments) {
     if constexpr (std::is_same_v<Result, VkResult>)
       if (const std::string failure = setting("FAIL"); failure.starts_with(name + ":"))
-        if (++calls >= std::stoi(failure.substr(name.size() + 1)))
+        if (++calls >= std::stoi(failure.substr(name.size() + 1))) {
+          spoilOutput(arguments...);
           return static_cast<VkResult>(std::stoi(failure.substr(failure.rfind(':') + 1)));
+        }
     return real(unwrap(arguments)...);
   }
 
@@ -80,6 +94,10 @@ struct Hook<Result (*)(Arguments...), Tag> {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define HOOK(function) using function = Hook<PFN_##function, struct function##Tag>;
 #define FORWARDED(X)                                                                               \
+  X(vkCreateCommandPool)                                                                           \
+  X(vkCreateFence)                                                                                 \
+  X(vkCreatePipelineLayout)                                                                        \
+  X(vkCreateShaderModule)                                                                          \
   X(vkCreateDevice)                                                                                \
   X(vkEnumerateDeviceExtensionProperties)                                                          \
   X(vkGetPhysicalDeviceMemoryProperties2)                                                          \
@@ -94,6 +112,7 @@ struct Hook<Result (*)(Arguments...), Tag> {
   X(vkGetPhysicalDeviceProperties2)                                                                \
   X(vkGetPhysicalDeviceFeatures2)                                                                  \
   X(vkGetPhysicalDeviceMemoryProperties)                                                           \
+  X(vkCreateComputePipelines)                                                                      \
   X(vkAllocateMemory)
 
 namespace hooks {
@@ -158,6 +177,14 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *request,
   if (request->allocationSize > allocationLimit())
     std::abort();
   return hooks::vkAllocateMemory::call(device, request, allocator, memory);
+}
+
+VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+                                  const VkComputePipelineCreateInfo *request,
+                                  const VkAllocationCallbacks *allocator, VkPipeline *pipeline) {
+  if (request->stage.flags & VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT)
+    trace("fullSubgroups");
+  return hooks::vkCreateComputePipelines::call(device, cache, count, request, allocator, pipeline);
 }
 
 // NOLINTEND(readability-identifier-naming)

@@ -6,7 +6,7 @@ import pytest
 
 from support.gpus import LAVAPIPE, impostor
 
-DEVICE_LOST, OUT_OF_DEVICE_MEMORY = -4, -2
+OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY, DEVICE_LOST, TOO_MANY_OBJECTS = -1, -2, -4, -10
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,20 @@ DEVICE_LOST, OUT_OF_DEVICE_MEMORY = -4, -2
 )
 def test_a_refusal_says_why(library_for, refusal, settings, message):
     assert message in refusal(library_for("vulkan"), impostor(**settings))
+
+
+@pytest.mark.parametrize(
+    "kind", ["Device", "PipelineLayout", "CommandPool", "Fence", "ShaderModule"]
+)
+def test_a_handle_that_was_not_made_is_not_destroyed(library_for, tinyc_run, rows, kind):
+    failing = impostor(fail=f"vkCreate{kind}:1:{OUT_OF_HOST_MEMORY}")
+    result = tinyc_run("train", library_for("vulkan"), "--data", rows(), env=failing, status=1)
+    assert f"vkCreate{kind} ran out of host memory" in result.stderr
+    assert result.stdout == ""
+
+
+def test_pipelines_ask_for_full_subgroups(library_for, train):
+    assert train(library_for("vulkan"), impostor()).calls["fullSubgroups"] > 0
 
 
 def test_a_loader_without_drivers_is_refused(library_for, refusal, tmp_path):
@@ -65,10 +79,11 @@ def test_state_and_workspace_spread_over_several_allocations(library_for, train,
     assert (spread.losses, spread.weights) == (whole.losses, whole.weights)
 
 
-def test_data_is_streamed_if_its_allocation_fails(library_for, train):
+@pytest.mark.parametrize("result", [OUT_OF_DEVICE_MEMORY, TOO_MANY_OBJECTS])
+def test_data_is_streamed_if_its_allocation_fails(library_for, train, result):
     library = library_for("vulkan")
     resident = train(library, impostor())
-    failure = f"vkAllocateMemory:{resident.calls['vkAllocateMemory']}:{OUT_OF_DEVICE_MEMORY}"
+    failure = f"vkAllocateMemory:{resident.calls['vkAllocateMemory']}:{result}"
     streamed = train(library, impostor(fail=failure))
     assert streamed.calls["vkCmdCopyBuffer"] > resident.calls["vkCmdCopyBuffer"]
     assert streamed.weights == resident.weights

@@ -1,7 +1,6 @@
 """The options of `train` that set a run's length, judge it and choose its weights."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -135,8 +134,3 @@ def test_faults_in_the_data_name_its_file(tinyc_run, classifier, colours, data_f
         given = ["--data", training, "--eval-data", evaluation]
         message = tinyc_run("train", classifier(), *given, status=1).stderr
         assert wrong.name in message and train.data.name not in message and "'label'" in message
-
-
-def test_several_processes_are_refused(train):
-    message = train(status=1, env=os.environ | {"OMPI_COMM_WORLD_SIZE": "2"}).stderr
-    assert "2 processes" in message

@@ -23,15 +23,15 @@ struct Limits {
 constexpr std::array<Limits, 7> limitsToTry = {
     {{256, 256}, {256, 10}, {256, 2}, {256, 1}, {10, 10}, {2, 2}, {1, 1}}};
 
-Dataset randomData(const Library &library, Limits limits, int64_t seed) {
+Dataset randomData(const Library &library, const Session &session, Limits limits) {
   constexpr int64_t stepsOfRows = 4;
   Dataset dataset;
-  Random random(Draw::BenchmarkData, {seed});
+  Random random(Draw::BenchmarkData, {session.progress().seed});
   for (const Input &input : library.inputsFor(TINYC_USE_TRAIN)) {
     Column &column = dataset.columns.emplace_back(Column{input, {}});
     if (!input.needed)
       continue;
-    dataset.rows = stepsOfRows * library.rowsPerStep();
+    dataset.rows = stepsOfRows * rowsPerStep(session);
     int64_t size = dataset.rows * input.rowBytes();
     int64_t limit = input.type == Scalar::Bool ? 2
                     : input.type == Scalar::U8 ? limits.bytes
@@ -51,7 +51,7 @@ Dataset randomData(const Library &library, Limits limits, int64_t seed) {
 
 struct Timings {
   std::vector<double> milliseconds;
-  double dataMilliseconds = 0;
+  double dataMilliseconds = 0, collectiveMilliseconds = 0;
 
   double median() {
     auto middle = milliseconds.begin() + std::ssize(milliseconds) / 2;
@@ -65,13 +65,16 @@ Timings runFor(Session &session, double seconds, int64_t leastSteps) {
   run.steps = INT32_MAX;
   run.pause_every = INT64_MAX;
   Timings timings;
-  Stopwatch total;
+  Stopwatch total, sinceRecord;
   bool wantsMore = true;
   session.realize(run, [&](const tinyc_record &record) {
     // The steps that a GPU had already begun cost the host less than the others.
     if (!wantsMore)
       return false;
-    timings.milliseconds.push_back(record.milliseconds);
+    // Ranks also meet between steps.
+    double interval = sinceRecord.lap() * 1e3;
+    timings.milliseconds.push_back(session.progress().ranks > 1 ? interval : record.milliseconds);
+    timings.collectiveMilliseconds += record.collective_milliseconds;
     timings.dataMilliseconds += record.pull_milliseconds;
     wantsMore = std::ssize(timings.milliseconds) < leastSteps || total.seconds() < seconds;
     return wantsMore;
@@ -80,50 +83,61 @@ Timings runFor(Session &session, double seconds, int64_t leastSteps) {
 }
 
 /// 0 if it is counted in epochs and the rows are not known.
-int64_t runLength(const Library &library, const Options &options, int64_t rows) {
+int64_t runLength(const Session &session, const Options &options, int64_t rows) {
   int64_t steps = options.steps, epochs = options.epochs;
   if (steps == 0 && epochs == 0) {
-    steps = library.info().steps;
-    epochs = library.info().epochs;
+    steps = session.info().steps;
+    epochs = session.info().epochs;
   }
-  return steps > 0 ? steps : epochs * (rows / library.rowsPerStep());
+  return steps > 0 ? steps : epochs * (rows / rowsPerStep(session));
 }
 
-void measure(const Library &library, const Options &options, Session &session, const Feed &feed) {
+void measure(const Options &options, Job &job, Session &session, const Feed &feed) {
   constexpr int64_t leastSteps = 3;
   if (feed.dataset().rows > 0)
     session.bindTraining(feed.data());
+  job.meet();
   runFor(session, options.seconds / 10, 1); // Faults the arena in, and warms the caches.
   Timings timings = runFor(session, options.seconds / (options.profile ? 2 : 1), leastSteps);
 
-  const tinyc_info &info = library.info();
+  const tinyc_info &info = session.info();
   int64_t steps = std::ssize(timings.milliseconds), threads = session.progress().threads;
   double median = timings.median();
-  Json result = {{"step_ms", rounded(median)},
-                 {"gflops", rounded(static_cast<double>(info.step_flops) / median / 1e6)},
-                 {"min_step_ms", rounded(std::ranges::min(timings.milliseconds))},
-                 {"data_ms", rounded(timings.dataMilliseconds / static_cast<double>(steps))},
-                 {"rows_per_s", rounded(static_cast<double>(library.rowsPerStep()) * 1e3 / median)},
-                 {"steps", steps},
-                 {"threads", threads},
-                 {"arch", info.arch},
-                 {"peak_memory_bytes", peakMemoryBytes()}};
+  Json result = {
+      {"step_ms", rounded(median)},
+      {"gflops", rounded(static_cast<double>(info.step_flops * job.ranks()) / median / 1e6)},
+      {"min_step_ms", rounded(std::ranges::min(timings.milliseconds))},
+      {"data_ms", rounded(timings.dataMilliseconds / static_cast<double>(steps))},
+      {"rows_per_s", rounded(static_cast<double>(rowsPerStep(session)) * 1e3 / median)},
+      {"steps", steps},
+      {"threads", threads},
+      {"arch", info.arch},
+      {"peak_memory_bytes", peakMemoryBytes()}};
   const char *device = session.progress().device;
   if (device)
     result["device"] = device;
+  if (job.ranks() > 1) {
+    result["ranks"] = job.ranks();
+    result["all_reduce_bytes"] = info.all_reduce_bytes;
+    result["all_reduce_ms"] = rounded(timings.collectiveMilliseconds / static_cast<double>(steps));
+  }
   int64_t rows = options.rows > 0 || options.data.empty() ? options.rows : feed.dataset().rows;
-  if (int64_t length = runLength(library, options, rows); length > 0) {
+  if (int64_t length = runLength(session, options, rows); length > 0) {
     result["run_steps"] = length;
     result["run_seconds"] = rounded(static_cast<double>(length) * median / 1e3);
   }
 
-  if (options.profile) {
-    std::vector<double> seconds(info.kernel_count);
+  std::vector<double> seconds(info.kernel_count);
+  int64_t profiledSteps = 0;
+  if (job.any(options.profile)) {
     session.profile(seconds.data());
-    int64_t profiledSteps =
-        std::ssize(runFor(session, options.seconds / 2, leastSteps).milliseconds);
+    profiledSteps = std::ssize(runFor(session, options.seconds / 2, leastSteps).milliseconds);
     session.profile(nullptr);
-    Profile profile(library, seconds, profiledSteps,
+  }
+  if (!job.leads())
+    return;
+  if (options.profile) {
+    Profile profile(info, seconds, profiledSteps,
                     device ? std::nullopt : std::optional(measurePeaks(threads)));
     profile.addTo(result);
     std::fputs(profile.table().c_str(), stderr);
@@ -133,28 +147,30 @@ void measure(const Library &library, const Options &options, Session &session, c
 
 } // namespace
 
-ExitStatus bench(const Library &library, const Options &options) {
+ExitStatus bench(const Library &library, const Options &options, Job &job) {
   library.require(TINYC_USE_TRAIN);
   if (!options.data.empty()) {
-    Session session = library.createSession(options);
+    Session session = library.createSession(options, job.collectives());
     Loader loader(options.reading, restore(session, options).conventions);
     Feed feed(loader.load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"), session,
               options.reading.resize);
-    feed.attempt([&] { measure(library, options, session, feed); });
+    feed.attempt([&] { measure(options, job, session, feed); });
     return ExitStatus::Done;
   }
 
   for (const Limits &limits : limitsToTry) {
-    Session session = library.createSession(options);
+    Session session = library.createSession(options, job.collectives());
     restore(session, options);
     // A step does the same work at any rate. At the recipe's, the model would soon diverge on so
     // few rows, or learn them by heart and be timed on vanishing gradients.
     session.setRateScale(options.rateScale.value_or(1e-3));
-    Feed feed(randomData(library, limits, options.seed.value_or(0)), session, Resize::Stretch);
+    Feed feed(randomData(library, session, limits), session, Resize::Stretch);
     try {
-      measure(library, options, session, feed);
+      measure(options, job, session, feed);
       break;
     } catch (const SessionError &error) {
+      if (error.status() != TINYC_ERROR_DATA && error.status() != TINYC_ERROR_NOT_FINITE)
+        throw;
       if (error.status() != TINYC_ERROR_DATA || &limits == &limitsToTry.back())
         fail("on random data: ", error.what(), "; give real rows with --data");
     }

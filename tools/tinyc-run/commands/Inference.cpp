@@ -27,18 +27,20 @@ static void warnIfUntrained(const Library &library, const Options &options) {
     warn("without --load, these are the results of untrained weights");
 }
 
-ExitStatus evaluate(const Library &library, const Options &options) {
+ExitStatus evaluate(const Library &library, const Options &options, Job &job) {
   library.require(TINYC_USE_EVALUATE);
   std::optional<Condition> requirement =
       Condition::parse("--require", options.require, library.metrics());
-  Session session = library.createSession(options);
+  Session session = library.createSession(options, job.collectives());
   Feed feed = restoreAndFeed(library, options, session, TINYC_USE_EVALUATE);
+  job.meet();
 
   Record record(feed.attempt([&] { return session.evaluate(&feed.data()); }), library.info());
   if (!std::isfinite(record.loss))
     fail("step ", record.step, ": the evaluation's loss is ", record.loss);
   warnIfUntrained(library, options);
-  print(toText(record.toJson()) + "\n");
+  if (job.leads())
+    print(toText(record.toJson()) + "\n");
   if (requirement)
     requirement->require(record);
   return ExitStatus::Done;

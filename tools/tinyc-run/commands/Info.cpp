@@ -35,12 +35,17 @@ Shape fullShape(const tinyc_tensor &tensor, const tinyc_info &info) {
   return shape;
 }
 
+/// A newer library may know more values.
+const char *nameAmong(std::span<const char *const> names, size_t value) {
+  return value < names.size() ? names[value] : "unknown";
+}
+
 const char *samplerName(const tinyc_info &info) {
-  return std::array{"shuffle", "sequential", "random"}.at(info.sampler);
+  return nameAmong(std::array{"shuffle", "sequential", "random"}, info.sampler);
 }
 
 const char *kindOf(const tinyc_device &device) {
-  return std::array{"discrete", "integrated", "other", "software"}.at(device.kind);
+  return nameAmong(std::array{"discrete", "integrated", "other", "software"}, device.kind);
 }
 
 void addDevices(const Library::Devices &devices, Json &json) {
@@ -70,6 +75,20 @@ std::string listDevices(const Library::Devices &devices) {
   return rows.empty() ? "" : concat("devices\n", formatTable(rows, "><<><"));
 }
 
+/// 0 for a model that trains only in one process.
+int64_t allReduceBytesOf(const tinyc_info &info) {
+  return (info.distributed ? *info.distributed : info).all_reduce_bytes;
+}
+
+std::string describeRanks(const tinyc_info &info) {
+  if (allReduceBytesOf(info) == 0)
+    return "one";
+  return concat(info.ranks ? concat(info.ranks) : "any number", "; several sum ",
+                formatBytes(allReduceBytesOf(info)), " a step, in ",
+                formatBytes((info.distributed ? *info.distributed : info).arena_bytes),
+                " of memory each");
+}
+
 Json toJson(const Library &library) {
   const tinyc_info &info = library.info();
   Json json = {{"name", info.name},
@@ -90,6 +109,8 @@ Json toJson(const Library &library) {
   if (info.uses & TINYC_USE_TRAIN)
     json["train"] = {{"batch", info.batch},
                      {"accumulate", info.accumulate},
+                     {"ranks", info.ranks},
+                     {"all_reduce_bytes", allReduceBytesOf(info)},
                      {"steps", info.steps},
                      {"epochs", info.epochs},
                      {"eval_every",
@@ -145,6 +166,7 @@ std::string toPlainText(const Library &library) {
           : "";
   text += formatTable({{"target", concat(info.target, " (", info.archs, ")")},
                        {"training", describeRecipe(info)},
+                       {"ranks", describeRanks(info)},
                        {"metrics", quoteAll(library.metrics())},
                        {"parameters", concat(library.countValues(TINYC_PARAMETER))},
                        {"kernels", countKernels(library)},

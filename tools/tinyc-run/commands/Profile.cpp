@@ -4,14 +4,14 @@
 
 namespace tinyc::run {
 
-Profile::Profile(const Library &library, std::span<const double> seconds, int64_t steps,
+Profile::Profile(const tinyc_info &info, std::span<const double> seconds, int64_t steps,
                  std::optional<Peaks> peaks)
     : peaks(peaks) {
   for (size_t i = 0; i < seconds.size(); ++i) {
     if (seconds[i] <= 0)
       continue;
-    const tinyc_kernel *kernel = library.kernels()[i];
-    int64_t calls = std::string_view(kernel->function) == "step" ? library.info().accumulate : 1;
+    const tinyc_kernel *kernel = info.kernels[i];
+    int64_t calls = std::string_view(kernel->function) == "step" ? info.accumulate : 1;
     entries.push_back({kernel, seconds[i] / static_cast<double>(steps),
                        static_cast<double>(calls * kernel->flops),
                        static_cast<double>(calls * kernel->bytes)});

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "tools/tinyc-run/Library.h"
+#include "tinyc/runtime.h"
 #include "tools/tinyc-run/support/Json.h"
 #include "tools/tinyc-run/support/Machine.h"
+
+#include <optional>
+#include <span>
 
 namespace tinyc::run {
 
@@ -10,7 +13,7 @@ namespace tinyc::run {
 class Profile {
 public:
   /// `seconds` has each kernel's time over all the `steps`. A GPU has no measured `peaks`.
-  Profile(const Library &library, std::span<const double> seconds, int64_t steps,
+  Profile(const tinyc_info &info, std::span<const double> seconds, int64_t steps,
           std::optional<Peaks> peaks);
 
   /// Adds "kernels", and any "peaks".
@@ -27,7 +30,7 @@ private:
   std::vector<std::string> cells(const Entry &entry) const;
 
   std::optional<Peaks> peaks;
-  /// In the order in which they run.
+  /// Kernels in the order in which they run, each function's all-reduces after them.
   std::vector<Entry> entries;
   Entry total{};
 };

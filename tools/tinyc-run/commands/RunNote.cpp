@@ -63,6 +63,7 @@ std::string loadWeights(Session &session, const Options &options) {
 std::string RunNote::forCheckpoint() const {
   Json note = {{versionKey, version},
                {"rows", rows},
+               {"ranks", ranks},
                {"evaluation_due", evaluationDue},
                {"names", conventionsToJson(conventions)}};
   if (lastEvaluation)
@@ -91,6 +92,7 @@ RunNote RunNote::parse(const std::string &origin, const std::string &text) {
   try {
     note.conventions = conventionsFrom(json.at("names"));
     note.rows = json.value("rows", note.rows);
+    note.ranks = json.value("ranks", note.ranks);
     note.evaluationDue = json.value("evaluation_due", note.evaluationDue);
     if (json.contains("last"))
       note.lastEvaluation = Record::evaluationFrom(json["last"]);

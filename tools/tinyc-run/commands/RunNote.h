@@ -13,6 +13,8 @@ namespace tinyc::run {
 struct RunNote {
   /// The training data's; 0 if unknown.
   int64_t rows = 0;
+  /// The processes that trained together; 0 if unknown.
+  int64_t ranks = 0;
   Conventions conventions;
   /// The run stopped between a step and the evaluation after it.
   bool evaluationDue = false;

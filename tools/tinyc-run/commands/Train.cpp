@@ -10,7 +10,6 @@
 
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
 namespace fs = std::filesystem;
@@ -21,12 +20,12 @@ namespace {
 /// Everything around the one call into the library that makes the run.
 class Trainer {
 public:
-  Trainer(const Library &library, const Options &options)
-      : library(library), options(options),
+  Trainer(const Library &library, const Options &options, Job &job)
+      : library(library), options(options), job(job),
         stopAt(Condition::parse("--stop-at", options.stopAt, library.metrics())),
         requirement(Condition::parse("--require", options.require, library.metrics())),
         goal(Goal::parse(options.saveBest, library.metrics())),
-        session(library.createSession(options)), progress(session.progress()),
+        session(library.createSession(options, job.collectives())), progress(session.progress()),
         note(restore(session, options)) {}
 
   ExitStatus run() {
@@ -40,11 +39,14 @@ public:
     deferStopSignals();
     Stopwatch watch;
     int64_t firstStep = progress.step;
-    realize();
-    writeOutputs();
+    // Ranks must fail together before their sessions end, since NCCL waits for all of them.
+    job.together([&] {
+      realize();
+      writeOutputs();
+    });
     monitors.clear();
 
-    if (int signal = stopSignal(); signal && !isFinished()) {
+    if (auto signal = static_cast<int>(job.largest(stopSignal())); signal && !isFinished()) {
       say("interrupted after step ", progress.step,
           options.checkpoint.empty() ? "" : "; continue with --resume " + currentCheckpoint());
       return static_cast<ExitStatus>(static_cast<int>(ExitStatus::Signalled) + signal);
@@ -90,7 +92,11 @@ private:
     if (note.rows != 0 && note.rows != rows)
       warn(options.resume, ": the run had ", counted(note.rows, "row"), " of data, and now has ",
            rows);
+    if (note.ranks != 0 && note.ranks != job.ranks())
+      warn(options.resume, ": the run had ", counted(note.ranks, "rank"), ", and now has ",
+           job.ranks());
     note.rows = rows;
+    note.ranks = job.ranks();
     note.conventions = loader.conventions();
     if (rows > 0)
       training->attempt([&] { session.bindTraining(training->data()); });
@@ -127,7 +133,7 @@ private:
     if (!options.quiet)
       monitors.push_back(makeProgress(progress, options.stopAfter));
     say(library.info().name, ": ", counted(library.countValues(TINYC_PARAMETER), "parameter"), ", ",
-        counted(note.rows, "row"), ", ",
+        counted(note.rows, "row"), ", ", job.ranks() > 1 ? concat(job.ranks(), " ranks of ") : "",
         progress.device ? progress.device : counted(progress.threads, "thread"), " (",
         library.info().arch, ")",
         start.isResumed ? concat(", resumed after step ", start.step) : "");
@@ -142,21 +148,22 @@ private:
     run.eval_from = options.evalFrom;
     // Only checkpoints need the session between evaluations.
     run.pause_every = options.checkpointEvery ? options.checkpointEvery : INT64_MAX;
+    // What one rank would do, all do, so that the library can tell how they differ.
     try {
-      if (note.evaluationDue && evaluation)
+      if (job.any(note.evaluationDue && evaluation))
         observe(session.evaluate());
       note.evaluationDue = false;
-      if (hasStepsLeft() && !hasMetStopAt() && !stopSignal())
+      if (job.any(hasStepsLeft() && !hasMetStopAt()) && !job.any(stopSignal() != 0))
         session.realize(run, [&](const tinyc_record &record) { return observe(record); });
     } catch (const SessionError &error) {
-      (note.evaluationDue ? evaluation : training)->explain(error);
+      (note.evaluationDue && evaluation ? evaluation : training)->explain(error);
     }
   }
 
   /// The options may give a resumed run another length.
   bool hasStepsLeft() const {
     int64_t length = options.steps    ? options.steps
-                     : options.epochs ? options.epochs * (note.rows / library.rowsPerStep())
+                     : options.epochs ? options.epochs * (note.rows / rowsPerStep(session))
                                       : progress.total_steps;
     return (length == 0 || progress.step < length) &&
            (options.stopAfter == 0 || progress.step < options.stopAfter);
@@ -227,6 +234,7 @@ private:
 
   const Library &library;
   const Options &options;
+  Job &job;
   const std::optional<Condition> stopAt, requirement;
   const std::optional<Goal> goal;
 
@@ -241,17 +249,9 @@ private:
   Stopwatch sinceMemoryRead;
 };
 
-/// Each process would train on all the data, and write the same files.
-void refuseSeveralProcesses() {
-  for (const char *variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
-    if (const char *count = std::getenv(variable); count && std::string_view(count) != "1")
-      fail(variable, " asks for a run on ", count, " processes, and tinyc-run trains in one");
-}
-
 } // namespace
 
-ExitStatus train(const Library &library, const Options &options) {
-  refuseSeveralProcesses();
+ExitStatus train(const Library &library, const Options &options, Job &job) {
   library.require(TINYC_USE_TRAIN);
   for (auto [option, value] : {std::pair{"--stop-at", &options.stopAt},
                                {"--require", &options.require},
@@ -261,7 +261,7 @@ ExitStatus train(const Library &library, const Options &options) {
   if (!options.saveGradients.empty() && !library.info().keeps_gradients)
     fail(library.path(), ": --save-grads needs a library compiled with --keep-grads");
   checkOutputs(library, options);
-  return Trainer(library, options).run();
+  return Trainer(library, options, job).run();
 }
 
 } // namespace tinyc::run

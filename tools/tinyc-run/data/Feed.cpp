@@ -51,10 +51,11 @@ Feed::Feed(Dataset dataset, const Session &session, Resize resize)
   }
 
   const tinyc_info &info = session.info();
-  Stream::Plan plan{.sampling = {info.sampler, session.progress().seed, contents.rows, info.batch,
-                                 info.accumulate},
+  Stream::Plan plan{.sampling = {info.sampler, session.progress().seed, contents.rows,
+                                 info.batch * info.accumulate * session.progress().ranks},
                     .rowBytes = {},
-                    .threads = session.progress().threads};
+                    .threads = session.progress().threads,
+                    .ranks = session.progress().ranks};
   for (const Column &column : contents.columns)
     plan.rowBytes.push_back(column.parts.empty() ? 0 : column.input.rowBytes());
   stream = std::make_unique<Stream>(plan, [this, resize](size_t input, int64_t row,

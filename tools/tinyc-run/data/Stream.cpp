@@ -9,7 +9,6 @@ constexpr size_t batchesAhead = 2;
 
 struct Stream::Batch {
   tinyc_request request{};
-  std::vector<int64_t> rows;
   std::vector<std::unique_ptr<char[]>> inputs;
 
   int64_t claimed = 0, finished = 0;
@@ -24,16 +23,15 @@ struct Stream::Batch {
   }
 };
 
-Stream::Stream(Plan plan, RowReader readRow)
-    : plan(std::move(plan)), readRow(std::move(readRow)), sampler(this->plan.sampling) {
+Stream::Stream(Plan plan, RowReader readRow) : plan(std::move(plan)), readRow(std::move(readRow)) {
   for (int64_t i = 0; i < this->plan.threads; ++i)
     workers.emplace_back([this](const std::stop_token &stop) { work(stop); });
 }
 
 void Stream::pull(const tinyc_request &request, const void **inputs) {
   delivered.reset();
-  if (!request.training)
-    orderedBatch = std::max(orderedBatch, request.rows);
+  if (!request.training && !firstOfPass)
+    firstOfPass = request;
 
   std::unique_lock lock(mutex);
   if (queue.empty() || !queue.front()->answers(request)) {
@@ -56,23 +54,19 @@ void Stream::pull(const tinyc_request &request, const void **inputs) {
 tinyc_request Stream::successor(const tinyc_request &request) const {
   tinyc_request next = request;
   if (request.training) {
-    next.part = (request.part + 1) % plan.sampling.accumulate;
-    next.step += next.part == 0;
-  } else {
-    // After the last rows comes the next evaluation.
-    next.first_row = (request.first_row + request.rows) % plan.sampling.rows;
-    next.rows = std::min(orderedBatch, plan.sampling.rows - next.first_row);
+    next.part = (request.part + plan.ranks) % (plan.sampling.rowsPerStep / request.rows);
+    next.step += next.part <= request.part;
+    return next;
   }
-  return next;
+  next.first_row += plan.ranks * firstOfPass->rows;
+  next.rows = std::min(firstOfPass->rows, plan.sampling.rows - next.first_row);
+  // After the last rows comes the next evaluation.
+  return next.rows > 0 ? next : *firstOfPass;
 }
 
 void Stream::enqueue(const tinyc_request &request) {
   auto batch = std::make_shared<Batch>();
   batch->request = request;
-  for (int64_t i = 0; i < request.rows; ++i)
-    batch->rows.push_back(request.training
-                              ? sampler.pick(request.step, request.part * plan.sampling.batch + i)
-                              : request.first_row + i);
   for (int64_t bytes : plan.rowBytes)
     batch->inputs.push_back(bytes ? std::make_unique_for_overwrite<char[]>(request.rows * bytes)
                                   : nullptr);
@@ -111,12 +105,15 @@ void Stream::fill(Batch &batch, int64_t index) const {
   const tinyc_request &request = batch.request;
   // Each input gets a copy, so that an image and its mask are cropped alike.
   std::optional<Random> augmentation;
-  if (request.training)
-    augmentation = Random(
-        Draw::Crop, {plan.sampling.seed, request.step, request.part * plan.sampling.batch + index});
+  int64_t row = request.first_row + index;
+  if (request.training) {
+    int64_t place = request.part * request.rows + index;
+    row = runtime::Sampler(plan.sampling, request.step).pick(place);
+    augmentation = Random(Draw::Crop, {plan.sampling.seed, request.step, place});
+  }
   for (size_t i = 0; i < plan.rowBytes.size(); ++i)
     if (batch.inputs[i])
-      readRow(i, batch.rows[index], augmentation, &batch.inputs[i][index * plan.rowBytes[i]]);
+      readRow(i, row, augmentation, &batch.inputs[i][index * plan.rowBytes[i]]);
 }
 
 } // namespace tinyc::run

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/tinyc-run/data/Sampler.h"
+#include "runtime/support/Sampler.h"
 #include "tools/tinyc-run/support/Random.h"
 
 #include <condition_variable>
@@ -10,6 +10,7 @@
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <vector>
 
 namespace tinyc::run {
 
@@ -18,10 +19,12 @@ namespace tinyc::run {
 class Stream {
 public:
   struct Plan {
-    Sampler::Settings sampling;
+    runtime::Sampler::Recipe sampling;
     /// By input; 0 for one that is not read.
     std::vector<int64_t> rowBytes;
     int64_t threads = 1;
+    /// A session asks for one batch of every so many.
+    int64_t ranks = 1;
   };
 
   /// Writes one row of one input, on any thread. It gets a generator only in training.
@@ -44,9 +47,8 @@ private:
 
   const Plan plan;
   const RowReader readRow;
-  Sampler sampler;
-  /// The size of a whole batch outside training, as far as requests have shown it.
-  int64_t orderedBatch = 0;
+  /// Where a pass outside training begins, with a whole batch unless it has no other.
+  std::optional<tinyc_request> firstOfPass;
   std::shared_ptr<Batch> delivered;
 
   /// Guards the queue, and the progress of every batch.

@@ -17,8 +17,8 @@ struct Record {
   double loss = 0;
   std::vector<std::pair<std::string, double>> metrics;
   std::vector<double> rates;
-  /// All of it, and the part spent waiting for data.
-  double milliseconds = 0, dataMilliseconds = 0;
+  /// All of it, and the parts spent waiting for data and for other ranks.
+  double milliseconds = 0, dataMilliseconds = 0, allReduceMilliseconds = 0;
   double gflops = 0;
   int64_t memoryBytes = 0;
 

@@ -109,7 +109,9 @@ private:
 
   const tinyc_progress &progress;
   int64_t stopAfter;
-  bool onTerminal = isTerminal(), barIsOpen = false, hasUnshownStep = false;
+  /// mpirun gives its ranks a terminal, wherever its own output goes.
+  bool onTerminal = progress.ranks == 1 && isTerminal();
+  bool barIsOpen = false, hasUnshownStep = false;
   int64_t barWidth = INT64_MAX, stepsSeen = 0;
   double meanMilliseconds = 0;
   Record latest;

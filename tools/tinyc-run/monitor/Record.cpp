@@ -8,14 +8,16 @@ namespace tinyc::run {
 Record::Record(const tinyc_record &record, const tinyc_info &info)
     : isEvaluation(record.event == TINYC_EVENT_EVAL), step(record.step), rows(record.rows),
       loss(record.loss), milliseconds(record.milliseconds),
-      dataMilliseconds(record.pull_milliseconds) {
+      dataMilliseconds(record.pull_milliseconds),
+      allReduceMilliseconds(record.collective_milliseconds) {
   for (int64_t i = 0; i < info.metric_count; ++i)
     metrics.emplace_back(info.metrics[i], record.metrics[i]);
   if (isEvaluation)
     return;
   rates.assign(record.rates, record.rates + info.optimizer_groups);
+  int64_t ranks = rows / (info.batch * info.accumulate);
   if (milliseconds > 0)
-    gflops = static_cast<double>(info.step_flops) / milliseconds / 1e6;
+    gflops = static_cast<double>(info.step_flops * ranks) / milliseconds / 1e6;
 }
 
 double Record::valueOf(std::string_view name) const {
@@ -44,6 +46,8 @@ Json Record::toJson() const {
     return json;
   json["ms"] = rounded(milliseconds);
   json["data_ms"] = rounded(dataMilliseconds);
+  if (allReduceMilliseconds > 0)
+    json["all_reduce_ms"] = rounded(allReduceMilliseconds);
   json["rows_per_s"] = rounded(rowsPerSecond());
   json["gflops"] = rounded(gflops);
   json["memory_bytes"] = memoryBytes;

@@ -16,4 +16,13 @@ void printMessage(std::string_view severity, std::string_view message) {
                printable(message).c_str());
 }
 
+static bool warningsAreMuted = false;
+
+void muteWarnings() { warningsAreMuted = true; }
+
+void printWarning(std::string_view message) {
+  if (!warningsAreMuted)
+    printMessage("warning", message);
+}
+
 } // namespace tinyc::run

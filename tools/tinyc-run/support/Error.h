@@ -41,9 +41,13 @@ template <typename... Parts>
 /// Writes one line to standard error.
 void printMessage(std::string_view severity, std::string_view message);
 
+/// For the ranks that would only repeat the first one's.
+void muteWarnings();
+void printWarning(std::string_view message);
+
 template <typename... Parts>
 void warn(const Parts &...parts) {
-  printMessage("warning", concat(parts...));
+  printWarning(concat(parts...));
 }
 
 } // namespace tinyc::run

@@ -1,4 +1,4 @@
-#include "runtime/gpu/Sampler.h"
+#include "runtime/support/Sampler.h"
 
 #include <algorithm>
 #include <bit>
@@ -32,15 +32,15 @@ uint64_t scramble(uint64_t x) {
 
 } // namespace
 
-Sampler::Sampler(const tinyc_info &info, const abi::Control &control)
-    : kind(info.sampler), rows(control.boundRows), firstPlace(control.rowOffset) {
+Sampler::Sampler(const Recipe &recipe, int64_t step) : kind(recipe.kind), rows(recipe.rows) {
   constexpr int64_t randomStream = -1, shuffleStream = 0;
   if (kind == TINYC_RANDOM) {
-    key = threefry(threefry(control.seed, randomStream), control.step);
+    key = threefry(threefry(recipe.seed, randomStream), step);
     return;
   }
-  firstPlace += control.step % control.stepsPerEpoch * info.batch * info.accumulate;
-  key = threefry(threefry(control.seed, shuffleStream), control.step / control.stepsPerEpoch);
+  const int64_t stepsPerEpoch = rows / recipe.rowsPerStep;
+  firstPlace = step % stepsPerEpoch * recipe.rowsPerStep;
+  key = threefry(threefry(recipe.seed, shuffleStream), step / stepsPerEpoch);
 }
 
 int64_t Sampler::pick(int64_t place) const {

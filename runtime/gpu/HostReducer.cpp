@@ -1,0 +1,60 @@
+#include "runtime/gpu/HostReducer.h"
+
+#include "runtime/gpu/DeviceSpace.h"
+
+#include <algorithm>
+
+namespace tinyc::runtime {
+
+tinyc_status HostReducer::allocate(const abi::GpuProgram &code) {
+  Buffer<int64_t> sizes;
+  for (const abi::Function *function : code.functions) {
+    if (!sizes.resize(std::max(sizes.size(), function->buckets.count)))
+      return gpu.error.outOfMemory();
+    for (int64_t i = 0; i < function->buckets.count; ++i)
+      sizes[i] = std::max(sizes[i], function->buckets[i].bytes);
+  }
+  if (!mirrors.resize(sizes.size()))
+    return gpu.error.outOfMemory();
+  for (int64_t i = 0; i < sizes.size(); ++i)
+    TINYC_TRY(gpu.allocate(2 * sizes[i], Gpu::Memory::Host, mirrors[i]));
+  return TINYC_OK;
+}
+
+tinyc_status HostReducer::sendWhatIsCopied() {
+  const auto [bucket, bytes, copied] = std::exchange(unsent, {});
+  if (!bytes)
+    return ranks->advance(gpu.error);
+  TINYC_TRY(gpu.wait(copied));
+  char *host = mirrors[bucket].host;
+  return ranks->start(bucket, host + source(bucket).offset, host + target(bucket).offset, bytes,
+                      gpu.error);
+}
+
+tinyc_status HostReducer::exchange(const abi::Exchange &exchange, const abi::Bucket &bucket,
+                                   const DeviceSpace &workspace) {
+  Gpu::Ticket ticket = 0;
+  TINYC_TRY(gpu.mark(ticket));
+  TINYC_TRY(sendWhatIsCopied());
+
+  const int64_t number = exchange.bucket;
+  int64_t offset = 0;
+  if (exchange.action == abi::Exchange::Start) {
+    for (const int64_t bytes : bucket.parts) {
+      TINYC_TRY(gpu.copy(workspace.find(bucket.source + offset), source(number) + offset, bytes,
+                         Gpu::Order::InTurn));
+      offset += bytes;
+    }
+    unsent = {number, bucket.bytes, 0};
+    return gpu.mark(unsent.copied);
+  }
+  TINYC_TRY(ranks->wait(number, gpu.error));
+  for (const int64_t bytes : bucket.parts) {
+    TINYC_TRY(gpu.copy(target(number) + offset, workspace.find(bucket.target + offset), bytes,
+                       Gpu::Order::InTurn));
+    offset += bytes;
+  }
+  return TINYC_OK;
+}
+
+} // namespace tinyc::runtime
