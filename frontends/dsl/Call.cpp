@@ -119,6 +119,9 @@ Tensor Call::checked(Tensor index, int64_t size, StringRef what, Tensor exempt) 
 Value Call::stretch(const Operand &operand, const Shape &shape, DType dtype) const {
   if (const auto *number = std::get_if<Number>(&operand.value))
     return splat(*this, *number, shape, dtype);
+  // Most operands fit already, and making three ops only to fold them away is slow.
+  if (dtypeOf(operand) == dtype && tiny::shapeOf(value(operand)) == ArrayRef(shape))
+    return value(operand);
   Value input = builder().convert(value(operand), element(dtype));
   Shape keptSizes, keptAxes;
   int64_t axis = std::ssize(shape) - tiny::rankOf(input);
