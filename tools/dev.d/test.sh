@@ -57,6 +57,7 @@ fuzz() {
     PYTHONPATH=$root/test "$python" "$root/test/sanitizers/fuzz/seeds.py" "$word" \
       "$folder/corpus/$word"
     "$folder/bin/fuzz_$word" "$folder/corpus/$word" -artifact_prefix="$folder/$word-" \
-      -max_total_time=600 -rss_limit_mb=2048 -timeout=60 -close_fd_mask=2 "${options[@]}"
+      -max_total_time=600 -max_len=8192 -rss_limit_mb=2048 -timeout=60 -close_fd_mask=2 \
+      "${options[@]}"
   done
 }
