@@ -33,6 +33,7 @@ target_link_libraries(instrumented_runner PRIVATE ${libraries})
 
 add_library(transplant STATIC Transplant.cpp)
 target_link_libraries(transplant PUBLIC instrumented_runtime)
+target_compile_options(transplant PRIVATE -Wno-missing-field-initializers)
 
 # ---- The programs of `tools/dev test sanitizers` ----
 
