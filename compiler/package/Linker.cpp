@@ -1,6 +1,8 @@
 #include "compiler/package/Linker.h"
 
 #include "compiler/package/Embedded.h"
+#include "compiler/package/Glibc.h"
+#include "compiler/support/TemporaryFolder.h"
 
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -12,9 +14,7 @@
 #include "llvm/Support/Parallel.h"
 #include "llvm/Support/Path.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
-#include <link.h>
+#include <list>
 #include <mutex>
 
 LLD_HAS_DRIVER(elf)
@@ -58,31 +58,18 @@ Error writeInput(StringRef path, StringRef contents) {
 }
 
 /// LLD works on files only, so its inputs and output pass through a temporary folder.
-Expected<std::string> link(ArrayRef<StringRef> objects, std::vector<std::string> arguments,
-                           StringRef versionScript = "") {
-  SmallString<128> folder;
-  if (const std::error_code failure = sys::fs::createUniqueDirectory("tinyc", folder)) {
-    sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
-    return createStringError(folder + ": cannot make a temporary folder for linking: " +
-                             failure.message() + "; set TMPDIR to a writable folder");
-  }
-  const scope_exit cleanUp([&] { std::ignore = sys::fs::remove_directories(folder); });
-  const auto inFolder = [&](StringRef name) { return (folder + "/" + name).str(); };
+Expected<std::string> link(ArrayRef<InputFile> inputs, std::vector<std::string> arguments) {
+  Expected<TemporaryFolder> folder = TemporaryFolder::create();
+  if (!folder)
+    return folder.takeError();
 
-  std::vector<InputFile> inputs;
-  for (auto [number, object] : enumerate(objects))
-    inputs.push_back({"model" + std::to_string(number) + ".o", object});
-  inputs.push_back({"runtime.a", embedded::runtimeArchive()});
-  inputs.push_back({"builtins.a", embedded::builtinsArchive()});
-  if (!versionScript.empty())
-    inputs.push_back({"exports.ld", versionScript});
   for (const InputFile &input : inputs) {
-    arguments.push_back(inFolder(input.name));
+    arguments.push_back(folder->pathOf(input.name));
     if (Error error = writeInput(arguments.back(), input.contents))
       return error;
   }
 
-  const std::string output = inFolder("output");
+  const std::string output = folder->pathOf("output");
   append_values(arguments, "--gc-sections", "-o", output);
   if (Error error = runLld(arguments))
     return error;
@@ -92,17 +79,13 @@ Expected<std::string> link(ArrayRef<StringRef> objects, std::vector<std::string>
   return (*linked)->getBuffer().str();
 }
 
-/// Where the dynamic loader finds a library. Linking against it binds each symbol to its current
-/// version, where without it the oldest would be taken.
-Expected<std::string> findSystemLibrary(const char *name) {
-  void *handle = dlopen(name, RTLD_LAZY);
-  if (!handle)
-    return createStringError(dlerror());
-  const scope_exit close([&] { dlclose(handle); });
-  const link_map *map = nullptr;
-  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void *>(&map)) != 0)
-    return createStringError(dlerror());
-  return map->l_name;
+std::vector<InputFile> withRuntime(ArrayRef<StringRef> objects) {
+  std::vector<InputFile> inputs;
+  for (auto [number, object] : enumerate(objects))
+    inputs.push_back({"model" + std::to_string(number) + ".o", object});
+  inputs.push_back({"runtime.a", embedded::runtimeArchive()});
+  inputs.push_back({"builtins.a", embedded::builtinsArchive()});
+  return inputs;
 }
 
 Expected<std::string> localizeAllBut(StringRef exported, StringRef object) {
@@ -122,20 +105,25 @@ Expected<std::string> localizeAllBut(StringRef exported, StringRef object) {
 } // namespace
 
 Expected<std::string> linkShared(ArrayRef<StringRef> objects, ArrayRef<std::string> exports) {
-  // No SONAME: the library can be renamed, and two called train.so can share a host.
-  std::vector<std::string> arguments = {"-shared", "-Bsymbolic", "--eh-frame-hdr",  "--as-needed",
-                                        "-zdefs",  "-znow",      "--hash-style=gnu"};
-  for (const char *name : {LIBM_SO, LIBC_SO})
-    if (Error error = findSystemLibrary(name).moveInto(arguments.emplace_back()))
+  std::vector<InputFile> inputs = withRuntime(objects);
+  std::list<std::string> stubs;
+  for (const auto &[soname, script] : systemLibraries()) {
+    if (Error error = link({{"symbols.ld", script}}, {"-shared", "-melf_x86_64", "-soname", soname})
+                          .moveInto(stubs.emplace_back()))
       return error;
-  return link(objects, arguments,
-              "VERSION { { global: " + join(exports, "; ") + "; local: *; }; }");
+    inputs.push_back({soname, stubs.back()});
+  }
+  const std::string script = "VERSION { { global: " + join(exports, "; ") + "; local: *; }; }";
+  inputs.push_back({"exports.ld", script});
+  // No SONAME: the library can be renamed, and two called train.so can share a host.
+  return link(inputs, {"-shared", "-Bsymbolic", "--eh-frame-hdr", "--as-needed", "-zdefs", "-znow",
+                       "--hash-style=gnu"});
 }
 
 Expected<std::string> linkRelocatable(ArrayRef<StringRef> objects, StringRef exported) {
   // A COMDAT group left in place would be merged with its namesake in another model's runtime.
-  Expected<std::string> object =
-      link(objects, {"--relocatable", "--force-group-allocation", "-u", exported.str()});
+  Expected<std::string> object = link(
+      withRuntime(objects), {"--relocatable", "--force-group-allocation", "-u", exported.str()});
   return object ? localizeAllBut(exported, *object) : object.takeError();
 }
 

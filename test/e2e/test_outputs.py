@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from support.paths import MODELS
+from support.paths import MODELS, ROOT
 from support.programs import run
 from support.samples import SMALL, easy_data
 
@@ -71,6 +71,25 @@ def test_mnist_needs_no_toolchain_and_stands_alone(tinyc, tmp_path):
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", library).stdout))
     assert {"libc.so.6"} <= needed <= {"libc.so.6", "libm.so.6"}
     assert ctypes.CDLL(library).tinyc_entry  # ctypes binds every symbol as it loads
+
+
+@pytest.mark.parametrize("target", ["cpu", "vulkan", "cuda"])
+def test_a_library_needs_no_glibc_newer_than_2_28(compile_model, target):
+    symbols = run("readelf", "-W", "--dyn-syms", compile_model("mlp", "--target", target)).stdout
+    assert 14 <= max(map(int, re.findall(r"@GLIBC_2\.(\d+)", symbols))) <= 28
+
+
+def test_every_symbol_that_a_library_may_use_is_in_glibc():
+    source = (ROOT / "compiler/package/Glibc.cpp").read_text()
+    groups = re.findall(r'\{"([\d.]*)",((?:\s*"[\w ]+")+)\}', source)
+    listed = {
+        f"{name}@GLIBC_{version or '2.2.5'}"
+        for version, names in groups
+        for name in re.findall(r"\w+", names)
+    }
+    paths = [run("cc", f"-print-file-name=lib{x}.so.6").stdout.strip() for x in "cm"]
+    defined = run("nm", "--dynamic", "--defined-only", *paths).stdout.replace("@@", "@").split()
+    assert len(listed) > 50 and listed <= set(defined)
 
 
 def test_compiling_twice_gives_the_same_file(compile_model, tinyc, tmp_path):

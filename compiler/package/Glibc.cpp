@@ -1,0 +1,55 @@
+#include "compiler/package/Glibc.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
+
+namespace tinyc::compiler {
+namespace {
+
+/// Symbols, with spaces between, whose newest version up to 2.28 is this one.
+struct Release {
+  StringRef version, symbols;
+};
+
+/// What LLVM may turn the generated arithmetic into, on a processor without an instruction for it.
+constexpr Release libm[] = {
+    {"2.2.5",
+     "ceil ceilf exp10f floor floorf fma fmaf fmax fmaxf fmin fminf ldexp ldexpf pow rint rintf "
+     "sqrt sqrtf trunc truncf"},
+    {"2.27", "exp2f powf"}};
+
+constexpr Release libc[] = {
+    {"2.2.5", "__errno_location bcmp calloc close fchmod free fsync getpid madvise malloc memchr "
+              "memcmp memmove memset mmap munmap open qsort read rename sched_yield sigfillset "
+              "snprintf stpcpy strchr strcmp strcpy strcspn strerror_r strlen strncmp strrchr "
+              "strspn strstr syscall unlink vsnprintf write"},
+    {"2.3", "realpath"},
+    {"2.3.4", "sched_getaffinity"},
+    {"2.4", "__stack_chk_fail linkat"},
+    {"2.6", "__sched_cpucount"},
+    {"2.14", "memcpy"},
+    {"2.16", "aligned_alloc"},
+    {"2.17", "clock_gettime"},
+    {"2.26", "reallocarray"},
+    // These moved into libc in 2.34. Without a version, they are found in libdl and libpthread too.
+    {"", "dlerror dlopen dlsym pthread_create pthread_join pthread_sigmask"}};
+
+std::string scriptFor(llvm::ArrayRef<Release> releases) {
+  std::string definitions, versions;
+  for (const auto &[version, symbols] : releases) {
+    const auto names = llvm::split(symbols, ' ');
+    definitions += llvm::join(names, " = 0; ") + " = 0;\n";
+    if (!version.empty())
+      versions += "GLIBC_" + version.str() + " { " + llvm::join(names, "; ") + "; };\n";
+  }
+  return definitions + "VERSION {\n" + versions + "}\n";
+}
+
+} // namespace
+
+std::vector<SystemLibrary> systemLibraries() {
+  return {{"libm.so.6", scriptFor(libm)}, {"libc.so.6", scriptFor(libc)}};
+}
+
+} // namespace tinyc::compiler
