@@ -5,8 +5,7 @@ dependencies:
   - mlir 22.*
   - lld 22.*
   - compiler-rt 22.*
-  - clang_linux-64 22.*
-  - clangxx_linux-64 22.*
+  - clangxx 22.*
   - sysroot_linux-64 2.28.*
   - cmake >=3.25
   - ninja

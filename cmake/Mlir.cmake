@@ -16,7 +16,7 @@ target_compile_definitions(tinyc_mlir INTERFACE TINYC_VERSION="${PROJECT_VERSION
 target_compile_options(tinyc_mlir INTERFACE $<$<CONFIG:Release>:-O1>
   $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-target_link_libraries(tinyc_mlir INTERFACE MLIR LLVM)
+target_link_libraries(tinyc_mlir INTERFACE MLIR LLVM Threads::Threads)
 
 # tinyc_tablegen(<target> <file.td> <output> <generator> [<output> <generator>]...)
 function(tinyc_tablegen target source)

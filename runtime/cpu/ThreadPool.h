@@ -38,8 +38,8 @@ private:
 
   /// Tasks [begin, end), counted from their share's `firstTask`, as dealt in one round.
   struct alignas(8) Range {
-    uint16_t begin = 0, end = 0;
-    uint32_t round = 0;
+    uint16_t begin, end;
+    uint32_t round;
   };
 
   /// All that a worker needs to start arrives in one cache line. Whoever has claimed a task from

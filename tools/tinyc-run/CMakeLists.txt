@@ -4,7 +4,6 @@ option(TINYC_STATIC_RUNNER "Link tinyc-run's libraries statically where possible
 
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
 if(TINYC_STATIC_RUNNER)
   list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
 endif()
