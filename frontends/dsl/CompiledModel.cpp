@@ -5,6 +5,7 @@
 #include "frontends/dsl/Message.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <dlfcn.h>
 
@@ -69,6 +70,18 @@ private:
   tinyc_data rows;
 };
 
+/// The loader knows a library by the text of its path, and would give the old one for a file that
+/// has been compiled again. So the path spells out the file's inode, in "./" and "/" for its bits.
+std::string spellForLoader(const std::string &path) {
+  llvm::sys::fs::UniqueID id;
+  if (std::error_code failure = llvm::sys::fs::getUniqueID(path, id))
+    throw SessionError(TINYC_ERROR_FILE, compose(path, ": cannot read: ", failure.message()));
+  std::string prefix = path.starts_with('/') ? "/" : "./";
+  for (uint64_t bits = id.getFile(); bits != 0; bits /= 2)
+    prefix += bits % 2 ? "./" : "/";
+  return prefix + path;
+}
+
 Scores scoresOf(const tinyc_info &info, const tinyc_record &record) {
   Scores scores = {record.loss};
   for (int64_t i = 0; i < info.metric_count; ++i)
@@ -79,11 +92,10 @@ Scores scoresOf(const tinyc_info &info, const tinyc_record &record) {
 } // namespace
 
 CompiledModel::CompiledModel(const std::string &path, SessionOptions options) {
-  // Without a slash, dlopen would search the system's folders.
-  std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-  void *handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void *handle = dlopen(spellForLoader(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle)
-    throw SessionError(TINYC_ERROR_FILE, dlerror());
+    throw SessionError(TINYC_ERROR_FILE, compose(path, ": cannot load: ",
+                                                 llvm::StringRef(dlerror()).rsplit(": ").second));
   std::shared_ptr<void> library(handle, dlclose);
   auto entry = reinterpret_cast<tinyc_entry_function>(dlsym(handle, TINYC_ENTRY_SYMBOL));
   if (!entry)
@@ -108,9 +120,9 @@ Run CompiledModel::realize(const Data &training, const Data &evaluation,
       tinyc_bind_evaluation(session.get(), nullptr);
   });
   if (trainingRows.get())
-    session.bindTraining(*trainingRows.get());
+    session.bind_training(*trainingRows.get());
   if (evaluationRows.get())
-    session.bindEvaluation(*evaluationRows.get());
+    session.bind_evaluation(*evaluationRows.get());
 
   auto settings = sized<tinyc_run>();
   settings.steps = options.steps;

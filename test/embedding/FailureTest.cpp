@@ -49,7 +49,7 @@ TEST_F(Failure, InAnEvaluationNamesTheRows) {
 
 TEST_F(Failure, OfData) {
   EXPECT_THAT([&] { session.realize(); }, failsWith(TINYC_ERROR_ARGUMENT, "no training data"));
-  EXPECT_THAT([&] { session.bindTraining(tinyc_rows(15, rows.from(0))); },
+  EXPECT_THAT([&] { session.bind_training(tinyc_rows(15, rows.from(0))); },
               failsWith(TINYC_ERROR_DATA, "15 rows, fewer than the 16 of one step"));
   const void *inputs[] = {rows.x.data(), nullptr};
   EXPECT_THAT([&] { session.step(inputs); }, failsWith(TINYC_ERROR_ARGUMENT, "input 'label'"));
@@ -58,7 +58,7 @@ TEST_F(Failure, OfData) {
 
   tinyc_data data = rows.pulled();
   data.pull = [](void *, const tinyc_request *, const void **) { return 5; };
-  session.bindTraining(data);
+  session.bind_training(data);
   EXPECT_THAT([&] { session.realize(); },
               failsWith(TINYC_ERROR_DATA, "step 1: the data callback returned 5"));
 }
@@ -75,7 +75,7 @@ TEST_F(Failure, OfFilesFromElsewhere) {
   open(whitener_model()).save(folder / "weights");
   open(accumulating_model(), 1).checkpoint(folder / "checkpoint");
   EXPECT_THAT([&] { session.load(folder / "weights"); }, failsWith(TINYC_ERROR_FILE, "is missing"));
-  EXPECT_THAT([&] { session.loadPartial(folder / "weights"); },
+  EXPECT_THAT([&] { session.load_partial(folder / "weights"); },
               failsWith(TINYC_ERROR_FILE, "no tensor fits"));
   EXPECT_THAT([&] { session.resume(folder / "weights"); },
               failsWith(TINYC_ERROR_FILE, "not a checkpoint"));

@@ -74,7 +74,7 @@ TEST(Growth, ANewerHostIsRefusedOnlyWhatItAsksFor) {
   options.known.collectives = &table.known;
   const auto create = [&] { Session(classifier_model(), options.known); };
   const std::pair<int64_t *, std::function<void()>> uses[] = {
-      {&data.added, [&] { session.bindTraining(data.known); }},
+      {&data.added, [&] { session.bind_training(data.known); }},
       {&run.added, [&] { session.realize(run.known); }},
       {&table.added, create},
       {&options.added, create}};

@@ -20,7 +20,7 @@ TEST(Host, TwoLibrariesAndTwoSessionsDoNotInterfere) {
   for (const auto &[model, seed] : runs) {
     alone.push_back(train(open(model, seed)));
     sessions.push_back(open(model, seed));
-    sessions.back().bindTraining(rows.all());
+    sessions.back().bind_training(rows.all());
   }
   EXPECT_NE(alone[0], alone[1]);
 
@@ -45,7 +45,7 @@ TEST(Host, KeepsItsFloatingPointMode) {
   _mm_setcsr(mode);
   Session session = open(classifier_model());
   seen.push_back(_mm_getcsr());
-  session.bindTraining(rows.all());
+  session.bind_training(rows.all());
   session.realize(sized<tinyc_run>(), [&](const tinyc_record &) {
     seen.push_back(_mm_getcsr());
     return true;
@@ -64,7 +64,7 @@ TEST(Host, KeepsItsFloatingPointMode) {
 TEST(Host, SuppliesAnArenaOfTheSizeInTheHeader) {
   constexpr size_t bytes = CLASSIFIER_ARENA_BYTES(3), margin = 65;
   std::vector<char> memory(margin + bytes + margin, '\xff');
-  tinyc_options options{sizeof options, 0, 3, &memory[margin], bytes, 0};
+  tinyc_options options{sizeof options, 0, 3, &memory[margin], bytes, 0, nullptr};
   EXPECT_EQ(train(Session(classifier_model(), options)), train(open(classifier_model(), 0, 1)));
   EXPECT_EQ(std::count(memory.begin(), memory.begin() + margin, '\xff'), margin);
   EXPECT_EQ(std::count(memory.end() - margin, memory.end(), '\xff'), margin);

@@ -71,7 +71,7 @@ inline State stateOf(const Session &session) {
 /// The state after the whole recipe.
 inline State train(Session session) {
   Rows rows;
-  session.bindTraining(rows.all());
+  session.bind_training(rows.all());
   session.realize();
   return stateOf(session);
 }

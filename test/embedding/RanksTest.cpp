@@ -45,7 +45,7 @@ protected:
 TEST_P(Ranks, PullOnlyTheirOwnRowsToTheStateOfBoundOnes) {
   const State bound = onRanks(3, [](Session &session, int64_t) {
     Rows rows(300);
-    session.bindTraining(rows.all());
+    session.bind_training(rows.all());
     session.realize();
     EXPECT_EQ(session.progress().last_train->rows, 3 * 16 * session.info().accumulate);
   });
@@ -60,7 +60,7 @@ TEST_P(Ranks, PullOnlyTheirOwnRowsToTheStateOfBoundOnes) {
       std::copy_n(own.rows.from(request->first_row), 2, inputs);
       return 0;
     };
-    session.bindTraining({sizeof(tinyc_data), 300, nullptr, pull, &source});
+    session.bind_training({sizeof(tinyc_data), 300, nullptr, pull, &source});
     session.realize();
     EXPECT_THAT(source.owners, ElementsAre(rank));
   });
@@ -70,7 +70,7 @@ TEST_P(Ranks, PullOnlyTheirOwnRowsToTheStateOfBoundOnes) {
 TEST_P(Ranks, AllStopWhenTheOnlyCallbackAsks) {
   onRanks(2, [](Session &session, int64_t rank) {
     Rows rows(200);
-    session.bindTraining(rows.all());
+    session.bind_training(rows.all());
     const Session::Observer stopper = [](const tinyc_record &record) { return record.step < 5; };
     session.realize(sized<tinyc_run>(), rank == 1 ? stopper : nullptr);
     EXPECT_EQ(session.progress().step, 5);
@@ -102,9 +102,9 @@ TEST_P(Ranks, NoticeWhatOneOfThemChanges) {
     Rows rows;
     const auto step = [&] { session.step(rows.from(0)); };
     step();
-    session.setRateScale(rank == 0 ? 0.5 : 1);
+    session.set_rate_scale(rank == 0 ? 0.5 : 1);
     EXPECT_THAT(step, failsWith(TINYC_ERROR_RANKS, "the rate scale"));
-    session.setRateScale(1);
+    session.set_rate_scale(1);
     const std::vector<float> bias = session.read("scores.bias");
     if (rank == 0)
       session.write<float>("scores.bias", {1, 2, 3});

@@ -21,7 +21,7 @@ TEST_P(EachStep, OnTheHostsRowsEqualsARun) {
 }
 
 TEST_P(EachStep, OnPulledRowsEqualsARun) {
-  session.bindTraining(rows.pulled());
+  session.bind_training(rows.pulled());
   session.realize();
   EXPECT_EQ(stateOf(session), train(open(model)));
 
@@ -34,7 +34,7 @@ TEST_P(EachStep, OnPulledRowsEqualsARun) {
 TEST_P(EachStep, AfterResumingEqualsARun) {
   const Folder folder;
   Session first = open(model, /*seed=*/7);
-  first.bindTraining(rows.all());
+  first.bind_training(rows.all());
   first.realize(sized<tinyc_run>(), [](const tinyc_record &record) { return record.step < 9; });
   first.checkpoint(folder / "checkpoint", "a \"note\"\n");
 
@@ -49,9 +49,9 @@ TEST_P(EachStep, ReportsLossesRatesAndEvaluations) {
   auto run = sized<tinyc_run>();
   run.losses = losses.data();
   run.loss_capacity = 20;
-  session.setRateScale(2);
-  session.bindTraining(rows.all());
-  session.bindEvaluation(rows.all());
+  session.set_rate_scale(2);
+  session.bind_training(rows.all());
+  session.bind_evaluation(rows.all());
   session.realize(run, [&](const tinyc_record &record) {
     if (record.event == TINYC_EVENT_EVAL) {
       evaluations.push_back(record.step);
@@ -103,7 +103,7 @@ TEST(Session, WhiteningDecorrelatesTheData) {
               failsWith(TINYC_ERROR_ARGUMENT, "'white.weight' is initialised from data"));
 
   const tinyc_data data = rows.all();
-  session.initializeFromData(&data);
+  session.initialize_from_data(&data);
   std::vector<float> white(rows.x.size());
   void *outputs[] = {white.data()};
   session.predict(data, outputs);
@@ -123,7 +123,7 @@ TEST(Session, WhiteningLeavesAWrittenWeightAlone) {
   session.write("white.weight", ones);
   Rows rows;
   const tinyc_data data = rows.all();
-  session.initializeFromData(&data);
+  session.initialize_from_data(&data);
   EXPECT_EQ(session.read("white.weight"), ones);
 }
 

@@ -114,7 +114,7 @@ Session Library::createSession(const Options &options, const tinyc_collectives *
     }
   }();
   if (options.rateScale)
-    session.setRateScale(*options.rateScale);
+    session.set_rate_scale(*options.rateScale);
   return session;
 }
 

@@ -51,10 +51,10 @@ public:
   const tinyc_info &info() const { return *progress().info; }
   const tinyc_progress &progress() const { return *tinyc_get_progress(get()); }
 
-  void bindTraining(const tinyc_data &data) { check(tinyc_bind_training(get(), &data)); }
-  void bindEvaluation(const tinyc_data &data) { check(tinyc_bind_evaluation(get(), &data)); }
-  void setTotalSteps(int64_t steps) { check(tinyc_set_total_steps(get(), steps)); }
-  void setRateScale(double scale) { check(tinyc_set_rate_scale(get(), scale)); }
+  void bind_training(const tinyc_data &data) { check(tinyc_bind_training(get(), &data)); }
+  void bind_evaluation(const tinyc_data &data) { check(tinyc_bind_evaluation(get(), &data)); }
+  void set_total_steps(int64_t steps) { check(tinyc_set_total_steps(get(), steps)); }
+  void set_rate_scale(double scale) { check(tinyc_set_rate_scale(get(), scale)); }
 
   /// An `observer` takes the place of `run.on_record`.
   void realize(const tinyc_run &given = sized<tinyc_run>(), const Observer &observer = nullptr) {
@@ -81,7 +81,7 @@ public:
     check(status);
   }
 
-  void initializeFromData(const tinyc_data *data = nullptr) {
+  void initialize_from_data(const tinyc_data *data = nullptr) {
     check(tinyc_initialize_from_data(get(), data));
   }
 
@@ -126,7 +126,7 @@ public:
   struct PartialLoad {
     std::string note, skipped;
   };
-  PartialLoad loadPartial(const std::string &path) {
+  PartialLoad load_partial(const std::string &path) {
     const char *note = "", *skipped = "";
     check(tinyc_load_partial(get(), path.c_str(), &note, &skipped));
     return {note, skipped};
@@ -135,7 +135,7 @@ public:
   void save(const std::string &path, const std::string &note = "") const {
     check(tinyc_save(get(), path.c_str(), note.c_str()));
   }
-  void saveGradients(const std::string &path) const {
+  void save_gradients(const std::string &path) const {
     check(tinyc_save_gradients(get(), path.c_str()));
   }
   void checkpoint(const std::string &path, const std::string &note = "") const {

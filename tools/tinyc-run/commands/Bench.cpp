@@ -95,7 +95,7 @@ int64_t runLength(const Session &session, const Options &options, int64_t rows) 
 void measure(const Options &options, Job &job, Session &session, const Feed &feed) {
   constexpr int64_t leastSteps = 3;
   if (feed.dataset().rows > 0)
-    session.bindTraining(feed.data());
+    session.bind_training(feed.data());
   job.meet();
   runFor(session, options.seconds / 10, 1); // Faults the arena in, and warms the caches.
   Timings timings = runFor(session, options.seconds / (options.profile ? 2 : 1), leastSteps);
@@ -163,7 +163,7 @@ ExitStatus bench(const Library &library, const Options &options, Job &job) {
     restore(session, options);
     // A step does the same work at any rate. At the recipe's, the model would soon diverge on so
     // few rows, or learn them by heart and be timed on vanishing gradients.
-    session.setRateScale(options.rateScale.value_or(1e-3));
+    session.set_rate_scale(options.rateScale.value_or(1e-3));
     Feed feed(randomData(library, session, limits), session, Resize::Stretch);
     try {
       measure(options, job, session, feed);

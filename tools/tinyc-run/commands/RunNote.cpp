@@ -51,7 +51,7 @@ Conventions conventionsFrom(const Json &json) {
 std::string loadWeights(Session &session, const Options &options) {
   if (!options.loadPartial)
     return session.load(options.load);
-  auto [note, skipped] = session.loadPartial(options.load);
+  auto [note, skipped] = session.load_partial(options.load);
   for (std::string_view line : split(skipped, '\n'))
     if (!line.empty())
       warn(options.load, ": skipped: ", line);

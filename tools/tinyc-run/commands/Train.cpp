@@ -76,7 +76,7 @@ private:
       fail(options.resume, ": the run has the seed ", progress.seed,
            ", so it cannot continue with --seed ", *options.seed);
     if (options.rateScale)
-      session.setRateScale(*options.rateScale);
+      session.set_rate_scale(*options.rateScale);
   }
 
   void bindData() {
@@ -99,9 +99,9 @@ private:
     note.ranks = job.ranks();
     note.conventions = loader.conventions();
     if (rows > 0)
-      training->attempt([&] { session.bindTraining(training->data()); });
+      training->attempt([&] { session.bind_training(training->data()); });
     if (evaluation)
-      evaluation->attempt([&] { session.bindEvaluation(evaluation->data()); });
+      evaluation->attempt([&] { session.bind_evaluation(evaluation->data()); });
   }
 
   /// The best weights so far are in the file that the run had as `--save`, not in the checkpoint.
@@ -229,7 +229,7 @@ private:
     if (!options.save.empty() && !(goal && note.best))
       session.save(options.save, note.forWeights());
     if (!options.saveGradients.empty() && progress.step > 0)
-      session.saveGradients(options.saveGradients);
+      session.save_gradients(options.saveGradients);
   }
 
   const Library &library;
