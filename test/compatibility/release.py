@@ -1,0 +1,79 @@
+"""What the tests ask of a release's folder, and what freeze.py records in it."""
+
+import json
+import re
+
+from safetensors import safe_open
+
+from support.programs import run
+
+PROGRAMS = ["host_with_old_header", "host", "program"]
+COMMANDS = [
+    "tinyc",
+    *(f"tinyc-run {name}" for name in ["train", "eval", "predict", "bench", "info"]),
+]
+NODE_KEYS = ["doc", "if", "in", "name", "op", "repeat", "share"]
+# Another schedule adds the terms of a sum in another order.
+ROUNDING = {"rtol": 1e-3, "atol": 1e-4}
+
+
+def build_programs(release, prefix, folder):
+    run("cmake", "-GNinja", "-S", release, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", folder)
+
+
+def findings_of(program, release, folder):
+    files = [release / f"{name}.safetensors" for name in ("weights", "checkpoint")]
+    return json.loads(run(folder / program, *files, cwd=folder).stdout)
+
+
+def metadata_of(path):
+    with safe_open(path, "numpy") as file:
+        return file.metadata()
+
+
+def flags_of(usage):
+    return set(re.findall(r"-[\w-]+", " ".join(re.findall(r"(?m)^ {2}((?:-[\w-]+,?)+)", usage))))
+
+
+def keys_of(value):
+    """The path to each key of a JSON object, through any lists."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys_of(item)}
+    if isinstance(value, dict):
+        return {*value} | {f"{name}.{key}" for name in value for key in keys_of(value[name])}
+    return set()
+
+
+def words_of(schema, owner=""):
+    """The keys and choices of the model format; those of an op or a type carry its name."""
+    if isinstance(schema, list):
+        return {word for item in schema for word in words_of(item, owner)}
+    if not isinstance(schema, dict):
+        return set()
+    for selector in schema.get("if", {}).get("properties", {}).values():
+        names = selector.get("enum") or [selector.get("const")]
+        return {word for name in names for word in words_of(schema["then"], f"{name}.")}
+    properties = schema.get("properties", {})
+    inner = [value for key, value in schema.items() if key != "properties"]
+    words = [*properties, *schema.get("enum", [])]
+    own = {word if word in NODE_KEYS else f"{owner}{word}" for word in words}
+    return own | words_of([*inner, *properties.values()], owner)
+
+
+def public_names(bin_dir, library, data, folder):
+    """The flags, the words of the model format, and the keys of the JSON that programs print."""
+
+    def output(command, *arguments):
+        program, *words = command.split()
+        return run(bin_dir / program, *words, *arguments).stdout
+
+    names = {command: flags_of(output(command, "--help")) for command in COMMANDS}
+    log = folder / "names.jsonl"
+    output("tinyc-run train", library, "--data", data, "--eval-data", data, "--log", log)
+    return names | {
+        "model": words_of(json.loads(output("tinyc", "--print-schema"))),
+        "log": keys_of([json.loads(line) for line in log.read_text().splitlines()]),
+        "info": keys_of(json.loads(output("tinyc-run info", library, "--json"))),
+        "bench": keys_of(json.loads(output("tinyc-run bench", library, "--seconds", 0.01))),
+    }
