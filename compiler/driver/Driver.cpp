@@ -4,6 +4,7 @@
 #include "compiler/driver/Gpu.h"
 #include "compiler/driver/Output.h"
 #include "compiler/driver/Plan.h"
+#include "compiler/package/OutputFiles.h"
 #include "compiler/targets/cpu/Backend.h"
 
 #include "mlir/IR/Verifier.h"
@@ -83,6 +84,12 @@ std::optional<std::string> findConflict(const Options &options) {
   for (const std::string &arch : options.archs)
     if (arch.starts_with("sm_") && target != Target::Cuda)
       return "an architecture such as sm_80 is for the target cuda";
+  if (isSameFile(options.reportFile, options.output) ||
+      isSameFile(options.reportFile, options.tuningFile) ||
+      isSameFile(options.tuningFile, options.output))
+    return "the output, the report and the tuning file need a file each";
+  if (!(options.tuneSeconds >= 0 && options.tuneSeconds <= longestTuning))
+    return "the time for tuning must be from 0 seconds to a week";
   const bool tunes = options.tuneSeconds > 0 || !options.tuningFile.empty();
   if (tunes && (target != Target::Cpu || !options.optimize))
     return "tuning is for optimised code on the target cpu";

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,7 +23,26 @@ enum class Emit {
   Ptx,
   Spirv
 };
+/// Each kind of output, with the word and the extension that ask for it.
+struct OutputKind {
+  llvm::StringRef word, extension;
+  Emit emit;
+};
+
+constexpr std::array<OutputKind, 9> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
+                                                    {"obj", ".o", Emit::Object},
+                                                    {"static", ".a", Emit::StaticLibrary},
+                                                    {"exe", "", Emit::Executable},
+                                                    {"mlir", ".mlir", Emit::Mlir},
+                                                    {"llvm", ".ll", Emit::Llvm},
+                                                    {"asm", ".s", Emit::Assembly},
+                                                    {"ptx", ".ptx", Emit::Ptx},
+                                                    {"spirv", ".spv", Emit::Spirv}}};
+
 enum class Target { Cpu, Vulkan, Cuda };
+/// A week, in seconds.
+constexpr double longestTuning = 7 * 24 * 3600;
+
 struct Options {
   /// May be empty, if only a report or a tuning file is wanted.
   std::string output;
@@ -43,7 +63,7 @@ struct Options {
   std::string reportFile = {};
 };
 
-/// Says which option the target cannot take, if there is one.
+/// Says what is wrong with the options, if anything.
 std::optional<std::string> findConflict(const Options &options);
 
 /// A context with every dialect that the front ends and the compiler use.

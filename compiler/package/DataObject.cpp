@@ -1,21 +1,14 @@
 #include "compiler/package/DataObject.h"
 
-#include "llvm/IR/Instructions.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
+#include "compiler/targets/llvm/Llvm.h"
 
-#include <mutex>
+#include "llvm/IR/Instructions.h"
 
 using namespace llvm;
 
 namespace tinyc::compiler {
 
-DataObject::DataObject() : module("descriptor", context) {
-  module.setTargetTriple(Triple("x86_64-unknown-linux-gnu"));
-  module.setPICLevel(PICLevel::BigPIC);
-}
+DataObject::DataObject() : module("descriptor", context) { module.setPICLevel(PICLevel::BigPIC); }
 
 Address DataObject::text(StringRef text) {
   return place(ConstantDataArray::getString(context, text), 1);
@@ -66,29 +59,8 @@ void DataObject::exportGetter(StringRef symbol, Address result) {
   ReturnInst::Create(context, result, BasicBlock::Create(context, "", getter));
 }
 
-Expected<std::string> DataObject::emit() {
-  static std::once_flag initialized;
-  std::call_once(initialized, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  });
-  std::string failure;
-  const Target *target = TargetRegistry::lookupTarget(module.getTargetTriple(), failure);
-  if (!target)
-    return createStringError(failure);
-  const std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
-      module.getTargetTriple(), "x86-64", "", {}, Reloc::PIC_, {}, CodeGenOptLevel::None));
-  module.setDataLayout(machine->createDataLayout());
-
-  SmallString<0> object;
-  raw_svector_ostream stream(object);
-  legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
-    return createStringError("this LLVM cannot write x86-64 objects");
-  passes.run(module);
-  return std::string(object);
+std::string DataObject::emit() {
+  return generateCode(module, x86Triple, "x86-64", CodeFormat::Object);
 }
 
 } // namespace tinyc::compiler

@@ -77,7 +77,7 @@ public:
   /// Defines a visible function without arguments that returns `result`.
   void exportGetter(llvm::StringRef symbol, Address result);
 
-  llvm::Expected<std::string> emit();
+  std::string emit();
 
 private:
   void appendPieces(llvm::StringRef bytes, const std::map<size_t, Address> &links,

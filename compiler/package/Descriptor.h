@@ -6,7 +6,7 @@ namespace tinyc::compiler {
 
 /// An object that describes the programs to the runtime, in the structs of `runtime/Descriptor.h`.
 /// Each of `entrySymbols` is a function that returns the `tinyc_model`.
-llvm::Expected<std::string> emitDescriptor(llvm::ArrayRef<Program> programs,
-                                           llvm::ArrayRef<std::string> entrySymbols);
+std::string emitDescriptor(llvm::ArrayRef<Program> programs,
+                           llvm::ArrayRef<std::string> entrySymbols);
 
 } // namespace tinyc::compiler

@@ -4,6 +4,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
+#include <filesystem>
 #include <unistd.h>
 
 using namespace llvm;
@@ -60,6 +61,18 @@ std::error_code stage(const OutputFile &file, Staged &staged) {
 }
 
 } // namespace
+
+/// Files that do not exist yet can be told apart only by their paths.
+bool isSameFile(StringRef first, StringRef second) {
+  auto resolve = [](StringRef path) {
+    std::error_code failure;
+    const auto whole =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path.str(), failure), failure);
+    return failure ? path.str() : whole.string();
+  };
+  return !first.empty() && !second.empty() &&
+         (fs::equivalent(first, second) || resolve(first) == resolve(second));
+}
 
 bool isStream(StringRef path) {
   fs::file_status status;

@@ -11,6 +11,9 @@ struct OutputFile {
   bool executable = false;
 };
 
+/// False if either path is empty.
+bool isSameFile(llvm::StringRef first, llvm::StringRef second);
+
 /// Whether `path` is "-" for standard output, a pipe or a device: written to, never replaced.
 bool isStream(llvm::StringRef path);
 

@@ -7,6 +7,8 @@
 #include "compiler/package/Linker.h"
 #include "compiler/package/OutputFiles.h"
 
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 using llvm::Expected;
@@ -15,6 +17,14 @@ using llvm::StringRef;
 namespace tinyc::compiler {
 namespace {
 
+/// The user does not name the header, so it must not replace one that tinyc did not write.
+bool isForeignHeader(const llvm::Twine &path) {
+  if (!llvm::sys::fs::is_regular_file(path))
+    return false;
+  const auto old = llvm::MemoryBuffer::getFile(path);
+  return old && (*old)->getBufferSize() > 0 && !(*old)->getBuffer().contains("TINYC_RUNTIME_H");
+}
+
 Expected<std::string> link(llvm::ArrayRef<Program> programs, PackageKind kind) {
   const Manifest &manifest = programs.front().manifest;
   const bool isShared = kind == PackageKind::SharedLibrary || kind == PackageKind::Executable;
@@ -22,10 +32,8 @@ Expected<std::string> link(llvm::ArrayRef<Program> programs, PackageKind kind) {
   if (isShared)
     exports.emplace_back(TINYC_ENTRY_SYMBOL);
 
-  Expected<std::string> descriptor = emitDescriptor(programs, exports);
-  if (!descriptor)
-    return descriptor;
-  std::vector<StringRef> objects = {*descriptor};
+  const std::string descriptor = emitDescriptor(programs, exports);
+  std::vector<StringRef> objects = {descriptor};
   for (const Program &program : programs)
     llvm::append_range(objects, program.objects);
 
@@ -49,6 +57,10 @@ llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, Str
   llvm::sys::path::replace_extension(headerPath, "h");
   if (hasHeader && headerPath == path)
     return llvm::createStringError(path + ": a library cannot have the name of its own header");
+  if (hasHeader && isForeignHeader(headerPath))
+    return llvm::createStringError(headerPath +
+                                   ": tinyc did not write this file, and the library's header "
+                                   "would replace it; move it, or choose another output");
 
   Expected<std::string> contents = link(programs, kind);
   if (!contents)

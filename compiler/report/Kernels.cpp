@@ -2,6 +2,7 @@
 #include "compiler/nest/Nest.h"
 #include "compiler/report/Facts.h"
 #include "compiler/tune/Rules.h"
+#include "compiler/tune/TuningFile.h"
 
 using namespace mlir::kernel;
 using llvm::json::Array;
@@ -31,7 +32,7 @@ Array nodesOf(NestOp nest) {
 /// A GPU's schedule is among the attributes that the dialect does not declare.
 std::string scheduleOf(NestOp nest) {
   if (ScheduleAttr schedule = nest.getScheduleAttr())
-    return StringRef(print(Attribute(schedule))).split('<').second.drop_back().str();
+    return tune::textOf(schedule);
   return llvm::json::fixUTF8(print(nest->getDiscardableAttrDictionary()));
 }
 

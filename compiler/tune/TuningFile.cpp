@@ -46,12 +46,6 @@ ScheduleAttr parseSchedule(StringRef text, MLIRContext *context) {
       parseAttribute((attributePrefix + text + ">").str(), context));
 }
 
-std::string textOf(ScheduleAttr schedule) {
-  std::string text;
-  llvm::raw_string_ostream(text) << Attribute(schedule);
-  return StringRef(text).drop_front(attributePrefix.size()).drop_back().str();
-}
-
 /// Fills `entry`, or says what is wrong.
 std::string parseEntry(const Json &json, MLIRContext *context, TuningEntry &entry) {
   if (!json.is_object())
@@ -79,6 +73,12 @@ std::string parseEntry(const Json &json, MLIRContext *context, TuningEntry &entr
 
 } // namespace
 
+std::string textOf(ScheduleAttr schedule) {
+  std::string text;
+  llvm::raw_string_ostream(text) << Attribute(schedule);
+  return StringRef(text).drop_front(attributePrefix.size()).drop_back().str();
+}
+
 Location TuningFile::location() const { return FileLineColLoc::get(context, path, 0, 0); }
 
 InFlightDiagnostic TuningFile::errorAt(size_t index) const {
@@ -103,12 +103,13 @@ FailureOr<std::vector<TuningEntry>> TuningFile::read(bool mayBeNew) const {
   if (failed(parsed))
     return failure();
   const Json &root = *parsed;
-  if (!root.contains(versionKey) || !root[versionKey].is_number())
+  if (!root.contains(versionKey) || !root[versionKey].is_number_unsigned() || root[versionKey] == 0)
     return emitError(location(), "this is not a tuning file: it has no number '")
            << versionKey << "'";
-  if (root[versionKey] != version)
-    return emitError(location(), "this tinyc reads only tuning files whose '")
-           << versionKey << "' is " << version << "; tune again, into a new file";
+  if (root[versionKey] > version)
+    return emitError(location(), "this tuning file is in format ")
+           << root[versionKey].dump() << " and needs a newer tinyc; this one reads format "
+           << version;
   if (!root.contains(entriesKey) || !root[entriesKey].is_array() || root.size() != 2)
     return emitError(location(), "a tuning file holds its version, a list of '")
            << entriesKey << "', and nothing else";

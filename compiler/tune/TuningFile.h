@@ -6,6 +6,9 @@
 
 namespace tinyc::compiler::tune {
 
+/// A schedule as the file and the report show it: what stands between the attribute's brackets.
+std::string textOf(kernel::ScheduleAttr schedule);
+
 struct TuningEntry {
   std::string arch;
   /// `keyOf` the nest.

@@ -3,11 +3,9 @@
 #include "tinyc/dsl/Compile.h"
 
 #include "compiler/driver/Driver.h"
+#include "compiler/support/TemporaryFolder.h"
 #include "frontends/dsl/Message.h"
 
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 #include <mutex>
@@ -19,22 +17,15 @@ using namespace dsl;
 namespace {
 
 compiler::Emit emitFor(const std::string &path, const Place &place) {
-  using enum compiler::Emit;
-  llvm::StringRef extension = llvm::sys::path::extension(path);
-  auto emit = llvm::StringSwitch<std::optional<compiler::Emit>>(extension)
-                  .Case(".so", SharedLibrary)
-                  .Case(".a", StaticLibrary)
-                  .Case(".o", Object)
-                  .Case(".mlir", Mlir)
-                  .Case(".ll", Llvm)
-                  .Case(".s", Assembly)
-                  .Case(".ptx", Ptx)
-                  .Case("", Executable)
-                  .Default(std::nullopt);
   requireAt(place, !path.empty(), "the output's path is empty");
-  requireAt(place, emit.has_value(), "cannot tell what to write to '", path,
-            "'; end it in .so, .a, .o, .mlir, .ll, .s or .ptx, or in nothing for a program");
-  return *emit;
+  for (const compiler::OutputKind &kind : compiler::outputKinds)
+    if (kind.extension == llvm::sys::path::extension(path))
+      return kind.emit;
+  failAt(
+      place,
+      compose(
+          "cannot tell what to write to '", path,
+          "'; end it in .so, .a, .o, .mlir, .ll, .s, .ptx or .spv, or in nothing for a program"));
 }
 
 Place placeOf(const mlir::Diagnostic &diagnostic, const Place &otherwise) {
@@ -63,14 +54,22 @@ void compile(const Model &model, const std::string &path, const CompileOptions &
                                 .archs = options.archs,
                                 .optimize = options.optimize,
                                 .winograd = options.winograd,
-                                .keepGradients = options.keep_grads};
+                                .keepGradients = options.keep_grads,
+                                .tuneSeconds = options.tune_seconds,
+                                .tuningFile = options.tuning,
+                                .reportFile = options.report};
   std::unique_ptr<mlir::MLIRContext> context = compiler::createContext();
   mlir::OwningOpRef<mlir::ModuleOp> module = buildModule(*context, model);
 
   // MLIR's frames cannot be unwound, so the error waits until the compiler has returned.
   std::optional<Error> error;
   mlir::ScopedDiagnosticHandler handler(context.get(), [&](mlir::Diagnostic &diagnostic) {
-    if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error && !error)
+    using enum mlir::DiagnosticSeverity;
+    const mlir::DiagnosticSeverity severity = diagnostic.getSeverity();
+    if (severity == Warning || (severity == Remark && options.tune_seconds > 0))
+      llvm::errs() << describe(placeOf(diagnostic, place))
+                   << (severity == Warning ? "warning: " : "remark: ") << diagnostic << '\n';
+    else if (severity == Error && !error)
       error = toError(diagnostic, place);
   });
   // The linker resets LLVM's global options, which another compilation would be reading.
@@ -83,12 +82,10 @@ void compile(const Model &model, const std::string &path, const CompileOptions &
 }
 
 CompiledModel compile(const Model &model, const CompileOptions &options, SessionOptions session) {
-  llvm::SmallString<128> folder;
-  std::error_code error = llvm::sys::fs::createUniqueDirectory("tinyc", folder);
-  requireAt(model.place, !error, "cannot make the temporary folder '", folder,
-            "': ", error.message());
-  llvm::scope_exit remove([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
-  std::string path = compose(folder, "/model.so");
+  llvm::Expected<compiler::TemporaryFolder> folder = compiler::TemporaryFolder::create();
+  if (!folder)
+    failAt(model.place, llvm::toString(folder.takeError()));
+  std::string path = folder->pathOf("model.so");
   compile(model, path, options, model.place);
   return CompiledModel(path, session);
 }

@@ -46,6 +46,38 @@ TEST(Realize, StopsAndGoesOn) {
   EXPECT_THROW(model.session().step(), SessionError) << "the caller's rows are still bound";
 }
 
+TEST(CompiledModel, LoadsAFileThatWasCompiledAgainWhileTheOldOneIsInUse) {
+  Folder folder;
+  compile(predicting([] { return identity(1.0); }), folder / "y.so");
+  CompiledModel first(folder / "y.so");
+  compile(predicting([] { return identity(2.0); }), folder / "y.so");
+  EXPECT_THAT(CompiledModel(folder / "y.so").predict("y"), ElementsAre(2));
+  EXPECT_THAT(first.predict("y"), ElementsAre(1));
+}
+
+TEST(Options, TuneAndReport) {
+  Folder folder;
+  auto contentsOf = [&](const char *name) {
+    std::ifstream file(folder / name);
+    return std::string(std::istreambuf_iterator<char>(file), {});
+  };
+  Model model = predicting([] { return linear("fc", input("x", {256}), {.out_features = 256}); });
+  testing::internal::CaptureStderr();
+  compile(model,
+          {.tune_seconds = 0.01, .tuning = folder / "tuned.json", .report = folder / "page.html"});
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("remark: timed "));
+  EXPECT_THAT(contentsOf("tuned.json"), HasSubstr("tinyc_tuning"));
+  EXPECT_THAT(contentsOf("page.html"), HasSubstr("fc.weight"));
+
+  auto refuses = [&](const CompileOptions &options, const char *message) {
+    EXPECT_THAT([&] { compile(model, folder / "y.so", options); },
+                ThrowsMessage<Error>(HasSubstr(message)));
+  };
+  refuses({.tuning = folder / "page.html"}, "not valid JSON");
+  refuses({.report = folder / "./y.so"}, "a file each");
+  refuses({.tune_seconds = NAN}, "from 0 seconds to a week");
+}
+
 TEST(Data, IsCheckedAgainstTheInputs) {
   CompiledModel model =
       compile(predicting([] { return input("left", {2}) + input("right", {1}); }));

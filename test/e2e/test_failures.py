@@ -27,7 +27,7 @@ def earlier(tmp_path):
     folder = tmp_path / "earlier"
     folder.mkdir()
     for name in [*OUTPUTS, "model.h", "weights", "outputs"]:
-        (folder / name).write_text(f"the earlier {name}")
+        (folder / name).write_text(f"the earlier {name}, with a header's mark: TINYC_RUNTIME_H")
     before = contents(folder)
     yield folder
     assert contents(folder) == before

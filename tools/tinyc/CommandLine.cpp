@@ -1,5 +1,6 @@
 #include "tools/tinyc/CommandLine.h"
 
+#include "compiler/package/OutputFiles.h"
 #include "frontends/json/Schema.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -7,29 +8,15 @@
 
 #include <CLI/CLI.hpp>
 
-#include <filesystem>
-
 namespace tinyc::tool {
 namespace {
 
 using compiler::Emit;
+using compiler::isSameFile;
+using compiler::OutputKind;
+using compiler::outputKinds;
 using json::compose;
 using json::quote;
-
-struct OutputKind {
-  llvm::StringRef word, extension;
-  Emit emit;
-};
-
-constexpr std::array<OutputKind, 9> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
-                                                    {"obj", ".o", Emit::Object},
-                                                    {"static", ".a", Emit::StaticLibrary},
-                                                    {"exe", "", Emit::Executable},
-                                                    {"mlir", ".mlir", Emit::Mlir},
-                                                    {"llvm", ".ll", Emit::Llvm},
-                                                    {"asm", ".s", Emit::Assembly},
-                                                    {"ptx", ".ptx", Emit::Ptx},
-                                                    {"spirv", ".spv", Emit::Spirv}}};
 
 /// The options as they are typed.
 struct Arguments {
@@ -99,30 +86,14 @@ json::Define splitDefine(llvm::StringRef text) {
   return {name.str(), value.str()};
 }
 
-/// Files that do not exist yet can be told apart only by their paths.
-bool isSameFile(llvm::StringRef first, llvm::StringRef second) {
-  auto resolve = [](llvm::StringRef path) {
-    std::error_code failure;
-    const auto whole =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path.str(), failure), failure);
-    return failure ? path.str() : whole.string();
-  };
-  return !first.empty() && !second.empty() &&
-         (llvm::sys::fs::equivalent(first, second) || resolve(first) == resolve(second));
-}
-
 void chooseInstruments(const Arguments &arguments, compiler::Options &options) {
-  constexpr double week = 7 * 24 * 3600;
-  if (arguments.tuneSeconds && !(*arguments.tuneSeconds > 0 && *arguments.tuneSeconds <= week))
+  if (arguments.tuneSeconds &&
+      !(*arguments.tuneSeconds > 0 && *arguments.tuneSeconds <= compiler::longestTuning))
     failUsage("--tune takes a number of seconds, more than 0 and at most a week");
   if (arguments.tuning == "-")
     failUsage("--tuning takes a file, not standard input or output");
   if (isSameFile(arguments.report, arguments.input))
     failUsage("the report ", quote(arguments.report), " would replace the model");
-  if (isSameFile(arguments.report, options.output) ||
-      isSameFile(arguments.report, arguments.tuning) ||
-      isSameFile(arguments.tuning, options.output))
-    failUsage("-o, --report and --tuning need a file each");
   options.tuneSeconds = arguments.tuneSeconds.value_or(0);
   options.tuningFile = arguments.tuning;
   options.reportFile = arguments.report;

@@ -12,7 +12,6 @@ ExitStatus compile(Request request) {
   json::Source source = json::Source::read(
       request.input, request.isModule ? maxModuleBytes : json::limits::fileBytes);
   std::unique_ptr<mlir::MLIRContext> context = compiler::createContext();
-  context->printOpOnDiagnostic(false);
   mlir::ScopedDiagnosticHandler handler(
       context.get(), [&](mlir::Diagnostic &diagnostic) { printDiagnostic(diagnostic, source); });
   request.read.warn = [](const json::Diagnostic &warning) {

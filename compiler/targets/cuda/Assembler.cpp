@@ -1,7 +1,7 @@
 #include "compiler/targets/cuda/Assembler.h"
 
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FileSystem.h"
+#include "compiler/support/TemporaryFolder.h"
+
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
@@ -30,13 +30,11 @@ static Expected<std::string> readFile(StringRef path) {
 }
 
 Expected<std::string> assemble(StringRef assembler, StringRef ptx, StringRef arch) {
-  SmallString<128> folder;
-  if (const std::error_code error = sys::fs::createUniqueDirectory("tinyc", folder))
-    return createStringError("cannot make a temporary folder: " + error.message());
-  const scope_exit cleanUp([&] { std::ignore = sys::fs::remove_directories(folder); });
-  const std::string source = (folder + "/kernels.ptx").str();
-  const std::string cubin = (folder + "/kernels.cubin").str();
-  const std::string log = (folder + "/log").str();
+  Expected<TemporaryFolder> folder = TemporaryFolder::create();
+  if (!folder)
+    return folder.takeError();
+  const std::string source = folder->pathOf("kernels.ptx"), cubin = folder->pathOf("kernels.cubin"),
+                    log = folder->pathOf("log");
   if (Error error = writeToOutput(source, [&](raw_ostream &stream) {
         stream << ptx;
         return Error::success();

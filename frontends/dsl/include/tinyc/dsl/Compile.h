@@ -23,10 +23,16 @@ struct CompileOptions {
   bool optimize = true;
   bool winograd = true;
   bool keep_grads = false;
+  /// How long to search for faster schedules, and a file of them to use and to add to.
+  double tune_seconds = 0;
+  std::string tuning{};
+  /// Where to write an HTML page of the graph, its kernels and its memory plan.
+  std::string report{};
 };
 
 /// Writes what the extension of `path` asks for: a library (.so, .a, .o) with its header beside it,
-/// text (.mlir, .ll, .s, .ptx), or with no extension a program. Throws `Error`.
+/// its code (.mlir, .ll, .s, .ptx, .spv), or with no extension a program. Throws `Error`. Warnings,
+/// and what tuning finds, go to standard error.
 void compile(const Model &model, const std::string &path, const CompileOptions &options = {},
              const Place &place = std::source_location::current());
 
