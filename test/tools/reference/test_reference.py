@@ -9,6 +9,7 @@ from support.manual import examples, read_page
 from support.paths import ROOT
 from support.programs import run
 
+BODY_OPS = r"kernel\.(load|index|within|reduce|dot|shuffle|store|scatter) "
 DECLARATIONS = """
 tiny.source "image" : tensor<1x28x28xi8>
 tiny.state parameter @w : tensor<4xf32>
@@ -26,7 +27,7 @@ def test_a_page_is_current(build_dir, tmp_path, page):
 def test_every_pass_is_listed(bin_dir):
     passes = run(bin_dir / "tinyc-opt", "--list-passes").stdout.split("Pass Pipelines")[0]
     listed = re.findall(r"(?m)^\| \[`(--[\w-]+)`", read_page("passes.md"))
-    assert set(re.findall(r"(?m)^ +(--[\w-]+)", passes)) == {*listed, "--canonicalize"}
+    assert set(re.findall(r"(?m)^  (--[\w-]+)", passes)) == {*listed, "--canonicalize"}
 
 
 def test_every_op_and_attribute_has_an_example_of_itself():
@@ -45,13 +46,13 @@ def in_context(example, types):
     operands = "".join(
         f"{name} = builtin.unrealized_conversion_cast to {kind}\n" for name, kind in types.items()
     )
-    if "kernel." in example and "kernel.nest" not in example:
+    if re.search(BODY_OPS, example) and "kernel.nest" not in example:
         example = f"""%nest = kernel.nest parallel [8, 4] reducing [3] -> tensor<8x4xf32> {{
             {example}
             %zero = arith.constant 0.0 : f32
             kernel.store %zero to 0 affine_map<(i, j, k) -> (i, j)> : f32
         }}"""
-    return f"{DECLARATIONS}tiny.function step batch 8 {{\n{operands}{example}}}"
+    return f"{DECLARATIONS}tiny.function step batch 8 attributes {{distributed}} {{\n{operands}{example}}}"
 
 
 def operands_of(example):
@@ -60,7 +61,9 @@ def operands_of(example):
 
 
 def test_the_examples_verify(bin_dir):
-    fragments = examples("dialects.md", "mlir")
+    # A wait's example continues that of its start.
+    fragments = re.split(r"\0(?!.*wait_all_reduce)", "\0".join(examples("dialects.md", "mlir")))
+    fragments = [fragment.replace("\0", "") for fragment in fragments]
     # The parser says which type it expected for an operand, one operand of each example at a time.
     types = [dict.fromkeys(operands_of(fragment), "none") for fragment in fragments]
     while True:
@@ -72,7 +75,7 @@ def test_the_examples_verify(bin_dir):
         )
         owners = [index for index, text in enumerate(modules) for _ in text.splitlines()]
         wanted = re.findall(
-            r":(\d+) offset .*value '(%\w+)' expects .*: '(.*)' vs 'none'", result.stderr
+            r":(\d+):\d+: .*value '(%\w+)' expects .*: '(.*)' vs 'none'", result.stderr
         )
         if not wanted:
             break
