@@ -72,6 +72,7 @@ def test_tensorboard_reads_a_resumed_run_as_one(train, log, tmp_path):
 
 def test_plain_lines_where_there_is_no_terminal(train):
     shown = train().stdout
+    assert re.match(r"classifier: 1587 parameters, 30 rows, .*, \S+ KiB of memory\n", shown)
     assert re.search(
         r"^step 40/40  loss \S+  accuracy \S+  \S+ ms  \S+ GFLOP/s .* left$", shown, re.M
     )

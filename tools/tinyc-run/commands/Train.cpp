@@ -132,10 +132,12 @@ private:
       monitors.push_back(makeEventFile(options.tensorboard, start));
     if (!options.quiet)
       monitors.push_back(makeProgress(progress, options.stopAfter));
+    int64_t neededBytes =
+        session.info().arena_bytes + progress.threads * session.info().arena_bytes_per_thread;
     say(library.info().name, ": ", counted(library.countValues(TINYC_PARAMETER), "parameter"), ", ",
         counted(note.rows, "row"), ", ", job.ranks() > 1 ? concat(job.ranks(), " ranks of ") : "",
         progress.device ? progress.device : counted(progress.threads, "thread"), " (",
-        library.info().arch, ")",
+        library.info().arch, "), ", formatBytes(neededBytes), " of memory",
         start.isResumed ? concat(", resumed after step ", start.step) : "");
   }
 
