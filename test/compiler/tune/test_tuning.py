@@ -180,7 +180,7 @@ def test_a_schedule_that_could_go_wrong_is_refused(build, tuning, tmp_path, leve
         (lambda _: "[" * 100_000, "not valid JSON"),
         (lambda _: "[1e999]", "out of range"),
         (lambda _: (MODELS / "mlp.json").read_text(), "not a tuning file"),
-        (lambda text: text.replace(": 1,", ": 2,"), "whose 'tinyc_tuning' is 1"),
+        (lambda text: text.replace(": 1,", ": 2,"), "in format 2 and needs a newer tinyc"),
         (lambda text: text.replace("entries", "entry"), "a list of 'entries'"),
         (lambda text: text.replace("[\n", "[3,"), "entry 1: it must be an object"),
         (lambda text: text.replace('"fc"', "3"), "entry 1: it needs 'node', a string"),

@@ -29,7 +29,8 @@ def test_the_deb_depends_on_mlir_and_only_suggests_mpi(packages):
         text = run("dpkg-deb", "--field", packages["deb"], name).stdout
         return {item.split()[0] for item in text.split(",")}
 
-    assert field("Depends") == {"libc6", "libgcc-s1", "libllvm22", "libmlir-22", "libstdc++6"}
+    llvm, system = {"libllvm22", "libmlir-22"}, {"libc6", "libgcc-s1", "libstdc++6"}
+    assert field("Depends") == llvm | system | {"libzstd1", "zlib1g"}
     assert "libopenmpi3" in field("Suggests")
 
 
