@@ -44,13 +44,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     // Or else a chain of residual sums would be recomputed from its start.
     if (large.size() == 2)
       kept.insert_range(large);
-
-    Operation *first = nullptr;
-    for (Operation *user : result.getUsers())
-      if (isLate(user) && (!first || kernelOf(user)->isBeforeInBlock(first)))
-        first = kernelOf(user);
-    result.replaceUsesWithIf(OpBuilder(first).clone(*nest)->getResult(0),
-                             [&](OpOperand &use) { return isLate(use.getOwner()); });
+    recomputeAfter(turn, nest);
   }
   return success();
 }

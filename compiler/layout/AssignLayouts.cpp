@@ -34,14 +34,12 @@ public:
 
   void run(FunctionOp function) {
     Repacker repacker;
+    activations = activationsOf(function);
     for (Operation &op : *function.getBody()) {
       if (isa<tiny::RowsOp, tiny::ConstantOp>(op))
         decided.insert(op.getResult(0));
       else if (isa<tiny::ResultOp>(op))
         decided.insert(op.getOperand(0));
-      if (isa<tiny::RowsOp>(op) ||
-          llvm::any_of(operandsOf(&op), [&](Value tensor) { return followsData.contains(tensor); }))
-        followsData.insert_range(op.getResults());
     }
     const SmallVector<NestOp> nests = opsOf<NestOp>(function);
     for (NestOp nest : llvm::make_filter_range(nests, isContraction))
@@ -130,7 +128,7 @@ private:
     // A weight's own axis, rather than one of the batch or an image; else a later axis.
     double leaning = 1 + 0.01 * (nest.getNumLoops() - loop);
     for (const Access &access : accesses) {
-      if (isFactor(access) && !followsData.contains(access.tensor) &&
+      if (isFactor(access) && !activations.contains(access.tensor) &&
           !access.map().isFunctionOfDim(loop))
         leaning *= 1.7;
       if (!isAtOdds(access, loop, variation))
@@ -218,7 +216,7 @@ private:
 
   StateValues state;
   const Machine &machine;
-  DenseSet<Value> decided, followsData;
+  DenseSet<Value> decided, activations;
   DenseSet<Operation *> visited;
 };
 

@@ -39,22 +39,16 @@ static RankedTensorType padded(RankedTensorType type, ArrayRef<unsigned> crowded
 }
 
 LogicalResult padStrides(ModuleOp module, const Settings &) {
-  // A launch's result and the tensor that it yields are one.
-  auto origin = [](Value tensor) -> Value {
-    auto launch = tensor.getDefiningOp<LaunchOp>();
-    return launch ? launch.getBody()->back().getOperand(cast<OpResult>(tensor).getResultNumber())
-                  : tensor;
-  };
   llvm::MapVector<Value, SmallVector<unsigned>> crowded;
   module.walk([&](NestOp nest) {
     for (const Access &access : accessesOf(nest))
-      if (origin(access.tensor).getDefiningOp<NestOp>() ||
+      if (originOf(access.tensor).getDefiningOp<NestOp>() ||
           access.tensor.getDefiningOp<tiny::ReadOp>())
         if (auto axis = crowdedAxis(access, isContraction(nest) && access.isLoad()))
-          crowded[origin(access.tensor)].push_back(*axis);
+          crowded[originOf(access.tensor)].push_back(*axis);
   });
   module.walk([&](tiny::ResultOp result) {
-    if (auto *entry = crowded.find(origin(result.getValue())); entry != crowded.end())
+    if (auto *entry = crowded.find(originOf(result.getValue())); entry != crowded.end())
       entry->second.clear();
   });
 

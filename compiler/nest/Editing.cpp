@@ -270,21 +270,16 @@ SmallVector<unsigned> axesByStride(Type tensor) {
   return axes;
 }
 
-void restoreOrder(tiny::FunctionOp function) {
-  Block *body = function.getBody();
-  DenseSet<Operation *> placed;
-  SmallVector<Operation *> pending(llvm::make_pointer_range(llvm::reverse(*body)));
-  while (!pending.empty()) {
-    Operation *op = pending.back();
-    const size_t depth = pending.size();
-    SetVector<Value> operands = operandsOf(op);
-    operands.insert_range(op->getOperands());
-    for (Value operand : llvm::reverse(operands))
-      if (!placed.contains(operand.getDefiningOp()))
-        pending.push_back(operand.getDefiningOp());
-    if (pending.size() == depth && placed.insert(pending.pop_back_val()).second)
-      op->moveBefore(body, body->end());
-  }
+void recomputeAfter(Operation *turn, NestOp nest) {
+  auto isLate = [&](OpOperand &use) {
+    return turn->isBeforeInBlock(use.getOwner()->getParentOp());
+  };
+  Operation *first = nullptr;
+  for (OpOperand &use : llvm::make_filter_range(nest->getUses(), isLate))
+    if (Operation *reader = use.getOwner()->getParentOp(); !first || reader->isBeforeInBlock(first))
+      first = reader;
+  if (first)
+    nest.getResult(0).replaceUsesWithIf(OpBuilder(first).clone(*nest)->getResult(0), isLate);
 }
 
 } // namespace tinyc::compiler

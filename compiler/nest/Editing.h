@@ -80,7 +80,7 @@ RankedTensorType layOut(ArrayRef<int64_t> shape, Type element, ArrayRef<unsigned
 /// The axes of a tensor type, from the outermost in memory to the innermost.
 SmallVector<unsigned> axesByStride(Type tensor);
 
-/// Moves ops up to just before their first user, where that user precedes them.
-void restoreOrder(tiny::FunctionOp function);
+/// Gives the readers after `turn` a copy of a nest with one result, just before the first of them.
+void recomputeAfter(Operation *turn, kernel::NestOp nest);
 
 } // namespace tinyc::compiler

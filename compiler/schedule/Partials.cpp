@@ -45,8 +45,10 @@ NestOp storePartials(NestOp nest, int64_t parts) {
 void selectPart(NestOp partial, AffineExpr part, ValueRange symbols) {
   for (auto store : partial.getOps<StoreOp>()) {
     auto subscripts = llvm::to_vector(store.getMap().getResults());
-    subscripts.front() = part;
-    setSubscripts(store, subscripts, symbols);
+    SmallVector<Value> all(store.getSymbols());
+    subscripts.front() = part.shiftSymbols(symbols.size(), all.size());
+    llvm::append_range(all, symbols);
+    setSubscripts(store, subscripts, all);
   }
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/schedule/RowNests.h"
 
+#include "compiler/schedule/Launch.h"
+
 using namespace mlir::kernel;
 
 namespace tinyc::compiler {
@@ -51,12 +53,31 @@ static std::optional<DenseMap<Value, unsigned>> resultAxesOf(ArrayRef<Access> ac
   return axes;
 }
 
+/// For tensors that no row nest makes, a wrong guess only loses a group.
+static void guessAxes(ValueRange tensors, int64_t batch, DenseMap<Value, unsigned> &axes) {
+  for (Value tensor : tensors) {
+    ArrayRef<int64_t> shape = tiny::shapeOf(tensor);
+    if (const auto *axis = llvm::find(shape, batch); axis != shape.end())
+      axes[tensor] = axis - shape.begin();
+  }
+}
+
 RowNests::RowNests(tiny::FunctionOp function, int64_t largestSum) {
   const int64_t batch = function.getBatch();
   // The last row nest that each nest is or depends on, and which nests are row nests.
   DenseMap<Operation *, int64_t> reach;
   DenseSet<Operation *> members;
-  for (auto nest : function.getOps<NestOp>()) {
+  for (Operation &op : *function.getBody()) {
+    auto nest = dyn_cast<NestOp>(op);
+    if (!nest) {
+      int64_t barrier = -1;
+      for (Operation *producer : producersOf(&op))
+        barrier = std::max(barrier, reach.lookup_or(producer, -1));
+      reach[&op] = barrier;
+      if (isa<LaunchOp>(op))
+        guessAxes(op.getResults(), batch, axes);
+      continue;
+    }
     const SmallVector<Access> accesses = accessesOf(nest);
     std::optional<unsigned> loop = rowLoopOf(nest, accesses, axes, batch);
     if (loop && !nest.isReducing(*loop)) {

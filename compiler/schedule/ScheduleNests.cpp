@@ -99,13 +99,27 @@ private:
     }
   }
 
+  /// A scalar factor that takes a new cache line at every step of the reduction, as in a weight's
+  /// gradient, must keep those lines in the first cache while a row of tiles passes.
+  int64_t blockDepth(Value scalarFactor, const Variation &variation) const {
+    constexpr int64_t usualDepth = 256, floatsPerLine = 16;
+    auto load = scalarFactor.getDefiningOp<LoadOp>();
+    const bool takesLines =
+        load && !reducing.empty() &&
+        Access{load, load.getTensor(), 0}.strideAlong(reducing.back(), variation) >= floatsPerLine;
+    // Wider vectors get more work out of each line.
+    return takesLines && machine.lanes < floatsPerLine ? usualDepth / 2 : usualDepth;
+  }
+
   void blockProduct() {
-    constexpr int64_t depthPerBlock = 256, elementBytes = sizeof(float);
+    constexpr int64_t elementBytes = sizeof(float);
     const unsigned vector = *tile.vector;
     const Variation variation(nest);
     auto dot = *nest.getOps<DotOp>().begin();
-    const LoopSet ofPanel =
-        variation.of(variation.varies(dot.getRhs(), vector) ? dot.getRhs() : dot.getLhs());
+    Value scalar = dot.getLhs(), panel = dot.getRhs();
+    if (!variation.varies(panel, vector))
+      std::swap(scalar, panel);
+    const LoopSet ofPanel = variation.of(panel);
     // The loops that change the vectorised factor go outside those that reuse it.
     MutableArrayRef<unsigned> others = MutableArrayRef(parallel).drop_back();
     auto *reusing = std::stable_partition(others.begin(), others.end(), [&](unsigned loop) {
@@ -115,6 +129,7 @@ private:
     taskOrder.assign(others.begin(), others.end());
     taskOrder.insert(taskOrder.begin() + loopsOutsideBlocks, vector);
 
+    const int64_t depthPerBlock = blockDepth(scalar, variation);
     const int64_t depth = pointsOf(reducing, extents);
     const bool isDeep = depth > (extents[vector] > 2 * tile.width ? 1.5 : 4) * depthPerBlock;
     if (isDeep)

@@ -1,4 +1,4 @@
-"""Layers wide enough for Winograd and packed panels, on batches that are cut into slices."""
+"""Layers wide enough for Winograd, packed panels and tiles, on batches that are cut into slices."""
 
 from conformance.case import FLATTEN, RELU, conv, linear, net_case, node, sample, weighted_mean
 
@@ -63,6 +63,49 @@ def networks():
     )
 
 
+def attention():
+    """Scores too large to store, so that they are tiled, and recomputed in the backward pass."""
+    for name, (rows, heads, queries, keys), extra, attributes in [
+        ("heads", (8, 4, 96, 96), None, {}),
+        ("one_head", (1, 1, 768, 512), None, {}),
+        ("prime_length", (3, 3, 197, 197), None, {}),
+        ("causal", (2, 3, 600, 600), None, {"is_causal": True}),
+        ("causal_more_queries", (2, 4, 520, 300), None, {"is_causal": True}),
+        ("causal_more_keys", (2, 4, 300, 520), None, {"is_causal": True}),
+        ("learned_bias", (4, 2, 256, 320), "bias", {}),
+    ]:
+        operands = ["q", "k", "v"]
+        layers = [
+            linear("q", 16),
+            linear("k", 16, **{"in": "memory"}),
+            linear("v", 24, **{"in": "memory"}),
+            node("attention", None, [*operands, extra] if extra else operands, **attributes),
+        ]
+        shape = [rows, heads, queries, 12]
+        case = weighted_mean(f"attention_{name}", shape, [*shape[:3], 24], *layers)
+        case.spec["graph"][0]["in"] = "x"
+        case.spec["inputs"]["memory"] = {"shape": [rows, heads, keys, 12]}
+        if extra:
+            bias = {"shape": [heads, queries, keys], "init": {"type": "normal"}}
+            case.spec["parameters"] = {extra: bias}
+        yield case
+
+
+def small_models():
+    """Weights that stay in cache, each thread with its own part of them."""
+    deep = [FLATTEN, linear("a", 192), TANH, linear("b", 160), TANH, linear("out", 10)]
+    for name, recipe in [
+        ("sgd", {}),
+        ("adam", {"optimizer": {"type": "adamw", "lr": 0.001}}),
+        ("clipped", {"clip_grad_norm": 0.1, "accumulate": 2}),
+    ]:
+        yield net_case(f"partitioned_{name}", [6, 3, 10, 12], *deep, recipe=recipe)
+    tied = [linear("a", 256), TANH, linear(None, 256, share="a"), TANH, linear("out", 10)]
+    yield net_case("partitioned_tied", [8, 256], *tied)
+
+
 def cases():
+    yield from attention()
+    yield from small_models()
     yield from convolutions()
     yield from networks()
