@@ -10,7 +10,7 @@ extern "C" void toy_forward(void *const *spaces, void *, int64_t) {
   const auto &control = *static_cast<const Control *>(spaces[ControlBlock]);
   const float row = static_cast<const float *>(spaces[FirstInput])[control.firstRow];
   auto *results = static_cast<float *>(spaces[Workspace]);
-  results[0] = expf(logf(row)) * *static_cast<const float *>(spaces[Constants]);
+  results[0] = powf(row, 1.5F) * *static_cast<const float *>(spaces[Constants]);
   results[1] = row < 0 ? 1 : 0;
 }
 
