@@ -52,7 +52,8 @@ def in_context(example, types):
             %zero = arith.constant 0.0 : f32
             kernel.store %zero to 0 affine_map<(i, j, k) -> (i, j)> : f32
         }}"""
-    return f"{DECLARATIONS}tiny.function step batch 8 attributes {{distributed}} {{\n{operands}{example}}}"
+    header = "tiny.function step batch 8 attributes {distributed}"
+    return f"{DECLARATIONS}{header} {{\n{operands}{example}}}"
 
 
 def operands_of(example):
