@@ -14,11 +14,18 @@ tinyc_status HostReducer::allocate(const abi::GpuProgram &code) {
     for (int64_t i = 0; i < function->buckets.count; ++i)
       sizes[i] = std::max(sizes[i], function->buckets[i].bytes);
   }
-  if (!mirrors.resize(sizes.size()))
-    return gpu.error.outOfMemory();
-  for (int64_t i = 0; i < sizes.size(); ++i)
-    TINYC_TRY(gpu.allocate(2 * sizes[i], Gpu::Memory::Host, mirrors[i]));
+  for (Blocks *side : {&sources, &targets}) {
+    if (!side->resize(sizes.size()))
+      return gpu.error.outOfMemory();
+    for (int64_t i = 0; i < sizes.size(); ++i)
+      TINYC_TRY(gpu.allocate(sizes[i], Gpu::Memory::Host, (*side)[i]));
+  }
   return TINYC_OK;
+}
+
+void HostReducer::deallocate() {
+  sources.deallocate();
+  targets.deallocate();
 }
 
 tinyc_status HostReducer::sendWhatIsCopied() {
@@ -26,9 +33,7 @@ tinyc_status HostReducer::sendWhatIsCopied() {
   if (!bytes)
     return ranks->advance(gpu.error);
   TINYC_TRY(gpu.wait(copied));
-  char *host = mirrors[bucket].host;
-  return ranks->start(bucket, host + source(bucket).offset, host + target(bucket).offset, bytes,
-                      gpu.error);
+  return ranks->start(bucket, sources[bucket].host, targets[bucket].host, bytes, gpu.error);
 }
 
 tinyc_status HostReducer::exchange(const abi::Exchange &exchange, const abi::Bucket &bucket,
@@ -41,7 +46,7 @@ tinyc_status HostReducer::exchange(const abi::Exchange &exchange, const abi::Buc
   int64_t offset = 0;
   if (exchange.action == abi::Exchange::Start) {
     for (const int64_t bytes : bucket.parts) {
-      TINYC_TRY(gpu.copy(workspace.find(bucket.source + offset), source(number) + offset, bytes,
+      TINYC_TRY(gpu.copy(workspace.find(bucket.source + offset), {&sources[number], offset}, bytes,
                          Gpu::Order::InTurn));
       offset += bytes;
     }
@@ -50,7 +55,7 @@ tinyc_status HostReducer::exchange(const abi::Exchange &exchange, const abi::Buc
   }
   TINYC_TRY(ranks->wait(number, gpu.error));
   for (const int64_t bytes : bucket.parts) {
-    TINYC_TRY(gpu.copy(target(number) + offset, workspace.find(bucket.target + offset), bytes,
+    TINYC_TRY(gpu.copy({&targets[number], offset}, workspace.find(bucket.target + offset), bytes,
                        Gpu::Order::InTurn));
     offset += bytes;
   }

@@ -11,11 +11,11 @@ namespace tinyc::runtime {
 /// bucket's copy, so the device computes while the ranks exchange.
 class HostReducer {
 public:
-  explicit HostReducer(Gpu &gpu) : gpu(gpu), mirrors(gpu) {}
+  explicit HostReducer(Gpu &gpu) : gpu(gpu), sources(gpu), targets(gpu) {}
 
   /// Both need the device to be open.
   tinyc_status allocate(const abi::GpuProgram &code);
-  void deallocate() { mirrors.deallocate(); }
+  void deallocate();
 
   /// As those of `Gpu`.
   void connect(Ranks &all) { ranks = &all; }
@@ -24,13 +24,11 @@ public:
 
 private:
   tinyc_status sendWhatIsCopied();
-  Place source(int64_t bucket) const { return {&mirrors[bucket], 0}; }
-  Place target(int64_t bucket) const { return {&mirrors[bucket], mirrors[bucket].bytes / 2}; }
 
   Gpu &gpu;
   Ranks *ranks = nullptr;
-  /// For the n-th bucket of any function, the source and then the target.
-  Blocks mirrors;
+  /// In host memory, for the n-th bucket of any function.
+  Blocks sources, targets;
   /// The bucket that is on its way to the host, if `bytes` is not 0.
   struct {
     int64_t bucket, bytes;

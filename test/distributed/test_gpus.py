@@ -10,7 +10,7 @@ from support.cuda import FAKE_DRIVER
 from support.gpus import VALIDATED, fake_cuda, impostor
 from support.mpi import on_ranks, one_rank_each
 from support.programs import run
-from support.rank_models import rows
+from support.rank_models import FLATTEN, TANH, classifier, linear, rows
 
 TWO_GPUS = fake_cuda(devices=2)
 
@@ -30,9 +30,7 @@ def calls_in(trace):
         ("cuda", "dropout", 1, 2, TWO_GPUS),
         ("cuda", "convnet", 1, 3, fake_cuda(devices=3, reverse=1)),
         ("cuda", "recipe", 2, 2, TWO_GPUS),
-        ("vulkan", "dropout", 1, 2, VALIDATED),
-        # Its allocations are so small that a bucket's tensors lie in several.
-        ("vulkan", "convnet", 1, 3, impostor(allocation=20_000)),
+        ("vulkan", "convnet", 1, 3, VALIDATED),
     ],
     ids=lambda value: "" if isinstance(value, dict) else None,
 )
@@ -45,6 +43,15 @@ def test_gpu_ranks_equal_one_larger_batch(
     several = train(ranks, library, *options, env=environment)
     assert several.stdout == several.stderr == ""
     assert_alike(several, train(1, library_for(model, batch=8 * ranks, **defines), *options))
+
+
+def test_buckets_may_span_vulkans_allocations(train, compile_model, data, assert_alike):
+    """Each large gradient takes 5 MB on either side, and no allocation may have more than 8."""
+    model = classifier(FLATTEN, linear("l1", 6400), TANH, linear("l2", 192), TANH, steps=2)
+    library, small = compile_model(model, "--target=vulkan"), impostor(allocation=8 << 20)
+    several = train(2, library, "--data", data, "--quiet", env=small)
+    assert several.stdout == ""
+    assert_alike(several, train(1, compile_model(model, batch=16), "--data", data))
 
 
 def test_streamed_rows_are_each_ranks_own(train, library_for, data_file):

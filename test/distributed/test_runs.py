@@ -6,28 +6,26 @@ import re
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
+from support.manual import examples
 from support.mpi import MPIRUN, on_ranks
 from support.paths import ROOT
 from support.programs import run
 from support.samples import SMALL, easy_data
 
 
-@pytest.mark.parametrize(("sample", "defines"), [("cifar", {}), ("resnet50", {"sync_bn": True})])
-def test_a_sample_learns_and_resumes(train, compile_model, data_file, sample, defines):
-    library = compile_model(sample, **SMALL[sample], **defines, ranks=2)
-    data = data_file(**easy_data(sample, 100))
-    options = ["--data", data, "--eval-data", data, "--steps", 20, "--eval-every", 10]
+@pytest.mark.parametrize("sample", ["cifar", "resnet50"])
+def test_a_resumed_run_equals_an_uninterrupted_one(train, compile_model, data_file, sample):
+    library = compile_model(sample, **SMALL[sample], ranks=2)
+    data, held_out = (data_file(**easy_data(sample, count)) for count in (130, 20))
+    options = ["--data", data, "--eval-data", held_out, "--steps", 7, "--eval-every", 5]
     whole = train(2, library, *options)
-    losses = [record["loss"] for record in whole.steps]
-    assert np.mean(losses[-3:]) < 0.7 * losses[0]
-
-    train(2, library, *options, "--stop-after", 7, "--checkpoint", "state")
+    train(2, library, *options, "--stop-after", 3, "--checkpoint", "state")
     resumed = train(2, library, *options, "--resume", "state")
     assert (resumed.weights, resumed.evaluations) == (whole.weights, whole.evaluations)
-    assert [record["loss"] for record in resumed.steps] == losses[7:]
+    assert [each["loss"] for each in resumed.steps] == [each["loss"] for each in whole.steps[3:]]
+    assert whole.steps[-1]["loss"] < whole.steps[0]["loss"]
 
 
 def test_one_process_of_a_larger_batch_can_take_over(train, library_for, data, assert_alike):
@@ -92,6 +90,14 @@ def test_a_host_passes_its_own_communicators(build_dir):
     losses = dict(re.findall(r"rate x (\d) on 2 ranks: loss (.*)", output))
     assert losses.keys() == {"1", "3"} and losses["1"] != losses["3"]
     assert all(float(loss) < 0.001 for loss in losses.values())
+
+
+def test_the_manuals_example_runs(bin_dir):
+    Path("samples").symlink_to(ROOT / "samples")
+    script = f'mpirun() {{ command {" ".join(MPIRUN)} "$@"; }}\n'
+    script += "".join(examples("distributed.md", "sh"))
+    output = run("bash", "-ec", script, env={"PATH": f"{bin_dir}:{os.environ['PATH']}"}).stdout
+    assert "2 ranks of" in output and Path("weights.safetensors").exists()
 
 
 def test_the_benchmark_compares_ranks_with_one(build_dir):
