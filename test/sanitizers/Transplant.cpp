@@ -18,8 +18,14 @@ static const abi::Backend &backendOf(std::string_view target) {
 Transplant::Transplant(const tinyc_model *original)
     : library(*static_cast<const abi::Library *>(original)),
       programs(library.programs.begin(), library.programs.end()) {
-  for (abi::Program &program : programs)
+  twins.reserve(programs.size());
+  for (abi::Program &program : programs) {
     program.backend = &backendOf(program.info->target);
+    if (program.distributed) {
+      program.distributed = &twins.emplace_back(*program.distributed);
+      twins.back().backend = program.backend;
+    }
+  }
   library.programs.items = programs.data();
   library.api = &tinyc_runtime_api;
 }

@@ -18,7 +18,7 @@ public:
 
 private:
   abi::Library library;
-  std::vector<abi::Program> programs;
+  std::vector<abi::Program> programs, twins;
 };
 
 } // namespace tinyc::test
