@@ -64,7 +64,8 @@ public:
 
   void predict() {
     inference();
-    text("-o,--output,--out", "FILE", options.out, "Write the outputs here, as safetensors")->required();
+    text("-o,--output,--out", "FILE", options.out, "Write the outputs here, as safetensors")
+        ->required();
   }
 
   void bench() {
