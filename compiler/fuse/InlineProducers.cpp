@@ -119,12 +119,24 @@ bool replacesItsOperand(NestOp nest) {
   });
 }
 
-bool isCheaperToRepeat(NestOp producer, const Readers &readers, const Machine &machine) {
+bool waitsForBackwardPass(NestOp producer, const Readers &readers, Operation *turn) {
+  return turn && producer->isBeforeInBlock(turn) &&
+         llvm::any_of(llvm::make_first_range(readers.loads),
+                      [&](NestOp reader) { return turn->isBeforeInBlock(reader); });
+}
+
+bool isCheaperToRepeat(NestOp producer, const Readers &readers, Operation *turn,
+                       const Machine &machine) {
   Value result = producer.getResult(0);
   if (readers.feedsProduct || isPinned(result) || replacesItsOperand(producer) ||
       !readers.haveRoomFor(producer, largestBodyWithRepeats))
     return false;
-  auto traffic = [&](double bytes) { return bytes * machine.cyclesPerByte(bytes); };
+  // The layers in between push a tensor out of the shared cache, although it would fit.
+  const bool isEvicted = waitsForBackwardPass(producer, readers, turn);
+  auto traffic = [&](double bytes) {
+    return bytes *
+           machine.cyclesPerByte(isEvicted && bytes > machine.cacheBytes ? INFINITY : bytes);
+  };
   const double compute = cyclesOf(producer, machine);
   // A store also reads the cache line that it overwrites.
   double stored = compute + traffic(bytesOf(result.getType())) * (2.0 + readers.loads.size());
@@ -160,10 +172,11 @@ LogicalResult inlineProducers(tiny::FunctionOp function, const Settings &setting
     if (isView(nest) && canInline(nest))
       inlineInto(Readers(nest.getResult(0)), nest);
   inlineWhatIsFree(function);
+  Operation *turn = turningPointOf(function);
   for (NestOp nest : opsOf<NestOp>(function))
     if (canInline(nest))
       if (const Readers readers(nest.getResult(0));
-          isCheaperToRepeat(nest, readers, settings.machine))
+          isCheaperToRepeat(nest, readers, turn, settings.machine))
         inlineInto(readers, nest);
   inlineWhatIsFree(function);
   eraseUnusedOps(function);
