@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from support.mpi import on_ranks, one_rank_each
+from support.mpi import on_ranks, one_rank_each, said_by_ranks
 from support.programs import read_log, run
 from support.rank_models import FLATTEN, classifier, rows
 
@@ -32,7 +32,7 @@ def bright_rows(count=96):
 
 
 def message_of(*words, status=1, **settings):
-    (line,) = run(*words, status=status, **settings).stderr.splitlines()
+    (line,) = said_by_ranks(run(*words, status=status, **settings).stderr).splitlines()
     return line.removeprefix("tinyc-run: error: ")
 
 

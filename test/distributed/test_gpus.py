@@ -8,7 +8,7 @@ import pytest
 
 from support.cuda import FAKE_DRIVER
 from support.gpus import VALIDATED, fake_cuda, impostor
-from support.mpi import on_ranks, one_rank_each
+from support.mpi import on_ranks, one_rank_each, said_by_ranks
 from support.programs import run
 from support.rank_models import FLATTEN, TANH, classifier, linear, rows
 
@@ -72,7 +72,9 @@ def test_nccl_is_loaded_only_when_ranks_train(command, runner, tmp_path):
     without = ["env", f"LD_LIBRARY_PATH={tmp_path}"]
     run(*without, *command, env=TWO_GPUS)
     run(*on_ranks(2, *without, runner, "eval", *command[2:5]), env=TWO_GPUS)
-    message = run(*one_rank_each(command, without + command), env=TWO_GPUS, status=1).stderr
+    message = said_by_ranks(
+        run(*one_rank_each(command, without + command), env=TWO_GPUS, status=1).stderr
+    )
     assert message.count("\n") == 1 and "rank 1: " in message and "needs NCCL" in message
 
 
@@ -83,7 +85,7 @@ def test_a_run_leaves_nothing_behind(command):
 
 
 def test_each_rank_needs_its_own_gpu(command):
-    message = run(*on_ranks(2, *command), env=fake_cuda(devices=1), status=1).stderr
+    message = said_by_ranks(run(*on_ranks(2, *command), env=fake_cuda(devices=1), status=1).stderr)
     assert message.count("\n") == 1 and "each rank needs a GPU of its own" in message
 
 
@@ -91,7 +93,7 @@ def test_a_bad_row_stops_the_queued_steps_of_every_gpu(command, data_file):
     data = rows(96)
     data["label"][50] = 3
     command[4] = data_file(**data)
-    message = run(*on_ranks(2, *command), env=TWO_GPUS, status=1).stderr
+    message = said_by_ranks(run(*on_ranks(2, *command), env=TWO_GPUS, status=1).stderr)
     assert message.count("\n") == 1 and "a class of 'loss'" in message
 
 
@@ -101,5 +103,5 @@ def test_a_bad_row_stops_the_queued_steps_of_every_gpu(command, data_file):
 )
 def test_a_rank_that_cannot_tell_the_others_ends_them(command, setting, cause):
     job = one_rank_each(command, ["env", setting, *command])
-    message = run(*job, env=TWO_GPUS, status=1).stderr
+    message = said_by_ranks(run(*job, env=TWO_GPUS, status=1).stderr)
     assert message.count("\n") == 1 and "rank 1: device 1" in message and cause in message

@@ -20,3 +20,8 @@ def on_ranks(ranks, *command):
 def one_rank_each(*commands):
     """The command that runs each of these as one rank of a job."""
     return MPIRUN + [word for command in commands for word in (":", "-n", 1, *command)][1:]
+
+
+def said_by_ranks(stderr):
+    """Without libevent's warning, which mpirun sometimes prints as it tears a failed job down."""
+    return "".join(line for line in stderr.splitlines(True) if not line.startswith("[warn] Epoll "))
