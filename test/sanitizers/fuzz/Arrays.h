@@ -13,7 +13,7 @@ using namespace run;
 
 /// Whether `read` got through, rather than refusing its input.
 template <typename Reader>
-bool isAccepted(Reader read) {
+bool isAccepted(const Reader &read) {
   try {
     read();
     return true;
@@ -24,7 +24,8 @@ bool isAccepted(Reader read) {
 
 /// Borrows `contents`, so that a read past its end is seen.
 inline Bytes asBytes(std::string_view contents) {
-  return {std::shared_ptr<const char>(contents.data(), [](const char *) {}), contents.size()};
+  const char *first = std::to_address(contents.begin());
+  return {std::shared_ptr<const char>(first, [](const char *) {}), contents.size()};
 }
 
 /// Reads every element, as each type of input.

@@ -15,7 +15,7 @@ void tinyc::test::tryInput(std::string_view contents) {
     return;
   weights.isIntact();
   try {
-    const auto length = loadUnaligned<uint64_t>(contents.data());
+    const auto length = loadUnaligned<uint64_t>(&contents.front());
     const Json header = Json::parse(contents.substr(runtime::headerStart, length));
     for (const runtime::StoredTensor &tensor : weights.tensors())
       verify(header.at(tensor.name).at("data_offsets") == Json{tensor.begin, tensor.end});
