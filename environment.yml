@@ -10,6 +10,7 @@ dependencies:
   - cmake >=3.25
   - ninja
   - cli11
+  - libiconv
   - libjpeg-turbo
   - libpng
   - libvulkan-headers

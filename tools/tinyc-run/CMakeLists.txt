@@ -7,6 +7,8 @@ find_package(nlohmann_json REQUIRED)
 if(TINYC_STATIC_RUNNER)
   list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
 endif()
+# Part of glibc, unless the headers of another come first, as in a conda environment.
+find_package(Iconv REQUIRED)
 find_library(TINYC_JPEG_LIBRARY jpeg REQUIRED)
 find_library(TINYC_PNG_LIBRARY NAMES png16 png REQUIRED)
 find_library(TINYC_ZLIB_LIBRARY z REQUIRED)
@@ -37,7 +39,7 @@ set_source_files_properties(data/Convert.cpp images/Resize.cpp support/Machine.c
   COMPILE_OPTIONS "-O3;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 
 target_link_libraries(tinyc-run PRIVATE
-  tinyc_runtime CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads
+  tinyc_runtime CLI11::CLI11 Iconv::Iconv nlohmann_json::nlohmann_json Threads::Threads
   ${TINYC_JPEG_LIBRARY} ${TINYC_PNG_LIBRARY} ${TINYC_ZLIB_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_options(tinyc-run PRIVATE LINKER:--gc-sections $<$<CONFIG:Release>:-s>
   $<$<BOOL:${TINYC_STATIC_RUNNER}>:-static-libstdc++ -static-libgcc>)
