@@ -4,6 +4,7 @@
 #include "runtime/support/Text.h"
 
 #include <algorithm>
+#include <string_view>
 
 namespace tinyc::runtime {
 namespace {
@@ -29,16 +30,27 @@ Item *findByName(const Buffer<Item> &items, const char *name) {
   return found != items.end() && equal(found->name, name) ? found : nullptr;
 }
 
-/// 0 for a type that we do not know, and so will not load.
-int64_t storedElementBytes(const char *dtype) {
+/// 0 for a type that is newer than this list. Nothing loads one, but it need not spoil its file.
+int64_t storedElementBits(const char *dtype) {
   constexpr struct {
-    char name[5], bytes;
-  } types[] = {{"F64", 8}, {"I64", 8},  {"U64", 8}, {"F32", 4}, {"I32", 4}, {"U32", 4}, {"F16", 2},
-               {"I16", 2}, {"BF16", 2}, {"U16", 2}, {"I8", 1},  {"U8", 1},  {"BOOL", 1}};
+    char prefix[5], bits;
+  } types[] = {{"F64", 64}, {"I64", 64}, {"U64", 64}, {"C64", 64},  {"F32", 32}, {"I32", 32},
+               {"U32", 32}, {"F16", 16}, {"I16", 16}, {"BF16", 16}, {"U16", 16}, {"F8", 8},
+               {"I8", 8},   {"U8", 8},   {"BOOL", 8}, {"F6", 6},    {"F4", 4}};
+  // A small float's name goes on to say how its bits are used, as in F8_E4M3.
+  const std::string_view prefix(dtype, strcspn(dtype, "_"));
   for (const auto &type : types)
-    if (equal(type.name, dtype))
-      return type.bytes;
+    if (prefix == type.prefix)
+      return type.bits;
   return 0;
+}
+
+bool fills(std::span<const int64_t> shape, int64_t elementBits, int64_t bytes) {
+  int64_t elements = 1;
+  for (const int64_t size : shape)
+    if (__builtin_mul_overflow(elements, size, &elements))
+      return false;
+  return __int128{elements} * elementBits == __int128{bytes} * 8;
 }
 
 } // namespace
@@ -124,12 +136,9 @@ tinyc_status TensorHeader::checkPlaces(const char *path, Error &error) {
       return damaged(tensor, "overlaps another, or follows a gap");
     coveredBytes = tensor.end;
 
-    const int64_t elementBytes = storedElementBytes(tensor.dtype);
-    int64_t bytes = elementBytes;
-    bool overflows = false;
-    for (int64_t axis = 0; axis < tensor.rank; ++axis)
-      overflows |= __builtin_mul_overflow(bytes, shape(tensor)[axis], &bytes);
-    if (elementBytes && (overflows || bytes != tensor.end - tensor.begin))
+    const int64_t bits = storedElementBits(tensor.dtype);
+    if (bits &&
+        !fills({shape(tensor), shape(tensor) + tensor.rank}, bits, tensor.end - tensor.begin))
       return damaged(tensor, "has data_offsets that do not fit its shape");
   }
   return TINYC_OK;

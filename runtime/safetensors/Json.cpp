@@ -5,7 +5,9 @@
 namespace tinyc::runtime {
 namespace {
 
-constexpr int maxDepth = 64;
+/// As in the parser that safetensors itself uses.
+constexpr int maxDepth = 128;
+constexpr uint32_t replacementCharacter = 0xfffd;
 
 bool isDigit(char character) { return character >= '0' && character <= '9'; }
 
@@ -61,7 +63,7 @@ bool JsonReader::hasMore(char closingBracket) {
 const char *JsonReader::nextKey() {
   if (!hasMore('}'))
     return nullptr;
-  const char *key = string();
+  const char *key = decode(/*isKey=*/true);
   if (!accept(":"))
     fault("a colon");
   return wanted ? nullptr : key;
@@ -86,7 +88,7 @@ uint32_t JsonReader::hexUnit() {
   return unit;
 }
 
-void JsonReader::unescape(char *&out) {
+void JsonReader::unescape(char *&out, bool isKey) {
   constexpr const char *escapes = "\"\\/bfnrt", *meanings = "\"\\/\b\f\n\r\t";
   if (const char *simple = *next ? strchr(escapes, *next) : nullptr) {
     *out++ = meanings[simple - escapes];
@@ -102,12 +104,12 @@ void JsonReader::unescape(char *&out) {
     if (const uint32_t low = hexUnit(); (low & 0xfc00) == 0xdc00)
       point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
   }
-  if (point == 0 || (point & ~0x7ffU) == 0xd800)
+  if ((isKey && point == 0) || (point & ~0x7ffU) == 0xd800)
     return fault("a printable character");
-  appendUtf8(point, out);
+  appendUtf8(point ? point : replacementCharacter, out);
 }
 
-const char *JsonReader::string() {
+const char *JsonReader::decode(bool isKey) {
   if (!accept("\""))
     fault("a string");
   char *const decoded = next, *out = next;
@@ -115,7 +117,7 @@ const char *JsonReader::string() {
     if (static_cast<unsigned char>(*next) < ' ')
       fault("a closing quote");
     else if (const char character = *next++; character == '\\')
-      unescape(out);
+      unescape(out, isKey);
     else
       *out++ = character;
   }

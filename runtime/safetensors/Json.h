@@ -24,7 +24,8 @@ public:
   /// Whether there is another item; leaves the array if not.
   bool nextItem() { return hasMore(']'); }
 
-  const char *string();
+  /// A null character, which a C string cannot hold, becomes U+FFFD. In a key it is a fault.
+  const char *string() { return decode(/*isKey=*/false); }
   /// A whole number that is not negative.
   int64_t count();
   /// Reads a `null`, if that is next.
@@ -45,7 +46,8 @@ private:
   void skipDigits();
   void skipNumber();
   uint32_t hexUnit();
-  void unescape(char *&out);
+  void unescape(char *&out, bool isKey);
+  const char *decode(bool isKey);
 
   char *start, *next, *end;
   bool justEntered = false;

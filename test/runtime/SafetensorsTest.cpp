@@ -72,6 +72,29 @@ TEST_F(Safetensors, ReadsOtherWritersHeaders) {
   EXPECT_EQ(std::string(reader->values(*reader->findTensor("é😀")), 2), "bc");
 }
 
+TEST_F(Safetensors, TakesANullCharacterInAValueButNotInAName) {
+  ASSERT_EQ(refusal(fileOf(R"({"__metadata__":{"k":"a\u0000b"}})")), "");
+  EXPECT_STREQ(reader->findMetadata("k"), "a\ufffdb");
+  EXPECT_THAT(refusal(fileOf("{" + entry("a\\u0000b", "[]", "[0,1]") + "}", "x")),
+              HasSubstr("a printable character"));
+}
+
+TEST_F(Safetensors, KnowsTheSizeOfEachType) {
+  const auto takes = [&](const std::string &type, const std::string &shape, size_t bytes) {
+    const std::string header = R"({"a":{"dtype":")" + type + R"(","shape":)" + shape +
+                               R"(,"data_offsets":[0,)" + std::to_string(bytes) + "]}}";
+    return refusal(fileOf(header, std::string(bytes, 'x'))).empty();
+  };
+  for (const auto &[type, bytes] :
+       {std::pair{"C64", 32}, {"BF16", 8}, {"F8_E5M2", 4}, {"F6_E2M3", 3}, {"F4", 2}}) {
+    EXPECT_TRUE(takes(type, "[4]", bytes)) << type;
+    EXPECT_FALSE(takes(type, "[4]", bytes + 1)) << type;
+  }
+  EXPECT_FALSE(takes("F4", "[3]", 1) || takes("F4", "[3]", 2));
+  EXPECT_TRUE(takes("F32", "[4611686018427387904,0]", 0));
+  EXPECT_TRUE(takes("F128", "[1]", 16));
+}
+
 TEST_F(Safetensors, SaysWhatIsWrong) {
   const std::string a = entry("a", "[2]", "[0,2]");
   const std::pair<std::string, const char *> cases[] = {
