@@ -1,5 +1,6 @@
 // CSV and TSV files, for a few models and options.
 
+#include "tools/tinyc-run/tables/Table.h"
 #include "test/sanitizers/fuzz/Arrays.h"
 #include "tools/tinyc-run/tables/TableColumns.h"
 
@@ -22,6 +23,7 @@ static void read(const Bytes &file, const std::vector<Input> &inputs, const Read
 
 void tryInput(std::string_view contents) {
   const Bytes file = asBytes(contents);
+  looksLikeTable("input", file);
   const std::vector<Input> labelled = {{"x", Scalar::F32, {2}}, {"label", Scalar::I64, {}}};
   read(file, labelled, {});
   read(file, {{"x", Scalar::F32, {3}}}, {});

@@ -119,6 +119,7 @@ def test_every_form_gives_the_same_rows(floats, file, form):
 REFUSED = {
     "empty": (b"", "the file is empty"),
     "unknown": (b"<html>Not found</html>", "the format is unknown"),
+    "one image": (b"\x89PNG\r\n\x1a\n", "is a single image; give a folder"),
     "idx header cut": (idx(X)[:9], "the IDX header is truncated"),
     "idx cut": (idx(X)[:-30], "row 3: the data is truncated"),
     "idx too long": (idx(X) + b"more", "more data than the header declares"),
@@ -205,6 +206,7 @@ def test_inputs_must_be_named_supplied_and_equally_long(pairs, file):
     assert "x.npy: say which input this is for" in pairs.error("--data", x)
     assert "no input 'z'; its inputs are 'x', 'y'" in pairs.error("--data", f"z={x}")
     assert "input 'y' has no data" in pairs.error("--data", f"x={x}")
+    assert "'x=' names no file" in pairs.predict("--data", "x=", status=2).stderr
     assert "absent.npy: cannot open" in pairs.error("--data", "x=absent.npy")
     message = pairs.error("--data", f"x={x}", "--data", f"y={y}")
     assert "y.npy: has 4 rows" in message and "x.npy has 5" in message

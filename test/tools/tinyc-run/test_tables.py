@@ -63,6 +63,20 @@ def test_every_form_gives_the_same_rows(table, file, form):
     assert lists(table.rows("--data", file(SAME_TABLE[form]))) == ROWS
 
 
+@pytest.mark.parametrize("form", ["clean", "UTF-16", "title", "decimal commas"])
+def test_a_table_may_have_any_name(table, file, form):
+    assert lists(table.rows("--data", file(SAME_TABLE[form], "table.txt"))) == ROWS
+
+
+def test_a_table_may_come_through_a_pipe(table):
+    assert lists(table.rows("--data", "/dev/stdin", input=CLEAN)) == ROWS
+
+
+def test_prose_is_no_table(table, file):
+    prose = "1\nCall at noon, 12, or at 3.\nNobody came, so\nwe went home.\nThe end.\n"
+    assert "use --text" in table.error("--data", file(prose, "book.txt"))
+
+
 REFUSED = {
     "word": (CLEAN.replace("0.125", "tall"), "line 3, column 'b': 'tall' is not a number"),
     "word in the first row": (CLEAN.replace("-2", "x2"), "line 2, column 'b': 'x2' is not a"),
@@ -79,6 +93,7 @@ REFUSED = {
     "no header": (BODY, "has no header"),
     "two labels": ("label,a,b,label\n1,2,3,4\n", "columns 1 and 4 are both named 'label'"),
     "spare column": ("id,a,b,label\n1,2,3,4\n", "choose them with --columns x=a,b,c"),
+    "long word": (CLEAN.replace("0.125", "a" + 50 * "é"), "éé...' is not a number"),
     "binary": (b"a,b\0label", "byte 3: this is not UTF-8 text"),
     "escape sequence": (CLEAN.replace("0.125", "\x1b[2J"), r"'\x1b[2J' is not a number"),
 }
@@ -145,6 +160,19 @@ def test_saved_files_remember_the_columns(
     assert "those left for it here are 'c', 'b'" in evaluate(renamed, status=1).stderr
     forced = evaluate(renamed, "--columns", "x=b,c" if chosen else "x=c,b")
     assert forced.stdout == evaluate(straight).stdout and "--columns gives it" in forced.stderr
+
+
+def test_remembered_columns_may_have_numbers_for_names(tinyc_run, compile_model, file, tmp_path):
+    library = compile_model(trained(linear("out")) | {"inputs": {"x": {"shape": [1, 2]}}})
+    years, weights = file("2023,2024\n1,2\n"), tmp_path / "weights"
+    tinyc_run("train", library, "--data", years, "--columns", "x=2023,2024", "--save", weights)
+
+    def evaluate(text):
+        return tinyc_run("eval", library, "--load", weights, "--data", file(text, "later.csv"))
+
+    swapped = evaluate("2024,2023\n2,1\n")
+    assert swapped.stdout == evaluate("1,2\n").stdout != evaluate("2023,2\n1,2\n").stdout
+    assert "line 1: is taken for the header" in swapped.stderr
 
 
 def test_large_integers_stay_exact(table, file):

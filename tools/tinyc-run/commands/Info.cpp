@@ -150,10 +150,8 @@ std::string countKernels(const Library &library) {
   std::map<std::string, int64_t> counts;
   for (const tinyc_kernel *kernel : library.kernels())
     ++counts[kernel->function];
-  std::string text;
-  for (const auto &[function, count] : counts)
-    text += concat(text.empty() ? "" : ", ", count, " in ", function);
-  return text;
+  return join(counts, ", ",
+              [](const auto &entry) { return concat(entry.second, " in ", entry.first); });
 }
 
 std::string toPlainText(const Library &library) {

@@ -15,13 +15,10 @@ int64_t Column::rows() const {
 }
 
 std::string Column::origin() const {
-  std::string names;
-  for (const Part &part : parts) {
+  return join(parts, " + ", [](const Part &part) {
     const auto *array = std::get_if<Array>(&part);
-    names +=
-        concat(names.empty() ? "" : " + ", array ? array->origin : std::get<Images>(part)->root());
-  }
-  return names;
+    return array ? array->origin : std::get<Images>(part)->root();
+  });
 }
 
 bool Column::isStreamed() const {
@@ -29,7 +26,7 @@ bool Column::isStreamed() const {
                              [](const Part &part) { return std::holds_alternative<Images>(part); });
 }
 
-Bytes Column::join() const {
+Bytes Column::joined() const {
   if (parts.size() == 1 && isUsableInPlace(std::get<Array>(parts.front()), input))
     return std::get<Array>(parts.front()).bytes;
   return makeBytes(rows() * input.rowBytes(), [&](char *destination) {

@@ -25,7 +25,7 @@ struct Column {
   bool isStreamed() const;
   /// The rows of a column that is not streamed, dense and in the input's type: the mapped file
   /// itself if it holds just that.
-  Bytes join() const;
+  Bytes joined() const;
 };
 
 struct Dataset {

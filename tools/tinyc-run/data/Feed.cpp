@@ -41,7 +41,7 @@ Feed::Feed(Dataset dataset, const Session &session, Resize resize)
     : contents(std::move(dataset)), description(tinyc_rows(contents.rows, nullptr)) {
   if (std::ranges::none_of(contents.columns, &Column::isStreamed)) {
     for (Column &column : contents.columns) {
-      joined.push_back(column.parts.empty() ? Bytes() : column.join());
+      joined.push_back(column.parts.empty() ? Bytes() : column.joined());
       pointers.push_back(joined.back().data());
       for (Part &part : column.parts) // Frees what was only decompressed to be converted.
         std::get<Array>(part).bytes = {};

@@ -5,6 +5,7 @@
 #include "tools/tinyc-run/data/Inflate.h"
 #include "tools/tinyc-run/images/Resize.h"
 #include "tools/tinyc-run/support/Error.h"
+#include "tools/tinyc-run/tables/Table.h"
 #include "tools/tinyc-run/tables/TableColumns.h"
 
 #include <algorithm>
@@ -37,10 +38,12 @@ Format recognise(const std::string &path, const Bytes &contents) {
     return Format::Cifar;
   if (isIdx(contents))
     return Format::Idx;
-  if (extension == ".csv" || extension == ".tsv")
+  if (hasImageSignature(contents.view()))
+    fail(path, ": is a single image; give a folder of them");
+  if (extension == ".csv" || extension == ".tsv" || looksLikeTable(path, contents))
     return Format::Table;
   fail(path, ": byte 0: the format is unknown: the file starts like no IDX, .npy, .npz or "
-             "safetensors file, and is not named .bin, .csv or .tsv; for raw bytes use --text");
+             "safetensors file and no table of numbers; for raw bytes use --text");
 }
 
 /// One source, opened, and what it gives.
@@ -166,16 +169,13 @@ private:
     std::vector<size_t> images = neededInputs([&](const Input &input) {
       return isImage(input) && (!source.input || &input == &inputs[*source.input]);
     });
-    if (images.empty()) {
-      std::string shapes;
-      for (const Input &input : inputs)
-        shapes +=
-            concat(shapes.empty() ? "" : ", ", quote(input.name), " ", formatShape(input.shape));
+    if (images.empty())
       fail(source.path,
            ": holds images, which need an input with rows of [C, H, W], [H, W, C] or "
            "[H, W], C being 1 or 3; the inputs' rows are ",
-           shapes);
-    }
+           join(inputs, ", ", [](const Input &input) {
+             return concat(quote(input.name), " ", formatShape(input.shape));
+           }));
     if (source.input)
       return {source.input, std::nullopt};
 
@@ -211,9 +211,7 @@ Dataset assemble(std::span<const Opened> sources, std::span<const Input> inputs,
     Column &column = dataset.columns.emplace_back(Column{inputs[i], {}});
     if (!column.input.needed)
       continue;
-    std::string paths;
     for (const Opened &source : sources) {
-      paths += concat(paths.empty() ? "" : ", ", source.path);
       auto part = source.parts.find(i);
       if (part == source.parts.end())
         continue;
@@ -222,8 +220,9 @@ Dataset assemble(std::span<const Opened> sources, std::span<const Input> inputs,
       column.parts.push_back(part->second);
     }
     if (column.parts.empty())
-      fail("input ", quote(column.input.name), " has no data", paths.empty() ? "" : " in ", paths,
-           "; give it some with ", option, " ", column.input.name, "=FILE");
+      fail("input ", quote(column.input.name), " has no data", sources.empty() ? "" : " in ",
+           join(sources, ", ", &Opened::path), "; give it some with ", option, " ",
+           column.input.name, "=FILE");
     if (!first)
       first = &column;
     if (column.rows() != first->rows())
@@ -243,6 +242,8 @@ Binding bindSource(const Source &source, std::span<const Input> inputs) {
     if (!argument.starts_with(inputs[i].name + "="))
       continue;
     std::string path = argument.substr(inputs[i].name.size() + 1);
+    if (path.empty())
+      failUsage(quote(argument), " names no file");
     // Most shells expand a tilde only at the start of a word.
     if (const char *home = std::getenv("HOME"); home && path.starts_with("~/"))
       path.replace(0, 1, home);

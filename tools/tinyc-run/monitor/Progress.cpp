@@ -101,7 +101,7 @@ private:
       int64_t filled = barWidth * latest.step / std::max(progress.total_steps, latest.step);
       bar = concat("[", std::string(filled, '#'), std::string(barWidth - filled, '.'), "] ");
     }
-    show(concat(clearLine, (bar + text).substr(0, room)));
+    show(concat(clearLine, firstBytes(bar + text, room)));
     barIsOpen = true;
   }
 

@@ -10,6 +10,12 @@ static std::string formatFloat(double value, std::chars_format format, int preci
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), value, format, precision).ptr};
 }
 
+std::string_view firstBytes(std::string_view text, size_t bytes) {
+  while (bytes > 0 && bytes < text.size() && (text[bytes] & 0xc0) == 0x80)
+    --bytes;
+  return text.substr(0, bytes);
+}
+
 std::string printable(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
   std::string result;
@@ -25,14 +31,12 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) {
   constexpr size_t longest = 80;
-  return concat("'", printable(text.substr(0, longest)), text.size() > longest ? "...'" : "'");
+  return concat("'", printable(firstBytes(text, longest)), text.size() > longest ? "...'" : "'");
 }
 
 std::string quoteAll(std::span<const std::string> names) {
   constexpr size_t most = 12;
-  std::string text;
-  for (const std::string &name : names.first(std::min(names.size(), most)))
-    text += concat(text.empty() ? "" : ", ", quote(name));
+  std::string text = join(names.first(std::min(names.size(), most)), ", ", quote);
   if (names.size() > most)
     text += concat(" and ", names.size() - most, " more");
   return names.empty() ? "none" : text;
@@ -100,10 +104,7 @@ std::string formatBrief(double value) {
 }
 
 std::string formatShape(std::span<const int64_t> shape) {
-  std::string text;
-  for (int64_t size : shape)
-    text += concat(text.empty() ? "" : ", ", size);
-  return concat("[", text, "]");
+  return concat("[", join(shape, ", "), "]");
 }
 
 std::string formatBytes(int64_t bytes) {

@@ -3,10 +3,12 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace tinyc::run {
@@ -27,6 +29,17 @@ std::string concat(const Parts &...parts) {
   return text;
 }
 
+/// The items, or what `show` makes of each, with `separator` between them.
+template <typename Range, typename Show = std::identity>
+std::string join(const Range &items, std::string_view separator, Show show = {}) {
+  std::string text;
+  for (std::string_view before; const auto &item : items)
+    text += concat(std::exchange(before, separator), std::invoke(show, item));
+  return text;
+}
+
+/// At most `bytes` of its start, without cutting a UTF-8 character in two.
+std::string_view firstBytes(std::string_view text, size_t bytes);
 /// Replaces control characters by escapes, so that a user's text cannot drive the terminal.
 std::string printable(std::string_view text);
 /// In quotes, and cut short if it is long.

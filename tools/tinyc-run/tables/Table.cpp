@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iconv.h>
+#include <set>
 
 namespace tinyc::run {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr size_t sampleSize = 200;
 
 /// UTF-8 without a byte-order mark. Spreadsheets save "Unicode text" as UTF-16 with one.
-Bytes decodeText(const std::string &origin, const Bytes &contents) {
+Bytes toUtf8(const std::string &origin, const Bytes &contents) {
   std::string_view text = contents.view();
   if (text.starts_with("\xef\xbb\xbf"))
     return contents.from(3);
@@ -34,6 +35,15 @@ Bytes decodeText(const std::string &origin, const Bytes &contents) {
   return decoded.finish();
 }
 
+Bytes decodeText(const std::string &origin, const Bytes &contents) {
+  Bytes text = toUtf8(origin, contents);
+  if (size_t zero = text.view().find('\0'); zero != std::string_view::npos)
+    fail(origin, ": byte ", zero, ": this is not UTF-8 text; save the table as CSV UTF-8");
+  return text;
+}
+
+bool holdsNumber(const CsvRecord &record) { return std::ranges::any_of(record.cells, isNumber); }
+
 std::vector<CsvRecord> readSample(CsvReader reader) {
   std::vector<CsvRecord> sample;
   for (CsvRecord record; sample.size() < sampleSize && reader.next(record);)
@@ -50,9 +60,9 @@ char detectDelimiter(const std::string &origin, std::string_view text) {
     int64_t score = 0;
     try {
       for (const CsvRecord &record : readSample({origin, text, candidate}))
-        score += record.cells.size() > 1 &&
-                 (candidate == ' ' ? std::ranges::all_of(record.cells, isNumber)
-                                   : std::ranges::any_of(record.cells, isNumber));
+        score +=
+            record.cells.size() > 1 &&
+            (candidate == ' ' ? std::ranges::all_of(record.cells, isNumber) : holdsNumber(record));
     } catch (const Error &) { // Its quotes do not pair up under this delimiter.
       continue;
     }
@@ -73,7 +83,7 @@ std::vector<size_t> findNumericColumns(const std::vector<CsvRecord> &sample) {
   size_t records = 0;
   for (const CsvRecord &record : sample) {
     counts.resize(std::max(counts.size(), record.cells.size()));
-    records += std::ranges::any_of(record.cells, isNumber);
+    records += holdsNumber(record);
     for (size_t column = 0; column < record.cells.size(); ++column)
       counts[column] += isNumber(record.cells[column]);
   }
@@ -98,16 +108,34 @@ CsvRecord withoutCommentSign(CsvRecord record) {
   return record;
 }
 
+/// How many of `names` the record holds, in any letter case.
+int64_t countNames(const CsvRecord &record, const std::vector<std::string> &names) {
+  std::set<std::string> cells;
+  std::ranges::transform(record.cells, std::inserter(cells, cells.end()), lowerCase);
+  return std::ranges::count_if(
+      names, [&](const std::string &name) { return cells.contains(lowerCase(name)); });
+}
+
 } // namespace
 
+bool looksLikeTable(const std::string &origin, const Bytes &contents) {
+  try {
+    Bytes text = decodeText(origin, contents);
+    std::vector<CsvRecord> sample =
+        readSample({origin, text.view(), detectDelimiter(origin, text.view())});
+    auto rows = std::ranges::count_if(sample, holdsNumber);
+    return rows > 0 && 2 * rows >= std::ssize(sample);
+  } catch (const Error &) {
+    return false;
+  }
+}
+
 Table::Table(std::string origin, const Bytes &contents, const ReadOptions &options,
-             const std::vector<std::string> &knownNames)
+             const HeaderClues &clues)
     : path(std::move(origin)), text(decodeText(path, contents)), decimalMark(options.decimalMark) {
-  if (size_t zero = text.view().find('\0'); zero != std::string_view::npos)
-    fail(path, ": byte ", zero, ": this is not UTF-8 text; save the table as CSV UTF-8");
   delimiter = options.delimiter ? options.delimiter : detectDelimiter(path, text.view());
   body.emplace(path, text.view(), delimiter);
-  findHeader(knownNames);
+  findHeader(clues);
 
   // The header says which columns there are. Without one, the first row does.
   CsvRecord first;
@@ -125,16 +153,15 @@ Table::Table(std::string origin, const Bytes &contents, const ReadOptions &optio
          "is, name them with --columns");
 }
 
-void Table::findHeader(const std::vector<std::string> &knownNames) {
+void Table::findHeader(const HeaderClues &clues) {
   std::vector<CsvRecord> sample = readSample(*body);
   std::vector<size_t> numeric = findNumericColumns(sample);
   auto inNumericColumns = [&](const CsvRecord &record, auto test) {
     return std::ranges::count_if(numeric, [&](size_t column) { return test(record.cell(column)); });
   };
-  auto namesKnownColumn = [&](const CsvRecord &record) {
-    return std::ranges::any_of(record.cells, [&](const std::string &cell) {
-      return std::ranges::any_of(
-          knownNames, [&](const std::string &name) { return lowerCase(name) == lowerCase(cell); });
+  auto namesEarlierColumns = [&](const CsvRecord &record) {
+    return std::ranges::any_of(clues.earlierColumns, [&](const std::vector<std::string> &names) {
+      return countNames(record, names) == std::ssize(names);
     });
   };
   // An index column may go without a name.
@@ -148,7 +175,7 @@ void Table::findHeader(const std::vector<std::string> &knownNames) {
   std::optional<size_t> named, wordy;
   for (size_t i = 0; i < sample.size(); ++i) {
     bool isWholeRow = inNumericColumns(sample[i], isNumber) == std::ssize(numeric);
-    if (namesKnownColumn(withoutCommentSign(sample[i])) && !(isWholeRow && named))
+    if (countNames(withoutCommentSign(sample[i]), clues.names) > 0 && !(isWholeRow && named))
       named = i;
     else if (hasOnlyNames(sample[i]))
       wordy = i;
@@ -163,13 +190,17 @@ void Table::findHeader(const std::vector<std::string> &knownNames) {
   } else {
     // Titles. A line with a number in it may be a damaged row, which must be reported.
     auto isTitle = [](const CsvRecord &record) {
-      return std::ranges::none_of(record.cells, isNumber) &&
-             !std::ranges::all_of(record.cells, isMissingValue);
+      return !holdsNumber(record) && !std::ranges::all_of(record.cells, isMissingValue);
     };
     skipped = std::ranges::find_if_not(sample, isTitle) - sample.begin();
-    if (skipped > 0 && skipped < sample.size())
+    if (skipped < sample.size() && namesEarlierColumns(sample[skipped])) {
+      heading = sample[skipped++];
+      warn(path, ": line ", heading->line,
+           ": is taken for the header, since it has the names of an earlier table's columns");
+    } else if (skipped > 0 && skipped < sample.size()) {
       warn(path, ": line ", sample[skipped - 1].line, ": ", quote(sample[skipped - 1].cell(0)),
            " is taken for a title, since it has no name for each column");
+    }
   }
   for (CsvRecord record; skipped > 0; --skipped)
     body->next(record);
@@ -177,8 +208,7 @@ void Table::findHeader(const std::vector<std::string> &knownNames) {
 
 bool Table::nextRow(CsvReader &reader, CsvRecord &record) const {
   while (reader.next(record)) {
-    bool isComment =
-        record.cell(0).starts_with("# ") && std::ranges::none_of(record.cells, isNumber);
+    bool isComment = record.cell(0).starts_with("# ") && !holdsNumber(record);
     if (!isComment && !(heading && record.cells == heading->cells))
       return true;
   }

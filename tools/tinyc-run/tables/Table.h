@@ -7,12 +7,22 @@
 
 namespace tinyc::run {
 
+/// Whether this is text with a number among the cells of at least half of its first lines.
+bool looksLikeTable(const std::string &origin, const Bytes &contents);
+
+/// What tells a header from a row of data, even if its names are numbers.
+struct HeaderClues {
+  /// The inputs' and those of `--columns`. One of them is enough.
+  std::vector<std::string> names;
+  /// The columns that inputs took from earlier tables. It takes all those of one input.
+  std::vector<std::vector<std::string>> earlierColumns;
+};
+
 /// A CSV or TSV file, with its delimiter, its header and its first row of data found.
 class Table {
 public:
-  /// A line that has one of `knownNames` in it is taken for the header.
   Table(std::string origin, const Bytes &contents, const ReadOptions &options,
-        const std::vector<std::string> &knownNames);
+        const HeaderClues &clues);
   Table(const Table &) = delete;
   Table &operator=(const Table &) = delete;
 
@@ -40,7 +50,7 @@ private:
     bool point = false, comma = false;
   };
 
-  void findHeader(const std::vector<std::string> &knownNames);
+  void findHeader(const HeaderClues &clues);
   /// Reads the next row of data, passing over comments and repeated headers.
   bool nextRow(CsvReader &reader, CsvRecord &record) const;
   void checkRow(const CsvRecord &record) const;

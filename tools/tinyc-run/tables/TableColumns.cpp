@@ -192,12 +192,15 @@ private:
 
 std::map<size_t, Array> readTable(const std::string &origin, const Bytes &contents,
                                   const TableRequest &request) {
-  std::vector<std::string> knownNames;
+  HeaderClues clues;
   for (const Input &input : request.inputs)
-    knownNames.push_back(input.name);
+    clues.names.push_back(input.name);
   for (const auto &[input, columns] : request.options.columns)
-    knownNames.insert(knownNames.end(), columns.begin(), columns.end());
-  Table table(origin, contents, request.options, knownNames);
+    clues.names.insert(clues.names.end(), columns.begin(), columns.end());
+  for (const auto &[input, columns] : request.settledColumns)
+    if (!columns.empty())
+      clues.earlierColumns.push_back(columns);
+  Table table(origin, contents, request.options, clues);
 
   std::map<size_t, Columns> assigned = Assigner(table, request).assign();
   std::vector<Table::Selection> selections;
