@@ -8,7 +8,7 @@ if(TINYC_STATIC_RUNNER)
   list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES .a)
 endif()
 # Part of glibc, unless the headers of another come first, as in a conda environment.
-find_package(Iconv REQUIRED)
+find_package(Iconv REQUIRED GLOBAL)
 find_library(TINYC_JPEG_LIBRARY jpeg REQUIRED)
 find_library(TINYC_PNG_LIBRARY NAMES png16 png REQUIRED)
 find_library(TINYC_ZLIB_LIBRARY z REQUIRED)
