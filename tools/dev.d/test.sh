@@ -36,8 +36,8 @@ test_sanitizers() {
   "$folder/bin/tsan_pool_test" --gtest_brief=1
   "$folder/bin/asan_cpu_test" --gtest_brief=1
   LD_LIBRARY_PATH=$build/test/fake-cuda "$folder/bin/asan_cuda_test" --gtest_brief=1
-  # Mesa leaves memory behind when it is unloaded.
-  VK_ICD_FILENAMES=${lavapipe[0]} ASAN_OPTIONS=detect_leaks=0 \
+  # Lavapipe never frees a block that one of its globals holds, so it must stay loaded.
+  VK_ICD_FILENAMES=${lavapipe[0]} LD_PRELOAD=libvulkan_lvp.so \
     "$folder/bin/asan_vulkan_test" --gtest_brief=1
   # That one test measures memory, of which ASan takes its share.
   TINYC_BUILD_DIR=$folder "$python" -m pytest -q -n "$jobs" --dist loadfile -k 'not is_mapped' \
