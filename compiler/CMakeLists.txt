@@ -1,4 +1,4 @@
-add_subdirectory(package)
+tinyc_add_library(tinyc_support support/OutputFiles.cpp)
 
 tinyc_add_library(tinyc_passes
   Machine.cpp
@@ -33,16 +33,20 @@ tinyc_add_library(tinyc_passes
   lower/Transform.cpp
   memory/Places.cpp
   memory/PlanMemory.cpp
+  memory/Signature.cpp
+  nest/Costs.cpp
+  nest/Dataflow.cpp
   nest/Editing.cpp
   nest/Nest.cpp
+  nest/Partials.cpp
   nest/Scores.cpp
+  nest/Strides.cpp
   schedule/BucketAllReduces.cpp
   schedule/CoalesceLoops.cpp
   schedule/GroupCosts.cpp
   schedule/GroupNests.cpp
   schedule/Launch.cpp
   schedule/OrderKernels.cpp
-  schedule/Partials.cpp
   schedule/PartitionWeights.cpp
   schedule/RegisterTile.cpp
   schedule/RowNests.cpp
@@ -50,6 +54,7 @@ tinyc_add_library(tinyc_passes
   schedule/SplitReductions.cpp
   schedule/TileScores.cpp)
 
+add_subdirectory(package)
 add_subdirectory(report)
 add_subdirectory(targets/common)
 add_subdirectory(targets/cpu)
@@ -60,7 +65,7 @@ add_subdirectory(targets/vulkan)
 add_subdirectory(tune)
 
 tinyc_add_library(tinyc_compiler
-  driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp driver/Pipeline.cpp
-  driver/Plan.cpp)
-target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_vulkan tinyc_package tinyc_passes
-  tinyc_report tinyc_tune)
+  driver/Conflicts.cpp driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp
+  driver/Pipeline.cpp driver/Plan.cpp)
+target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_package
+  tinyc_passes tinyc_report tinyc_runtime_headers tinyc_support tinyc_tune tinyc_vulkan)

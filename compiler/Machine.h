@@ -7,6 +7,12 @@
 
 namespace tinyc::compiler {
 
+enum class Target { Cpu, Vulkan, Cuda };
+
+inline const char *nameOf(Target target) {
+  return target == Target::Cpu ? "cpu" : target == Target::Vulkan ? "vulkan" : "cuda";
+}
+
 /// Of the factors of contractions. Sums, parameters and all else are always `f32`.
 enum class Precision { F32, Tf32, Bf16 };
 

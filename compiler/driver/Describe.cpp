@@ -1,49 +1,29 @@
 #include "compiler/driver/Describe.h"
 
 #include "compiler/memory/Places.h"
-#include "compiler/nest/Nest.h"
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
 
 using namespace mlir::kernel;
 
 namespace tinyc::compiler {
 
 static void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) {
-  using enum Manifest::Element;
   Type element = cast<ShapedType>(type).getElementType();
   tensor.name = name;
   tensor.shape = cast<ShapedType>(type).getShape();
-  tensor.element = element.isF32()         ? F32
-                   : element.isInteger(64) ? I64
-                   : element.isInteger(32) ? I32
-                   : element.isInteger(8)  ? U8
-                                           : Bool;
+  tensor.dtype = element.isF32()         ? TINYC_F32
+                 : element.isInteger(64) ? TINYC_I64
+                 : element.isInteger(32) ? TINYC_I32
+                 : element.isInteger(8)  ? TINYC_U8
+                                         : TINYC_BOOL;
 }
 
 Manifest::Kernel describeKernel(Operation *op) {
   Manifest::Kernel kernel;
-  auto launch = dyn_cast<LaunchOp>(op);
-  const int64_t runs = launch ? launch.getTasks() * launch.getRounds() : 1;
-  SetVector<StringRef> nodes;
-  DenseMap<Value, int64_t> bytes;
-  op->walk([&](NestOp nest) {
-    const DenseSet<Operation *> reducing = reducingOpsOf(nest);
-    for (Operation &part : *nest.getBody()) {
-      if (!isa<LoadOp, StoreOp, arith::ConstantOp>(part) && !nodeAt(part.getLoc()).empty())
-        nodes.insert(nodeAt(part.getLoc()));
-      if (isa<LoadOp, arith::ConstantOp, arith::SelectOp>(part) || part.getNumResults() == 0 ||
-          !part.getResult(0).getType().isF32())
-        continue;
-      kernel.flops += (isa<DotOp, math::FmaOp>(part) ? 2 : 1) * runs *
-                      productOf(nest.getParallel()) *
-                      (reducing.contains(&part) ? productOf(nest.getReducing()) : 1);
-    }
-    for (const Access &access : accessesOf(nest))
-      if (PlaceAttr place = placeOf(access.tensor); !place || place.getSpace() != Space::Scratch)
-        bytes[access.tensor] += runs * access.bytes();
-  });
-  for (auto [tensor, touched] : bytes)
-    kernel.bytes += placeOf(tensor) ? std::min(touched, bytesOf(tensor.getType())) : touched;
-  kernel.nodes = nodes.empty() ? nodeAt(op->getLoc()).str() : llvm::join(nodes, ", ");
+  kernel.nodes = llvm::join(nodesOf(op), ", ");
+  kernel.flops = flopsOf(op);
+  kernel.bytes = trafficOf(op);
   return kernel;
 }
 
@@ -112,7 +92,7 @@ static void copyConstant(tiny::ConstantOp op, std::vector<char> &constants) {
 
 Manifest describe(ModuleOp module, KernelLister listKernels) {
   Manifest manifest;
-  tiny::ModelOp model = *module.getOps<tiny::ModelOp>().begin();
+  tiny::ModelOp model = modelOf(module);
   manifest.name = model.getModelName();
   manifest.sampler = model.getSampler();
   manifest.steps = model.getSteps();

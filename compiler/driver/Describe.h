@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/package/Manifest.h"
+#include "compiler/Manifest.h"
 #include "compiler/targets/cpu/EmitKernels.h"
 
 namespace tinyc::compiler {

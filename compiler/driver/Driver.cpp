@@ -4,7 +4,6 @@
 #include "compiler/driver/Gpu.h"
 #include "compiler/driver/Output.h"
 #include "compiler/driver/Plan.h"
-#include "compiler/package/OutputFiles.h"
 #include "compiler/targets/cpu/Backend.h"
 
 #include "mlir/IR/Verifier.h"
@@ -14,18 +13,13 @@ namespace tinyc::compiler {
 /// Fixed, so that the output does not depend on the cores that compiled it.
 static constexpr size_t objectsPerProgram = 16;
 
-static FailureOr<SmallVector<Machine>> machinesFor(ModuleOp module, const Options &options) {
+static SmallVector<Machine> machinesFor(const Options &options) {
   SmallVector<Machine> machines;
   for (const std::string &arch :
        options.archs.empty() ? std::vector<std::string>{"native"} : options.archs) {
-    std::optional<Machine> machine = Machine::named(arch);
-    if (!machine)
-      return emitError(module.getLoc()) << "unknown architecture '" << arch
-                                        << "': the choices are native, x86-64, x86-64-v2, "
-                                           "x86-64-v3 and x86-64-v4";
-    if (llvm::none_of(machines,
-                      [&](const Machine &other) { return other.level == machine->level; }))
-      machines.push_back(*machine);
+    const Machine machine = Machine::named(arch).value();
+    if (llvm::none_of(machines, [&](const Machine &other) { return other.level == machine.level; }))
+      machines.push_back(machine);
   }
   return machines;
 }
@@ -46,18 +40,16 @@ static FailureOr<Program> compileFor(ModuleOp model, const Machine &machine, con
 }
 
 static LogicalResult compileForCpu(ModuleOp module, const Options &options) {
-  const FailureOr<SmallVector<Machine>> machines = machinesFor(module, options);
-  if (failed(machines))
-    return failure();
+  const SmallVector<Machine> machines = machinesFor(options);
   const cpu::Format format = options.emit == Emit::Llvm       ? cpu::Format::Llvm
                              : options.emit == Emit::Assembly ? cpu::Format::Assembly
                                                               : cpu::Format::Object;
-  if (format != cpu::Format::Object && machines->size() > 1)
+  if (format != cpu::Format::Object && machines.size() > 1)
     return emitError(module.getLoc(), "LLVM IR and assembly are for one architecture at a time");
   std::vector<Program> programs;
   Options each = options;
-  each.tuneSeconds /= static_cast<double>(machines->size());
-  for (const Machine &machine : *machines) {
+  each.tuneSeconds /= static_cast<double>(machines.size());
+  for (const Machine &machine : machines) {
     FailureOr<Program> program = compileFor(module, machine, each, format);
     if (failed(program))
       return failure();
@@ -67,35 +59,6 @@ static LogicalResult compileForCpu(ModuleOp module, const Options &options) {
   if (format == cpu::Format::Object)
     return writeOutput(module, programs, options);
   return writeOutput(module, llvm::join(programs.front().objects, ""), options);
-}
-
-std::optional<std::string> findConflict(const Options &options) {
-  const Target target = options.target;
-  if (options.precision != Precision::F32 && target != Target::Cuda)
-    return "the precisions tf32 and bf16 are for the target cuda";
-  if (options.emit == Emit::Ptx && target != Target::Cuda)
-    return "PTX is for the target cuda";
-  if (options.emit == Emit::Spirv && target != Target::Vulkan)
-    return "SPIR-V is for the target vulkan";
-  if ((options.emit == Emit::Llvm || options.emit == Emit::Assembly) && target != Target::Cpu)
-    return "LLVM IR and assembly are for the target cpu; a GPU's code is spirv or ptx";
-  if (!options.archs.empty() && target == Target::Vulkan)
-    return "the target vulkan takes no architecture: its code runs on any device";
-  for (const std::string &arch : options.archs)
-    if (arch.starts_with("sm_") && target != Target::Cuda)
-      return "an architecture such as sm_80 is for the target cuda";
-  if (isSameFile(options.reportFile, options.output) ||
-      isSameFile(options.reportFile, options.tuningFile) ||
-      isSameFile(options.tuningFile, options.output))
-    return "the output, the report and the tuning file need a file each";
-  if (!(options.tuneSeconds >= 0 && options.tuneSeconds <= longestTuning))
-    return "the time for tuning must be from 0 seconds to a week";
-  const bool tunes = options.tuneSeconds > 0 || !options.tuningFile.empty();
-  if (tunes && (target != Target::Cpu || !options.optimize))
-    return "tuning is for optimised code on the target cpu";
-  if ((tunes || !options.reportFile.empty()) && options.emit == Emit::Mlir)
-    return "mlir is written before the passes run, so there is nothing to tune or to report on";
-  return std::nullopt;
 }
 
 std::unique_ptr<MLIRContext> createContext() {

@@ -23,6 +23,7 @@ enum class Emit {
   Ptx,
   Spirv
 };
+
 /// Each kind of output, with the word and the extension that ask for it.
 struct OutputKind {
   llvm::StringRef word, extension;
@@ -39,7 +40,6 @@ constexpr std::array<OutputKind, 9> outputKinds = {{{"so", ".so", Emit::SharedLi
                                                     {"ptx", ".ptx", Emit::Ptx},
                                                     {"spirv", ".spv", Emit::Spirv}}};
 
-enum class Target { Cpu, Vulkan, Cuda };
 /// A week, in seconds.
 constexpr double longestTuning = 7 * 24 * 3600;
 

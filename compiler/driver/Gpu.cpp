@@ -3,6 +3,7 @@
 #include "compiler/driver/Describe.h"
 #include "compiler/driver/Output.h"
 #include "compiler/driver/Plan.h"
+#include "compiler/targets/cuda/Archs.h"
 #include "compiler/targets/cuda/Backend.h"
 #include "compiler/targets/cuda/Modules.h"
 #include "compiler/targets/vulkan/Backend.h"
@@ -60,7 +61,7 @@ LogicalResult compileForVulkan(ModuleOp model, const Options &options) {
     return failed(joined) ? failure() : writeOutput(model, *joined, options);
   }
   Program program{std::move(kernels->manifest), {}};
-  program.manifest.target = Manifest::Target::Vulkan;
+  program.manifest.target = Target::Vulkan;
   program.manifest.arch = Machine::vulkan().arch;
   for (std::string &code : *modules)
     program.manifest.modules.push_back({std::move(code), {}});
@@ -68,21 +69,19 @@ LogicalResult compileForVulkan(ModuleOp model, const Options &options) {
 }
 
 LogicalResult compileForCuda(ModuleOp model, const Options &options) {
-  const FailureOr<SmallVector<int64_t>> archs = cuda::parseArchs(model.getLoc(), options.archs);
-  if (failed(archs))
-    return failure();
+  const SmallVector<int64_t> archs = cuda::archsNamed(options.archs);
   FailureOr<Kernels> kernels =
       emitFor(model, Machine::cuda(options.precision != Precision::F32),
               *cuda::makeTarget(*model.getContext(), options.precision), options);
   if (failed(kernels))
     return failure();
-  const FailureOr<std::vector<std::string>> ptx = cuda::generate(kernels->code, archs->front());
+  const FailureOr<std::vector<std::string>> ptx = cuda::generate(kernels->code, archs.front());
   if (failed(ptx))
     return failure();
   if (options.emit == Emit::Ptx)
     return writeOutput(model, cuda::join(*ptx), options);
   Program program{std::move(kernels->manifest), {}};
-  cuda::addModules(program.manifest, *ptx, *archs, model.getLoc());
+  cuda::addModules(program.manifest, *ptx, archs, model.getLoc());
   return writeOutput(model, program, options);
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/driver/Output.h"
 
+#include "compiler/support/OutputFiles.h"
+
 using namespace mlir;
 
 namespace tinyc::compiler {

@@ -1,9 +1,8 @@
 #include "compiler/driver/Plan.h"
 
-#include "compiler/driver/Describe.h"
 #include "compiler/driver/Pipeline.h"
-#include "compiler/package/Package.h"
 #include "compiler/report/Report.h"
+#include "compiler/support/OutputFiles.h"
 #include "compiler/tune/Tune.h"
 
 namespace tinyc::compiler {
@@ -17,7 +16,7 @@ OwningOpRef<ModuleOp> plan(ModuleOp model, const Machine &machine, const Options
     return nullptr;
   if (options.reportFile.empty())
     return module;
-  const std::string page = report::render(model, *module, machine.arch, describeKernel);
+  const std::string page = report::render(model, *module, machine.arch);
   if (llvm::Error error = writeWholeFile(options.reportFile, page)) {
     emitError(UnknownLoc::get(model.getContext()), llvm::toString(std::move(error)));
     return nullptr;

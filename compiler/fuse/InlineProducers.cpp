@@ -3,6 +3,8 @@
 // computing them again costs less than the memory traffic. A cap on a body's size keeps the work
 // linear in the graph.
 
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
 
 using namespace mlir::kernel;
@@ -119,12 +121,6 @@ bool replacesItsOperand(NestOp nest) {
   });
 }
 
-bool waitsForBackwardPass(NestOp producer, const Readers &readers, Operation *turn) {
-  return turn && producer->isBeforeInBlock(turn) &&
-         llvm::any_of(llvm::make_first_range(readers.loads),
-                      [&](NestOp reader) { return turn->isBeforeInBlock(reader); });
-}
-
 bool isCheaperToRepeat(NestOp producer, const Readers &readers, Operation *turn,
                        const Machine &machine) {
   Value result = producer.getResult(0);
@@ -132,7 +128,7 @@ bool isCheaperToRepeat(NestOp producer, const Readers &readers, Operation *turn,
       !readers.haveRoomFor(producer, largestBodyWithRepeats))
     return false;
   // The layers in between push a tensor out of the shared cache, although it would fit.
-  const bool isEvicted = waitsForBackwardPass(producer, readers, turn);
+  const bool isEvicted = turn && producer->isBeforeInBlock(turn) && isReadAfter(result, turn);
   auto traffic = [&](double bytes) {
     return bytes *
            machine.cyclesPerByte(isEvicted && bytes > machine.cacheBytes ? INFINITY : bytes);

@@ -2,6 +2,7 @@
 // element from the host's registers: a bias and an activation join a product, and an update joins
 // its gradient. As a sibling, a reduction shares the host's pass over a tensor.
 
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
 
 using namespace mlir::kernel;
@@ -100,11 +101,7 @@ std::optional<SmallVector<Instance>> asEpilogue(NestOp guest, LoadOp anchor, Nes
 
 class Merger {
 public:
-  explicit Merger(tiny::FunctionOp function) {
-    for (auto result : function.getOps<tiny::ResultOp>())
-      if (result.getRole() == tiny::ResultRole::Loss)
-        loss = result;
-  }
+  explicit Merger(tiny::FunctionOp function) : loss(lossOf(function)) {}
 
   /// Gives the merged nest, or null if `guest` stays.
   NestOp mergeAsEpilogue(NestOp guest) {
@@ -158,6 +155,7 @@ private:
            llvm::none_of(operandsOf(guest), [&](Value v) { return v.getDefiningOp() == host; });
   }
 
+  /// Merging replaces the turning point, so it is found anew from here.
   tiny::ResultOp loss;
 };
 

@@ -1,6 +1,7 @@
 // The backward pass gets copies of the nests that lead from queries and keys to probabilities. They
 // read the forward pass's maxima and sums, which are small, and so merge into one product.
 
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
 #include "compiler/nest/Scores.h"
 

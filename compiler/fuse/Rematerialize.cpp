@@ -2,6 +2,8 @@
 // cost from tensors that are kept anyway. The backward pass gets a copy of its nest, and the
 // original dies early.
 
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
 
 using namespace mlir::kernel;
@@ -15,8 +17,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
   Operation *turn = turningPointOf(function);
   if (!turn)
     return success();
-  auto kernelOf = [&](Operation *user) { return function.getBody()->findAncestorOpInBlock(*user); };
-  auto isLate = [&](Operation *user) { return turn->isBeforeInBlock(kernelOf(user)); };
+  auto isLate = [&](Operation *op) { return runsAfter(op, turn); };
 
   DenseSet<Value> kept;
   // Backwards, since each copy makes its operand a tensor that the backward pass reads.
@@ -27,7 +28,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     const int64_t bytes = bytesOf(result.getType());
     const double cost = bodyCostOf(nest) * productOf(nest.getParallel()) / tiny::sizeOf(result);
     if (bytes < worthwhileBytes || cost > mostCostPerElement || isPinned(result) ||
-        kept.contains(result) || llvm::none_of(result.getUsers(), isLate) ||
+        kept.contains(result) || !isReadAfter(result, turn) ||
         llvm::all_of(result.getUsers(), isLate))
       continue;
 
@@ -36,7 +37,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     });
     auto costsLittleToKeep = [&](Value tensor) {
       return tiny::tensorType(tensor).hasStaticShape() &&
-             (llvm::any_of(tensor.getUsers(), isLate) ||
+             (isReadAfter(tensor, turn) ||
               (large.size() == 1 && 3 * bytesOf(tensor.getType()) <= 2 * bytes));
     };
     if (large.empty() || large.size() > 2 || !llvm::all_of(large, costsLittleToKeep))

@@ -87,14 +87,13 @@ static Value pullBack(GraphBuilder &b, BinaryOp op, unsigned operand, Value g) {
 static Value isFirstMax(GraphBuilder &b, ReduceOp op) {
   Value x = op.getInput();
   ArrayRef<int64_t> shape = shapeOf(x), axes = op.getAxes();
-  const Shape window = dropAxes(shape, otherAxes(rankOf(x), axes));
-  const int64_t count = productOf(window);
+  const int64_t count = productOf(pickAxes(shape, axes));
   Type place = b.getIntegerType(count <= UINT8_MAX ? 8 : count <= INT32_MAX ? 32 : 64);
   // In the forward pass, so that only these small numbers live on, and not the input.
   GraphBuilder forward(op);
   forward.setInsertionPointAfter(op);
   Value winner = forward.reduce(ReduceKind::ArgMax, x, axes, place);
-  Value places = b.broadcast(b.reshape(b.iota(count, 0, place), window), shape, axes);
+  Value places = b.placesAlong(shape, axes, place);
   return b.compare(Predicate::Eq, places, b.unreduce(winner, shape, axes));
 }
 

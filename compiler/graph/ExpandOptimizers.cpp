@@ -89,9 +89,21 @@ void applyRules(FunctionOp function, Companions &companions, bool keepGradients)
   eraseUnusedOps(function);
 }
 
+/// A loss such as an accuracy has no gradient at all. PyTorch would refuse it.
+void warnIfNothingLearns(FunctionOp step) {
+  auto gradients = step.getOps<StepGradientOp>();
+  if (gradients.empty() || !llvm::all_of(gradients, std::mem_fn(&StepGradientOp::getUnreached)))
+    return;
+  ResultOp loss = lossOf(step);
+  emitWarning(loss ? loss.getValue().getLoc() : step.getLoc(),
+              "no gradient of the loss reaches a trained parameter, so training changes none");
+}
+
 } // namespace
 
 LogicalResult expandOptimizers(ModuleOp module, const Settings &settings) {
+  for (FunctionOp function : functionsOf(module, /*distributed=*/false))
+    warnIfNothingLearns(function);
   for (FunctionOp function : llvm::to_vector(module.getOps<FunctionOp>())) {
     if (function.getKind() != FunctionKind::Step)
       continue;

@@ -9,7 +9,14 @@ using namespace mlir::tiny;
 
 namespace tinyc::compiler {
 
-ModelOp modelOf(FunctionOp function) { return *function.getParentOp().getOps<ModelOp>().begin(); }
+ModelOp modelOf(ModuleOp module) { return *module.getOps<ModelOp>().begin(); }
+
+ResultOp lossOf(FunctionOp function) {
+  for (auto result : function.getOps<ResultOp>())
+    if (result.getRole() == ResultRole::Loss)
+      return result;
+  return {};
+}
 
 SmallVector<FunctionOp> functionsOf(ModuleOp module, bool distributed) {
   auto all = module.getOps<FunctionOp>();

@@ -19,7 +19,11 @@ SmallVector<Op> opsOf(tiny::FunctionOp function) {
 
 inline int64_t productOf(ArrayRef<int64_t> numbers) { return llvm::product_of(numbers); }
 
-tiny::ModelOp modelOf(tiny::FunctionOp function);
+tiny::ModelOp modelOf(ModuleOp module);
+inline tiny::ModelOp modelOf(tiny::FunctionOp function) { return modelOf(function.getParentOp()); }
+
+/// Null if the function has none.
+tiny::ResultOp lossOf(tiny::FunctionOp function);
 
 /// The functions that run in one process, or on several ranks. A training function without a twin
 /// is among both.

@@ -55,15 +55,14 @@ private:
     Value value = operand.get();
     auto [axis, inner] = *rows.of(value);
     Value entry = b.div(b.iota(shapeOf(value)[axis], 0, b.getI64Type()), b.integer(inner));
-    Value row = b.sub(entry, b.mul(b.div(entry, b.integer(batch)), b.integer(batch)));
+    Value row = b.remainder(entry, b.integer(batch));
     Value exists = b.compare(Predicate::Lt, row, b.control(ControlValue::ValidRows));
     operand.set(b.select(b.broadcast(exists, shapeOf(value), axis), value, fill));
   }
 
   void recount(CountOp count) {
     GraphBuilder b(count);
-    ArrayRef<int64_t> shape = shapeOf(count.getInput());
-    const int64_t perRow = productOf(shape) / productOf(dropAxes(shape, count.getAxes())) / batch;
+    const int64_t perRow = productOf(pickAxes(shapeOf(count.getInput()), count.getAxes())) / batch;
     Value elements = b.mul(b.control(ControlValue::ValidRows), b.integer(perRow));
     count.replaceAllUsesWith(b.convert(elements, b.getF32Type()));
   }

@@ -10,21 +10,17 @@ namespace tinyc::compiler {
 /// Front ends hash their streams from names; this one is the sampler's.
 static constexpr int64_t samplerStream = -1;
 
-static Value remainder(GraphBuilder &b, Value dividend, Value divisor) {
-  return b.sub(dividend, b.mul(b.div(dividend, divisor), divisor));
-}
-
 static Value sample(GraphBuilder &b, FunctionOp function, Value places) {
   ModelOp model = modelOf(function);
   Value offset = b.control(ControlValue::RowOffset), rows = b.control(ControlValue::BoundRows);
   if (model.getSampler() == Sampler::Random)
-    return remainder(b, RandomOp::create(b, places.getType(), offset, samplerStream), rows);
+    return b.remainder(RandomOp::create(b, places.getType(), offset, samplerStream), rows);
 
   Value step = b.control(ControlValue::Step), perEpoch = b.control(ControlValue::StepsPerEpoch);
   Value rowsPerStep = b.integer(sizeOf(places) * model.getAccumulate());
   if (function.getDistributed())
     rowsPerStep = b.mul(rowsPerStep, b.control(ControlValue::Ranks));
-  Value inEpoch = b.add(places, b.add(b.mul(remainder(b, step, perEpoch), rowsPerStep), offset));
+  Value inEpoch = b.add(places, b.add(b.mul(b.remainder(step, perEpoch), rowsPerStep), offset));
   if (model.getSampler() == Sampler::Sequential)
     return inEpoch;
   return ShuffleOp::create(b, places.getType(), inEpoch, rows, b.div(step, perEpoch));

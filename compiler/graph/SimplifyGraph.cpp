@@ -35,7 +35,7 @@ Statistics statisticsOf(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
   constexpr int64_t fewestPerRow = 16;
   ArrayRef<int64_t> shape = shapeOf(x);
   if (axes.size() > 1 && axes.front() == 0 &&
-      sizeOf(x) / productOf(dropAxes(shape, axes.drop_front())) >= fewestPerRow) {
+      productOf(pickAxes(shape, axes.drop_front())) >= fewestPerRow) {
     const Statistics rows = statisticsOf(b, x, axes.drop_front());
     const Statistics means = statisticsOf(b, rows.mean, 0);
     return {means.mean, b.add(averageOver(b, rows.variance, 0), means.variance)};
@@ -67,14 +67,12 @@ Replacement simplify(GraphBuilder &b, ReduceOp op) {
     return {b.reduce(ReduceKind::Max, x, axes)};
   if (op.getKind() != ReduceKind::ArgMax)
     return {};
-  const Shape window = dropAxes(shape, otherAxes(rankOf(x), axes));
-  const int64_t count = productOf(window);
+  const int64_t count = productOf(pickAxes(shape, axes));
   Value largest = b.unreduce(b.reduce(ReduceKind::Max, x, axes), shape, axes);
   Value wins = b.binary(BinaryKind::Max, b.compare(Predicate::Eq, x, largest),
                         b.compare(Predicate::Ne, x, x));
-  Value places = b.iota(count, 0, b.getIntegerType(count <= INT32_MAX ? 32 : 64));
-  Value candidates = b.select(wins, b.broadcast(b.reshape(places, window), shape, axes),
-                              static_cast<double>(count - 1));
+  Value places = b.placesAlong(shape, axes, b.getIntegerType(count <= INT32_MAX ? 32 : 64));
+  Value candidates = b.select(wins, places, static_cast<double>(count - 1));
   return {b.convert(b.reduce(ReduceKind::Min, candidates, axes), elementOf(op))};
 }
 
@@ -174,8 +172,7 @@ Replacement simplify(Operation *op) {
           [&](auto composite) { return simplify(b, composite); })
       .Case<DetachOp, BatchAxisOp>([](auto marker) { return Replacement{marker.getInput()}; })
       .Case([&](CountOp count) {
-        ArrayRef<int64_t> shape = shapeOf(count.getInput());
-        const int64_t elements = productOf(shape) / productOf(dropAxes(shape, count.getAxes()));
+        const int64_t elements = productOf(pickAxes(shapeOf(count.getInput()), count.getAxes()));
         return Replacement{b.splatLike(count, static_cast<double>(elements))};
       })
       .Default(Replacement());

@@ -5,6 +5,8 @@
 
 #include "compiler/layout/Repack.h"
 #include "compiler/layout/StateValues.h"
+#include "compiler/nest/Dataflow.h"
+#include "compiler/nest/Strides.h"
 
 using namespace mlir::kernel;
 using mlir::tiny::FunctionKind;
@@ -13,12 +15,8 @@ using mlir::tiny::FunctionOp;
 namespace tinyc::compiler {
 namespace {
 
-int64_t elementsOf(const Access &access) {
-  return access.bytes() / elementBytes(access.tensor.getType());
-}
-
 int64_t largestOf(ArrayRef<Access> accesses) {
-  return *llvm::max_element(llvm::map_to_vector(accesses, elementsOf));
+  return *llvm::max_element(llvm::map_to_vector(accesses, std::mem_fn(&Access::elements)));
 }
 
 /// Whether some layout makes `loop` the contiguous one of `access`.
@@ -59,7 +57,7 @@ private:
     const int64_t largest = largestOf(all);
     auto leading = llvm::filter_to_vector(all, [&](const Access &access) {
       return decided.contains(access.tensor) && tiny::rankOf(access.tensor) > 1 &&
-             8 * elementsOf(access) >= largest;
+             8 * access.elements() >= largest;
     });
     return loopsByStride(nest, leading.empty() ? all : leading);
   }
@@ -113,7 +111,7 @@ private:
   /// Estimated cycles, leaning towards the loops that leave later nests a good layout.
   double cyclesAlong(NestOp nest, unsigned loop, ArrayRef<Access> accesses) const {
     const Variation variation(nest);
-    auto dot = *nest.getOps<DotOp>().begin();
+    DotOp dot = dotOf(nest);
     const int64_t extent = nest.getExtents()[loop];
     const double outputs = productOf(nest.getParallel());
     double cycles = outputs * productOf(nest.getReducing()) / machine.productsPerCycle() *
@@ -133,8 +131,8 @@ private:
         leaning *= 1.7;
       if (!isAtOdds(access, loop, variation))
         continue;
-      const bool canCopy = isFactor(access) && LinearForm(access.offset()).slope(loop);
-      cycles += canCopy ? 0.4 * elementsOf(access) : 1.5 * access.points;
+      const bool canCopy = isFactor(access) && access.offset().slope(loop);
+      cycles += canCopy ? 0.4 * access.elements() : 1.5 * access.points;
     }
     return cycles * leaning;
   }
@@ -143,7 +141,7 @@ private:
   /// longest last, and last of all `vector`.
   static SmallVector<unsigned> orderFor(NestOp nest, unsigned vector) {
     const Variation variation(nest);
-    auto dot = *nest.getOps<DotOp>().begin();
+    DotOp dot = dotOf(nest);
     const LoopSet common = variation.of(dot.getLhs()) & variation.of(dot.getRhs());
     LoopSet inWindows = 0;
     for (auto load : nest.getOps<LoadOp>())
@@ -184,7 +182,7 @@ private:
     for (const Access &access : accesses)
       if (isFactor(access) && isAtOdds(access, vector, variation) &&
           !(machine.isGpu() && isContiguousAlongSum(nest, access, variation)) &&
-          access.points > elementsOf(access) && tiny::tensorType(access.tensor).hasStaticShape()) {
+          access.points > access.elements() && tiny::tensorType(access.tensor).hasStaticShape()) {
         auto load = cast<LoadOp>(access.op);
         repacker.repackRead(load, order);
         decided.insert(load.getTensor());
@@ -196,13 +194,12 @@ private:
     constexpr int64_t worthwhileElements = 1 << 14;
     const SmallVector<Access> accesses = accessesOf(nest);
     const int64_t largest = *llvm::max_element(llvm::map_to_vector(accesses, [](const Access &a) {
-      return a.isLoad() ? elementsOf(a) : tiny::sizeOf(a.tensor);
+      return a.isLoad() ? a.elements() : tiny::sizeOf(a.tensor);
     }));
     if (largest < worthwhileElements)
       return;
-    auto stores = llvm::filter_to_vector(accesses, [](const Access &a) { return !a.isLoad(); });
     const SmallVector<unsigned> order =
-        loopsByStride(nest, isElementwise(nest) ? stores : accesses);
+        loopsByStride(nest, isElementwise(nest) ? writesOf(nest) : accesses);
     const Variation variation(nest);
     for (const Access &access : accesses) {
       auto load = dyn_cast<LoadOp>(*access.op);

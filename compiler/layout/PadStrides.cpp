@@ -2,7 +2,8 @@
 // tile or a transform walks dozens of them at once. One more cache line between them cures that.
 
 #include "compiler/layout/StateValues.h"
-#include "compiler/nest/Editing.h"
+#include "compiler/nest/Dataflow.h"
+#include "compiler/nest/Strides.h"
 
 using namespace mlir::kernel;
 

@@ -1,32 +1,18 @@
 #include "compiler/layout/Repack.h"
 
+#include "compiler/nest/Strides.h"
+
 using namespace mlir::kernel;
 
 namespace tinyc::compiler {
 
-SmallVector<unsigned> axesFollowing(ArrayRef<AffineExpr> subscripts, ArrayRef<unsigned> loopOrder) {
-  auto depth = [&](unsigned axis) {
-    return llvm::find_if(llvm::reverse(loopOrder),
-                         [&](unsigned loop) { return subscripts[axis].isFunctionOfDim(loop); })
-        .base();
-  };
-  auto axes = llvm::to_vector(llvm::seq<unsigned>(subscripts.size()));
-  llvm::stable_sort(axes, [&](unsigned a, unsigned b) { return depth(a) < depth(b); });
-  return axes;
-}
-
 Value Repacker::copyOf(LoadOp load, ArrayRef<AffineExpr> source, RankedTensorType type) {
   AffineMap map = AffineMap::get(type.getRank(), 0, source, load.getContext());
   Value &copy = copies[{load.getTensor(), map, type}];
-  if (!copy) {
-    OpBuilder builder(load.getParentOp());
-    auto nest = NestOp::create(builder, load.getParentOp().getLoc(), type, type.getShape(),
-                               ArrayRef<int64_t>());
-    BodyBuilder b(nest);
-    b.store(b.load(load.getTensor(), source), 0, b.loops());
-    changeLoops(nest, type.getShape(), {}, b.loops());
-    copy = nest.getResult(0);
-  }
+  OpBuilder builder(load.getParentOp());
+  if (!copy)
+    copy = fillTensor(builder, load.getParentOp().getLoc(), type,
+                      [&](BodyBuilder &b) { return b.load(load.getTensor(), source); });
   return copy;
 }
 

@@ -4,10 +4,6 @@
 
 namespace tinyc::compiler {
 
-/// The axes that `map` indexes, ordered like the innermost of each one's loops in `loopOrder`.
-/// Axes that no loop walks come first.
-SmallVector<unsigned> axesFollowing(ArrayRef<AffineExpr> subscripts, ArrayRef<unsigned> loopOrder);
-
 /// Gives loads copies of their tensors, laid out for their own nest. Equal copies are made once.
 class Repacker {
 public:

@@ -1,6 +1,6 @@
 #include "compiler/layout/StateValues.h"
 
-#include "compiler/nest/Nest.h"
+#include "compiler/nest/Dataflow.h"
 
 using namespace mlir::tiny;
 

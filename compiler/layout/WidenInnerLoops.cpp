@@ -2,8 +2,8 @@
 // Only the small tensors of statistics keep it from joining the loop over the groups. So a sum is
 // made per channel first, and a statistic is repeated for each of its channels.
 
-#include "compiler/layout/Repack.h"
-#include "compiler/schedule/Partials.h"
+#include "compiler/nest/Partials.h"
+#include "compiler/nest/Strides.h"
 
 using namespace mlir::kernel;
 
@@ -17,15 +17,13 @@ struct InnerLoops {
   unsigned outer, inner;
   int64_t length;
 
-  bool walkAsOne(const LinearForm &form) const {
-    return form.slope(inner) && form.slope(outer) == *form.slope(inner) * length;
-  }
+  bool walkAsOne(const LinearForm &form) const { return form.walksAsOne(outer, inner, length); }
 };
 
 SmallVector<Access> largeAccessesOf(NestOp nest) {
   const int64_t points = productOf(nest.getExtents());
   return llvm::filter_to_vector(accessesOf(nest), [&](const Access &access) {
-    return access.bytes() / elementBytes(access.tensor.getType()) * smallShare > points;
+    return access.elements() * smallShare > points;
   });
 }
 
@@ -79,11 +77,9 @@ void repeatAlong(LoadOp load, ArrayRef<unsigned> loops) {
   }
   if (productOf(shape) * smallShare > productOf(extents))
     return;
-  auto copy = NestOp::create(builder, nest.getLoc(), RankedTensorType::get(shape, load.getType()),
-                             shape, ArrayRef<int64_t>());
-  BodyBuilder b(copy);
-  b.store(Transplant(b, axes).copy(load.getResult()), 0, b.loops());
-  load.getTensorMutable().set(copy.getResult(0));
+  load.getTensorMutable().set(
+      fillTensor(builder, nest.getLoc(), RankedTensorType::get(shape, load.getType()),
+                 [&](BodyBuilder &b) { return Transplant(b, axes).copy(load.getResult()); }));
   setSubscripts(load, subscripts, {});
 }
 

@@ -158,7 +158,7 @@ Subscripts unreduce(ArrayRef<AffineExpr> loops, ArrayRef<int64_t> axes) {
 
 Value lower(ReduceOp op) {
   Value input = op.getInput();
-  const Shape reducing = dropAxes(shapeOf(input), otherAxes(rankOf(input), op.getAxes()));
+  const Shape reducing = pickAxes(shapeOf(input), op.getAxes());
   const kernel::Combiner combiner = combinerOf(op.getKind());
   return tabulate(op, op.getType(), reducing, [&](BodyBuilder &b, const Subscripts &loops) {
     return kernel::ReduceOp::create(b, combiner, b.load(input, unreduce(loops, op.getAxes())),
@@ -294,7 +294,7 @@ void separateExits(FunctionOp function) {
     if (value.getDefiningOp<NestOp>() && !mustBeRowMajor && taken.insert(value).second)
       continue;
     OpBuilder builder(&op);
-    op.setOperand(0, copyTensor(builder, value, value.getType()));
+    op.setOperand(0, copyTensor(builder, value));
   }
 }
 

@@ -4,8 +4,6 @@ using namespace mlir::tiny;
 
 namespace tinyc::compiler {
 
-static bool isSigned(Type type) { return type.getIntOrFloatBitWidth() > 8; }
-
 Value lowerUnary(BodyBuilder &b, UnaryKind kind, Value x) {
   Type type = x.getType();
   auto number = [&](double value) { return b.constant(type, value); };

@@ -1,5 +1,7 @@
 #include "compiler/memory/Places.h"
 
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
 #include "runtime/Abi.h"
 
 using namespace mlir::kernel;
@@ -7,14 +9,18 @@ using namespace mlir::kernel;
 namespace tinyc::compiler {
 
 PlaceAttr placeOf(Value tensor) {
+  tensor = originOf(tensor);
   const unsigned index = cast<OpResult>(tensor).getResultNumber();
-  if (auto launch = tensor.getDefiningOp<LaunchOp>())
-    return placeOf(launch.getBody()->back().getOperand(index));
   if (auto nest = tensor.getDefiningOp<NestOp>())
     return cast<PlaceAttr>((*nest.getPlaces())[index]);
   if (auto wait = tensor.getDefiningOp<WaitAllReduceOp>())
     return cast<PlaceAttr>((*wait.getPlaces())[index]);
   return tensor.getDefiningOp()->getAttrOfType<PlaceAttr>(placeName);
+}
+
+const void *storageOf(Value value) {
+  PlaceAttr place = isa<TensorType>(value.getType()) ? placeOf(value) : PlaceAttr();
+  return place ? place.getAsOpaquePointer() : value.getAsOpaquePointer();
 }
 
 int64_t extentOf(Operation *scope, Space space) {
@@ -31,6 +37,19 @@ int64_t extentOf(Operation *scope, Space space) {
     return isa<NestOp>(op) ? WalkResult::skip() : WalkResult::advance();
   });
   return llvm::alignTo(extent, abi::alignment);
+}
+
+int64_t trafficOf(Operation *kernel) {
+  DenseMap<Value, int64_t> touched;
+  kernel->walk([&](NestOp nest) {
+    for (const Access &access : accessesOf(nest))
+      if (PlaceAttr place = placeOf(access.tensor); !place || place.getSpace() != Space::Scratch)
+        touched[access.tensor] += runsOf(nest) * access.bytes();
+  });
+  int64_t total = 0;
+  for (auto [tensor, bytes] : touched)
+    total += placeOf(tensor) ? std::min(bytes, bytesOf(tensor.getType())) : bytes;
+  return total;
 }
 
 } // namespace tinyc::compiler

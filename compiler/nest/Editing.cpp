@@ -1,5 +1,7 @@
 #include "compiler/nest/Editing.h"
 
+#include "compiler/nest/Dataflow.h"
+
 #include <cmath>
 
 using namespace mlir::kernel;
@@ -59,7 +61,7 @@ template <typename Float, typename Signed, typename Unsigned>
 static Value createFor(BodyBuilder &b, Value lhs, Value rhs) {
   if (lhs.getType().isF32())
     return Float::create(b, lhs, rhs);
-  if (lhs.getType().getIntOrFloatBitWidth() > 8)
+  if (tiny::isSigned(lhs.getType()))
     return Signed::create(b, lhs, rhs);
   return Unsigned::create(b, lhs, rhs);
 }
@@ -142,6 +144,12 @@ void changeLoops(NestOp nest, ArrayRef<int64_t> parallel, ArrayRef<int64_t> redu
   nest.setReducing(kept[1]);
   for (auto op : nest.getOps<MappedOpInterface>())
     substitute(op, replacements, symbols);
+}
+
+void resizeLoops(NestOp nest, ArrayRef<int64_t> extents, ArrayRef<AffineExpr> loops,
+                 ValueRange symbols) {
+  const size_t parallel = nest.getParallel().size();
+  changeLoops(nest, extents.take_front(parallel), extents.drop_front(parallel), loops, symbols);
 }
 
 static NestOp withResults(NestOp nest, TypeRange types) {
@@ -242,44 +250,26 @@ void tidy(NestOp nest) {
       op.erase();
 }
 
-Value copyTensor(OpBuilder &builder, Value tensor, Type type) {
-  ArrayRef<int64_t> shape = tiny::shapeOf(tensor);
-  auto nest = NestOp::create(builder, tensor.getLoc(), type, shape, ArrayRef<int64_t>());
+Value fillTensor(OpBuilder &builder, Location location, Type type,
+                 function_ref<Value(BodyBuilder &)> element) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(type).getShape();
+  auto nest = NestOp::create(builder, location, type, shape, ArrayRef<int64_t>());
   BodyBuilder b(nest);
-  b.store(b.load(tensor, b.loops()), 0, b.loops());
-  changeLoops(nest, shape, {}, b.loops());
+  b.store(element(b), 0, b.loops());
+  resizeLoops(nest, shape, b.loops());
   return nest.getResult(0);
 }
 
-RankedTensorType layOut(ArrayRef<int64_t> shape, Type element, ArrayRef<unsigned> order) {
-  if (llvm::is_sorted(order))
-    return RankedTensorType::get(shape, element);
-  SmallVector<int64_t> strides(shape.size());
-  int64_t stride = 1;
-  for (unsigned axis : llvm::reverse(order)) {
-    strides[axis] = stride;
-    stride *= shape[axis];
-  }
-  return RankedTensorType::get(shape, element, StridesAttr::get(element.getContext(), strides));
-}
-
-SmallVector<unsigned> axesByStride(Type tensor) {
-  const SmallVector<int64_t> strides = stridesOf(tensor);
-  auto axes = llvm::to_vector(llvm::seq<unsigned>(strides.size()));
-  llvm::stable_sort(axes, [&](unsigned a, unsigned b) { return strides[a] > strides[b]; });
-  return axes;
+Value copyTensor(OpBuilder &builder, Value tensor) {
+  return fillTensor(builder, tensor.getLoc(), tensor.getType(),
+                    [&](BodyBuilder &b) { return b.load(tensor, b.loops()); });
 }
 
 void recomputeAfter(Operation *turn, NestOp nest) {
-  auto isLate = [&](OpOperand &use) {
-    return turn->isBeforeInBlock(use.getOwner()->getParentOp());
-  };
-  Operation *first = nullptr;
-  for (OpOperand &use : llvm::make_filter_range(nest->getUses(), isLate))
-    if (Operation *reader = use.getOwner()->getParentOp(); !first || reader->isBeforeInBlock(first))
-      first = reader;
-  if (first)
-    nest.getResult(0).replaceUsesWithIf(OpBuilder(first).clone(*nest)->getResult(0), isLate);
+  Value tensor = nest.getResult(0);
+  if (Operation *first = firstReaderAfter(tensor, turn))
+    tensor.replaceUsesWithIf(OpBuilder(first).clone(*nest)->getResult(0),
+                             [&](OpOperand &use) { return runsAfter(use.getOwner(), turn); });
 }
 
 } // namespace tinyc::compiler

@@ -54,9 +54,14 @@ private:
   IRMapping mapping;
 };
 
-/// Gives a nest other loops. `loops` are the old ones in terms of the new, and of `symbols`.
+/// Gives a nest other loops, and drops those of extent 1. `loops` are the old ones in terms of the
+/// new, and of `symbols`.
 void changeLoops(kernel::NestOp nest, ArrayRef<int64_t> parallel, ArrayRef<int64_t> reducing,
                  ArrayRef<AffineExpr> loops, ValueRange symbols = {});
+
+/// The same, with as many parallel loops as before.
+void resizeLoops(kernel::NestOp nest, ArrayRef<int64_t> extents, ArrayRef<AffineExpr> loops,
+                 ValueRange symbols = {});
 
 /// Sets an op's subscripts, keeping only the symbols that they use.
 void setSubscripts(kernel::MappedOpInterface op, ArrayRef<AffineExpr> subscripts,
@@ -71,14 +76,10 @@ kernel::NestOp dropUnusedResults(kernel::NestOp nest);
 /// Folds the masks and indices of a body, and drops repeated and unused ops.
 void tidy(kernel::NestOp nest);
 
-/// A nest at the builder's place that copies `tensor` to one of `type`.
-Value copyTensor(OpBuilder &builder, Value tensor, Type type);
-
-/// Dense strides for `shape`, with its axes in `order`, outermost first.
-RankedTensorType layOut(ArrayRef<int64_t> shape, Type element, ArrayRef<unsigned> order);
-
-/// The axes of a tensor type, from the outermost in memory to the innermost.
-SmallVector<unsigned> axesByStride(Type tensor);
+/// A nest at the builder's place with a loop for each axis of `type`, which stores `element`.
+Value fillTensor(OpBuilder &builder, Location location, Type type,
+                 function_ref<Value(BodyBuilder &)> element);
+Value copyTensor(OpBuilder &builder, Value tensor);
 
 /// Gives the readers after `turn` a copy of a nest with one result, just before the first of them.
 void recomputeAfter(Operation *turn, kernel::NestOp nest);

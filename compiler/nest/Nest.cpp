@@ -14,7 +14,7 @@ LoopSet loopsOf(AffineExpr expr) {
 }
 
 Variation::Variation(NestOp nest) {
-  const LoopSet parallel = (LoopSet{1} << nest.getParallel().size()) - 1;
+  const LoopSet parallel = parallelLoopsOf(nest);
   for (Operation &op : *nest.getBody()) {
     if (op.getNumResults() == 0)
       continue;
@@ -82,10 +82,9 @@ std::optional<int64_t> Access::strideAlong(unsigned loop, const Variation &varia
   return offset().slope(loop);
 }
 
-int64_t Access::bytes() const {
+int64_t Access::elements() const {
   const bool isStatic = tiny::tensorType(tensor).hasStaticShape();
-  return std::min(points, isStatic ? tiny::sizeOf(tensor) : points) *
-         elementBytes(tensor.getType());
+  return isStatic ? std::min(points, tiny::sizeOf(tensor)) : points;
 }
 
 SmallVector<Access> accessesOf(NestOp nest) {
@@ -104,30 +103,8 @@ SmallVector<Access> accessesOf(NestOp nest) {
   return accesses;
 }
 
-SetVector<Value> operandsOf(Operation *kernel) {
-  SetVector<Value> tensors;
-  if (auto reduce = dyn_cast<tiny::AllReduceOp>(kernel))
-    tensors.insert(reduce.getInput());
-  kernel->walk([&](LoadOp load) {
-    if (load.getTensor().getParentBlock()->getParentOp() != kernel)
-      tensors.insert(load.getTensor());
-  });
-  return tensors;
-}
-
-Value originOf(Value tensor) {
-  auto launch = tensor.getDefiningOp<LaunchOp>();
-  return launch ? launch.getBody()->back().getOperand(cast<OpResult>(tensor).getResultNumber())
-                : tensor;
-}
-
-DenseSet<Value> activationsOf(tiny::FunctionOp function) {
-  DenseSet<Value> activations;
-  for (Operation &op : *function.getBody())
-    if (isa<tiny::RowsOp>(op) ||
-        llvm::any_of(operandsOf(&op), [&](Value tensor) { return activations.contains(tensor); }))
-      activations.insert_range(op.getResults());
-  return activations;
+SmallVector<Access> writesOf(NestOp nest) {
+  return llvm::filter_to_vector(accessesOf(nest), [](const Access &a) { return !a.isLoad(); });
 }
 
 SmallVector<unsigned> loopsByStride(NestOp nest, ArrayRef<Access> accesses) {
@@ -178,54 +155,17 @@ std::optional<SmallVector<AffineExpr>> invert(NestOp nest, AffineMap map, ArrayR
   return loops;
 }
 
-bool isPinned(Value tensor) {
-  return llvm::any_of(tensor.getUsers(),
-                      llvm::IsaPred<tiny::WriteOp, tiny::ResultOp, tiny::AllReduceOp>);
-}
-
-bool writesState(Operation *kernel) {
-  if (auto launch = dyn_cast<LaunchOp>(kernel->getParentOp()))
-    kernel = launch;
-  return llvm::any_of(kernel->getUsers(), llvm::IsaPred<tiny::WriteOp>);
-}
-
-Operation *turningPointOf(tiny::FunctionOp function) {
-  for (auto result : function.getOps<tiny::ResultOp>())
-    if (result.getRole() == tiny::ResultRole::Loss)
-      return result.getValue().getDefiningOp();
-  return nullptr;
-}
-
-double costOf(Operation *op) {
-  if (isa<arith::ConstantOp, WithinOp>(op))
-    return 0;
-  if (isa<arith::DivFOp, math::SqrtOp>(op))
-    return 6;
-  if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
-    return 18;
-  if (isa<math::SinOp, math::CosOp, math::PowFOp>(op))
-    return 100;
-  // These go lane by lane.
-  if (isa<arith::DivSIOp, arith::DivUIOp, ShuffleOp>(op))
-    return 300;
-  return 1;
-}
-
-double bodyCostOf(NestOp nest) {
-  double cost = 0;
-  for (Operation &op : *nest.getBody())
-    cost += costOf(&op);
-  return cost;
-}
-
-double cyclesOf(NestOp nest, const Machine &machine) {
-  const DenseSet<Operation *> reducing = reducingOpsOf(nest);
-  double inner = 0, outer = 0;
-  for (Operation &op : *nest.getBody())
-    (reducing.contains(&op) ? inner : outer) += costOf(&op) / (2.0 * machine.lanes);
-  if (isContraction(nest))
-    inner = 1 / machine.productsPerCycle();
-  return productOf(nest.getParallel()) * (outer + inner * productOf(nest.getReducing()));
+SetVector<StringRef> nodesOf(Operation *kernel) {
+  SetVector<StringRef> nodes;
+  kernel->walk([&](NestOp nest) {
+    for (Operation &op : *nest.getBody())
+      if (!isa<LoadOp, StoreOp, arith::ConstantOp>(op))
+        nodes.insert(nodeAt(op.getLoc()));
+  });
+  nodes.remove("");
+  if (const StringRef own = nodeAt(kernel->getLoc()); nodes.empty() && !own.empty())
+    nodes.insert(own);
+  return nodes;
 }
 
 } // namespace tinyc::compiler

@@ -1,4 +1,4 @@
-// What passes ask of a nest.
+// What passes ask of a nest's loops and body.
 
 #pragma once
 
@@ -12,6 +12,9 @@ using LoopSet = uint64_t;
 
 inline bool contains(LoopSet loops, unsigned loop) { return (loops >> loop & 1) != 0; }
 LoopSet loopsOf(AffineExpr expr);
+inline LoopSet parallelLoopsOf(kernel::NestOp nest) {
+  return (LoopSet{1} << nest.getParallel().size()) - 1;
+}
 
 /// The loops that each value of a nest's body changes with.
 class Variation {
@@ -28,6 +31,9 @@ private:
 SmallVector<Operation *> reductionsOf(kernel::NestOp nest);
 inline bool isElementwise(kernel::NestOp nest) { return reductionsOf(nest).empty(); }
 inline bool isContraction(kernel::NestOp nest) { return !nest.getOps<kernel::DotOp>().empty(); }
+inline kernel::DotOp dotOf(kernel::NestOp contraction) {
+  return *contraction.getOps<kernel::DotOp>().begin();
+}
 inline bool isScatter(kernel::NestOp nest) { return !nest.getOps<kernel::ScatterOp>().empty(); }
 kernel::Combiner combinerOf(Operation *reduction);
 Value maskOf(Operation *reduction);
@@ -51,20 +57,14 @@ struct Access {
   kernel::LinearForm offset() const;
   /// The offset's growth with `loop`, unless it is irregular or depends on data.
   std::optional<int64_t> strideAlong(unsigned loop, const Variation &variation) const;
-  /// The memory that it covers, at most.
-  int64_t bytes() const;
+  /// How much of the tensor it covers, at most.
+  int64_t elements() const;
+  int64_t bytes() const { return elements() * kernel::elementBytes(tensor.getType()); }
 };
 
 SmallVector<Access> accessesOf(kernel::NestOp nest);
-
-/// The distinct tensors that a nest, a launch or an all-reduce reads, other than its own.
-SetVector<Value> operandsOf(Operation *kernel);
-
-/// A launch's result and the tensor that it yields are one. This gives the latter.
-Value originOf(Value tensor);
-
-/// The tensors that follow from the function's inputs, and not from its state alone.
-DenseSet<Value> activationsOf(tiny::FunctionOp function);
+/// Those that are not loads.
+SmallVector<Access> writesOf(kernel::NestOp nest);
 
 /// The loops, from the one that strides furthest through `accesses`, largest first, to the nearest.
 SmallVector<unsigned> loopsByStride(kernel::NestOp nest, ArrayRef<Access> accesses);
@@ -75,17 +75,7 @@ std::optional<SmallVector<AffineExpr>> invert(kernel::NestOp nest, AffineMap map
                                               ArrayRef<int64_t> shape,
                                               ArrayRef<AffineExpr> subscripts);
 
-/// Whether a write, a result or an all-reduce needs the tensor in memory.
-bool isPinned(Value tensor);
-bool writesState(Operation *kernel);
-
-/// The op that computes the loss, where the forward pass turns back. Null if there is none.
-Operation *turningPointOf(tiny::FunctionOp function);
-
-/// Roughly the vector instructions that an op takes, that one run of a body takes, and the cycles
-/// that a whole nest takes to compute.
-double costOf(Operation *op);
-double bodyCostOf(kernel::NestOp nest);
-double cyclesOf(kernel::NestOp nest, const Machine &machine);
+/// The model's nodes that a nest or a launch computes.
+SetVector<StringRef> nodesOf(Operation *kernel);
 
 } // namespace tinyc::compiler

@@ -1,5 +1,7 @@
 #include "compiler/nest/Scores.h"
 
+#include "compiler/nest/Dataflow.h"
+
 using namespace mlir::kernel;
 
 namespace tinyc::compiler {
@@ -10,7 +12,7 @@ static bool pairsActivations(NestOp nest, const DenseSet<Value> &activations) {
   if (!isContraction(nest) || scores < leastScores)
     return false;
   const Variation variation(nest);
-  auto dot = *nest.getOps<DotOp>().begin();
+  DotOp dot = dotOf(nest);
   return llvm::all_of(std::array<Value, 2>{dot.getLhs(), dot.getRhs()}, [&](Value factor) {
     auto load = factor.getDefiningOp<LoadOp>();
     int64_t elements = 1;

@@ -2,63 +2,21 @@
 
 #include "compiler/package/DataObject.h"
 #include "compiler/package/GpuWriter.h"
-#include "compiler/package/Interface.h"
+#include "compiler/package/InfoWriter.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
 using mlir::tiny::ResultRole;
-using mlir::tiny::StateKind;
 
 namespace tinyc::compiler {
 namespace {
-
-tinyc_role roleOf(StateKind kind) {
-  switch (kind) {
-  case StateKind::Parameter:
-    return TINYC_PARAMETER;
-  case StateKind::Buffer:
-    return TINYC_BUFFER;
-  case StateKind::Slot:
-    return TINYC_OPTIMIZER_STATE;
-  case StateKind::Gradient:
-    return TINYC_GRADIENT;
-  case StateKind::Accumulator:
-    return TINYC_ACCUMULATOR;
-  }
-  llvm_unreachable("unknown kind of state");
-}
-
-tinyc_sampler samplerOf(mlir::tiny::Sampler sampler) {
-  switch (sampler) {
-  case mlir::tiny::Sampler::Shuffle:
-    return TINYC_SHUFFLE;
-  case mlir::tiny::Sampler::Sequential:
-    return TINYC_SEQUENTIAL;
-  case mlir::tiny::Sampler::Random:
-    return TINYC_RANDOM;
-  }
-  llvm_unreachable("unknown sampler");
-}
-
-const char *nameOf(Manifest::Target target) {
-  constexpr const char *names[] = {"cpu", "vulkan", "cuda"};
-  return names[llvm::to_underlying(target)];
-}
 
 std::vector<int64_t> offsetsOf(const Manifest::Function &function, ResultRole role) {
   std::vector<int64_t> offsets;
   for (const Manifest::Result &result : resultsOf(function, role))
     offsets.push_back(result.offset);
   return offsets;
-}
-
-int64_t allReduceBytesOf(const Manifest::Function *function) {
-  int64_t bytes = 0;
-  if (function)
-    for (const Manifest::Bucket &bucket : function->buckets)
-      bytes += llvm::sum_of(bucket.bytes);
-  return bytes;
 }
 
 /// Ranks exchange tensors as they lie in memory, so they must run the very same code.
@@ -85,7 +43,8 @@ class ProgramWriter {
 public:
   ProgramWriter(DataObject &object, const Program &compiled, bool distributed)
       : object(object), compiled(compiled), manifest(compiled.manifest),
-        interface(manifest, distributed), gpu(object, manifest) {}
+        interface(manifest, distributed), gpu(object, manifest), info(object, manifest, interface) {
+  }
 
   Record<abi::Program> write(llvm::StringRef archs) {
     Record<abi::Program> program;
@@ -114,13 +73,13 @@ public:
                  object.import("tinyc_" + std::string(nameOf(manifest.target)) + "_backend"));
     if (isForGpu())
       program.link(program->gpu, gpu.program(functions));
-    writtenInfo = info(archs, twinInfo);
+    writtenInfo = info.write(archs, twinInfo);
     program.link(program->info, writtenInfo);
     return program;
   }
 
 private:
-  bool isForGpu() const { return manifest.target != Manifest::Target::Cpu; }
+  bool isForGpu() const { return manifest.target != Target::Cpu; }
 
   Address function(const Manifest::Function *source) {
     if (!source)
@@ -137,7 +96,7 @@ private:
     return kernels;
   }
 
-  /// Also adds them to `kernelInfos`.
+  /// Also adds them to `info`.
   std::vector<Record<abi::Bucket>> buckets(const Manifest::Function &function) {
     std::vector<Record<abi::Bucket>> records(function.buckets.size());
     for (auto [number, bucket, record] : llvm::enumerate(function.buckets, records)) {
@@ -150,17 +109,17 @@ private:
                                     .tasks = 0,
                                     .bytes = record->bytes,
                                     .arguments = {}};
-      kernelInfos.push_back(kernelInfo(listed, function.kind));
+      info.addKernel(listed, function.kind);
     }
     return records;
   }
 
-  /// Also adds its kernels to `kernelInfos`.
+  /// Also adds its kernels to `info`.
   Address describe(const Manifest::Function &source) {
     Record<abi::Function> function;
     function->batch = source.batch;
     function->commitPoint = source.commitPoint;
-    function->firstKernel = kernelInfos.size();
+    function->firstKernel = info.kernelCount();
     object.link(function, function->inputs, source.inputs);
     if (!source.wholeBatches.empty())
       function.link(function->wholeBatches, object.text(source.wholeBatches));
@@ -170,7 +129,7 @@ private:
     else
       object.link(function, function->kernels, cpuKernels(source));
     for (const Manifest::Kernel &kernel : source.kernels)
-      kernelInfos.push_back(kernelInfo(kernel, source.kind));
+      info.addKernel(kernel, source.kind);
     object.link(function, function->buckets, buckets(source));
     std::vector<Record<abi::Exchange>> exchanges(source.exchanges.size());
     for (auto [exchange, record] : llvm::zip(source.exchanges, exchanges)) {
@@ -223,86 +182,13 @@ private:
     return placements;
   }
 
-  Address kernelInfo(const Manifest::Kernel &kernel, mlir::tiny::FunctionKind kind) {
-    Record<tinyc_kernel> info;
-    info->size = sizeof(tinyc_kernel);
-    info.link(info->name, object.text(kernel.symbol));
-    info.link(info->function, object.text(stringifyFunctionKind(kind)));
-    info.link(info->nodes, object.text(kernel.nodes));
-    info->tasks = kernel.tasks;
-    info->flops = kernel.flops;
-    info->bytes = kernel.bytes;
-    return object.add(info);
-  }
-
-  Address tensorInfo(const Interface::Tensor &tensor, tinyc_role role) {
-    Record<tinyc_tensor> info;
-    info->size = sizeof(tinyc_tensor);
-    info.link(info->name, object.text(tensor.name));
-    info->role = role;
-    info->dtype = dtypeOf(tensor);
-    info->rank = tensor.shape.size();
-    info.link(info->shape, object.array(tensor.shape));
-    info->bytes = denseBytes(tensor);
-    info->per_row = tensor.perRow;
-    info->uses = tensor.uses;
-    return object.add(info);
-  }
-
-  Address info(llvm::StringRef archs, Address distributed) {
-    Record<tinyc_info> info;
-    info->size = sizeof(tinyc_info);
-    info.link(info->name, object.text(manifest.name));
-    info.link(info->compiler_version, object.text(TINYC_VERSION));
-    info.link(info->target, object.text(nameOf(manifest.target)));
-    info.link(info->arch, object.text(manifest.arch));
-    info.link(info->archs, object.text(archs));
-
-    const auto list = [&](int64_t &count, auto &field, const auto &items, auto describe) {
-      count = items.size();
-      info.link(field, object.array(llvm::to_vector(llvm::map_range(items, describe))));
-    };
-    list(info->input_count, info->inputs, interface.inputs,
-         [&](const Interface::Tensor &input) { return tensorInfo(input, TINYC_INPUT); });
-    list(info->output_count, info->outputs, interface.outputs,
-         [&](const Interface::Tensor &output) { return tensorInfo(output, TINYC_OUTPUT); });
-    list(info->state_count, info->state, manifest.state,
-         [&](const Manifest::State &state) { return tensorInfo({state}, roleOf(state.kind)); });
-    list(info->metric_count, info->metrics, interface.metrics,
-         [&](const std::string &metric) { return object.text(metric); });
-    info->kernel_count = kernelInfos.size();
-    info.link(info->kernels, object.array(kernelInfos));
-
-    info->uses = interface.uses;
-    info->keeps_gradients = llvm::any_of(manifest.state, [](const Manifest::State &state) {
-      return state.kind == StateKind::Gradient;
-    });
-    info->batch = interface.batch;
-    info->accumulate = manifest.accumulate;
-    info->eval_batch = interface.evalBatch;
-    info->steps = manifest.steps;
-    info->epochs = manifest.epochs;
-    info->eval_every = manifest.evalEveryEpoch ? TINYC_EVERY_EPOCH : manifest.evalEvery;
-    info->ranks = manifest.ranks;
-    info->optimizer_groups = interface.optimizerGroups;
-    info->sampler = samplerOf(manifest.sampler);
-    info->step_flops = (interface.step ? interface.step->flops * manifest.accumulate : 0) +
-                       (interface.update ? interface.update->flops : 0);
-    info->arena_bytes = interface.arenaBytes;
-    info->arena_bytes_per_thread = interface.scratchBytesPerThread;
-    info->state_bytes = interface.stateBytes;
-    info->all_reduce_bytes =
-        allReduceBytesOf(interface.step) * manifest.accumulate + allReduceBytesOf(interface.update);
-    info.link(info->distributed, distributed);
-    return object.add(info);
-  }
-
   DataObject &object;
   const Program &compiled;
   const Manifest &manifest;
   const Interface interface;
   GpuWriter gpu;
-  std::vector<Address> functions, kernelInfos;
+  InfoWriter info;
+  std::vector<Address> functions;
   Address writtenInfo = nullptr;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/Manifest.h"
 #include "compiler/package/DataObject.h"
-#include "compiler/package/Manifest.h"
 #include "runtime/GpuDescriptor.h"
 
 namespace tinyc::compiler {

@@ -27,7 +27,7 @@ std::string quoted(StringRef name) {
 /// Such as "uint8_t[1][28][28]".
 std::string cType(const Manifest::Tensor &tensor) {
   constexpr const char *elements[] = {"float", "int64_t", "int32_t", "uint8_t", "uint8_t"};
-  std::string type = elements[dtypeOf(tensor)];
+  std::string type = elements[tensor.dtype];
   for (const int64_t size : tensor.shape)
     type += "[" + std::to_string(size) + "]";
   return type;

@@ -31,31 +31,15 @@ int64_t extentOf(const Manifest::State &state) {
   int64_t last = 0;
   for (auto [size, stride] : llvm::zip_equal(state.shape, state.strides))
     last += (size - 1) * stride;
-  return (last + 1) * runtime::elementBytes(dtypeOf(state));
+  return (last + 1) * runtime::elementBytes(state.dtype);
 }
 
 } // namespace
 
-tinyc_dtype dtypeOf(const Manifest::Tensor &tensor) {
-  switch (tensor.element) {
-  case Manifest::Element::F32:
-    return TINYC_F32;
-  case Manifest::Element::I64:
-    return TINYC_I64;
-  case Manifest::Element::I32:
-    return TINYC_I32;
-  case Manifest::Element::U8:
-    return TINYC_U8;
-  case Manifest::Element::Bool:
-    return TINYC_BOOL;
-  }
-  llvm_unreachable("unknown element");
-}
-
 int64_t elementCount(const Manifest::Tensor &tensor) { return llvm::product_of(tensor.shape); }
 
 int64_t denseBytes(const Manifest::Tensor &tensor) {
-  return elementCount(tensor) * runtime::elementBytes(dtypeOf(tensor));
+  return elementCount(tensor) * runtime::elementBytes(tensor.dtype);
 }
 
 Interface::Interface(const Manifest &manifest, bool distributed)

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "compiler/package/Manifest.h"
-#include "tinyc/runtime.h"
+#include "compiler/Manifest.h"
 
 namespace tinyc::compiler {
 
@@ -35,7 +34,6 @@ struct Interface {
   int64_t stateBytes = 0, workspaceBytes = 0, scratchBytesPerThread = 0, arenaBytes = 0;
 };
 
-tinyc_dtype dtypeOf(const Manifest::Tensor &tensor);
 int64_t elementCount(const Manifest::Tensor &tensor);
 int64_t denseBytes(const Manifest::Tensor &tensor);
 

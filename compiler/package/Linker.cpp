@@ -45,18 +45,6 @@ Error runLld(ArrayRef<std::string> arguments) {
   return Error::success();
 }
 
-Error writeInput(StringRef path, StringRef contents) {
-  std::error_code failure;
-  raw_fd_ostream stream(path, failure);
-  if (!failure) {
-    stream << contents;
-    stream.close();
-    failure = stream.error();
-    stream.clear_error();
-  }
-  return failure ? createFileError(path, failure) : Error::success();
-}
-
 /// LLD works on files only, so its inputs and output pass through a temporary folder.
 Expected<std::string> link(ArrayRef<InputFile> inputs, std::vector<std::string> arguments) {
   Expected<TemporaryFolder> folder = TemporaryFolder::create();
@@ -65,18 +53,14 @@ Expected<std::string> link(ArrayRef<InputFile> inputs, std::vector<std::string> 
 
   for (const InputFile &input : inputs) {
     arguments.push_back(folder->pathOf(input.name));
-    if (Error error = writeInput(arguments.back(), input.contents))
+    if (Error error = folder->write(input.name, input.contents))
       return error;
   }
 
-  const std::string output = folder->pathOf("output");
-  append_values(arguments, "--gc-sections", "-o", output);
+  append_values(arguments, "--gc-sections", "-o", folder->pathOf("output"));
   if (Error error = runLld(arguments))
     return error;
-  const auto linked = MemoryBuffer::getFile(output);
-  if (!linked)
-    return createFileError(output, linked.getError());
-  return (*linked)->getBuffer().str();
+  return folder->read("output");
 }
 
 std::vector<InputFile> withRuntime(ArrayRef<StringRef> objects) {

@@ -5,7 +5,7 @@
 #include "compiler/package/Header.h"
 #include "compiler/package/Interface.h"
 #include "compiler/package/Linker.h"
-#include "compiler/package/OutputFiles.h"
+#include "compiler/support/OutputFiles.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -22,7 +22,7 @@ bool isForeignHeader(const llvm::Twine &path) {
   if (!llvm::sys::fs::is_regular_file(path))
     return false;
   const auto old = llvm::MemoryBuffer::getFile(path);
-  return old && (*old)->getBufferSize() > 0 && !(*old)->getBuffer().contains("TINYC_RUNTIME_H");
+  return !old || ((*old)->getBufferSize() > 0 && !(*old)->getBuffer().contains("TINYC_RUNTIME_H"));
 }
 
 Expected<std::string> link(llvm::ArrayRef<Program> programs, PackageKind kind) {
@@ -48,13 +48,20 @@ Expected<std::string> link(llvm::ArrayRef<Program> programs, PackageKind kind) {
 
 } // namespace
 
+std::string headerPathOf(StringRef path) {
+  if (path.empty() || isStream(path))
+    return "";
+  llvm::SmallString<128> header = path;
+  llvm::sys::path::replace_extension(header, "h");
+  return std::string(header);
+}
+
 llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, StringRef path) {
   if (const StringRef name = programs.front().manifest.name; name.equals_insensitive("tinyc"))
     return llvm::createStringError("a model cannot be named '" + name +
                                    "', since the library's interface has that prefix");
-  const bool hasHeader = kind != PackageKind::Executable && !isStream(path);
-  llvm::SmallString<128> headerPath = path;
-  llvm::sys::path::replace_extension(headerPath, "h");
+  const std::string headerPath = kind == PackageKind::Executable ? "" : headerPathOf(path);
+  const bool hasHeader = !headerPath.empty();
   if (hasHeader && headerPath == path)
     return llvm::createStringError(path + ": a library cannot have the name of its own header");
   if (hasHeader && isForeignHeader(headerPath))
@@ -69,12 +76,8 @@ llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, Str
   files.push_back({path.str(), std::move(*contents),
                    kind == PackageKind::SharedLibrary || kind == PackageKind::Executable});
   if (hasHeader)
-    files.push_back({std::string(headerPath), emitHeader(programs)});
+    files.push_back({headerPath, emitHeader(programs)});
   return replaceFiles(files);
-}
-
-llvm::Error writeWholeFile(StringRef path, StringRef contents) {
-  return replaceFiles(OutputFile{path.str(), contents.str()});
 }
 
 } // namespace tinyc::compiler

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/package/Manifest.h"
+#include "compiler/Manifest.h"
 
 #include "llvm/Support/Error.h"
 
@@ -16,11 +16,11 @@ struct Program {
 
 enum class PackageKind { SharedLibrary, Object, StaticLibrary, Executable };
 
+/// Beside the library at `path`. Empty if that is no file.
+std::string headerPathOf(llvm::StringRef path);
+
 /// Links `programs` with the runtime and writes `path`, with the header beside any library.
 /// Each file is written whole or not at all.
 llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, llvm::StringRef path);
-
-/// Replaces `path` by `contents`, whole or not at all.
-llvm::Error writeWholeFile(llvm::StringRef path, llvm::StringRef contents);
 
 } // namespace tinyc::compiler

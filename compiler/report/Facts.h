@@ -10,7 +10,7 @@ namespace tinyc::compiler::report {
 llvm::json::Array listNodes(tiny::FunctionOp function);
 
 /// A planned function's kernels, and the tensors that they keep in the workspace.
-llvm::json::Object describeFunction(tiny::FunctionOp function, KernelDescriber describe);
+llvm::json::Object describeFunction(tiny::FunctionOp function);
 
 /// A name from the model, which need not be UTF-8.
 inline llvm::json::Value text(StringRef name) { return llvm::json::fixUTF8(name); }

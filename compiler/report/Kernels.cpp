@@ -1,5 +1,6 @@
 #include "compiler/memory/Places.h"
-#include "compiler/nest/Nest.h"
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
 #include "compiler/report/Facts.h"
 #include "compiler/tune/Rules.h"
 #include "compiler/tune/TuningFile.h"
@@ -16,17 +17,6 @@ std::string print(Printable printable) {
   std::string printed;
   llvm::raw_string_ostream(printed) << printable;
   return printed;
-}
-
-Array nodesOf(NestOp nest) {
-  SetVector<StringRef> nodes;
-  for (Operation &op : *nest.getBody())
-    if (!isa<LoadOp, StoreOp, arith::ConstantOp>(op))
-      nodes.insert(nodeAt(op.getLoc()));
-  nodes.remove("");
-  if (nodes.empty() && !nodeAt(nest.getLoc()).empty())
-    nodes.insert(nodeAt(nest.getLoc()));
-  return Array(llvm::map_range(nodes, text));
 }
 
 /// A GPU's schedule is among the attributes that the dialect does not declare.
@@ -49,14 +39,14 @@ Object describeNest(NestOp nest) {
                 {"reducing", Array(nest.getReducing())},
                 {"schedule", scheduleOf(nest)},
                 {"key", nest.getScheduleAttr() && tune::isTunable(nest) ? tune::keyOf(nest) : ""},
-                {"nodes", nodesOf(nest)},
+                {"nodes", Array(llvm::map_range(nodesOf(nest), text))},
                 {"results", Array(llvm::map_range(nest.getResults(), describeResult))}};
 }
 
-Object describeKernel(Operation *op, const Manifest::Kernel &costs) {
+Object describeKernel(Operation *op) {
   Array nests;
   op->walk([&](NestOp nest) { nests.push_back(describeNest(nest)); });
-  Object kernel{{"flops", costs.flops}, {"bytes", costs.bytes}, {"nests", std::move(nests)}};
+  Object kernel{{"flops", flopsOf(op)}, {"bytes", trafficOf(op)}, {"nests", std::move(nests)}};
   if (auto launch = dyn_cast<LaunchOp>(op))
     kernel["launch"] = Object{{"tasks", launch.getTasks()},
                               {"rounds", launch.getRounds()},
@@ -68,8 +58,7 @@ Object describeKernel(Operation *op, const Manifest::Kernel &costs) {
 int64_t lastUseOf(Value tensor, const DenseMap<Operation *, int64_t> &numbers) {
   int64_t last = numbers.at(tensor.getDefiningOp());
   for (Operation *user : tensor.getUsers())
-    last = std::max(last, numbers.lookup_or(tensor.getParentBlock()->findAncestorOpInBlock(*user),
-                                            numbers.size() - 1));
+    last = std::max(last, numbers.lookup_or(kernelOf(user), numbers.size() - 1));
   return last;
 }
 
@@ -85,7 +74,7 @@ std::string textOf(Type tensor) {
                                               : print(element));
 }
 
-Object describeFunction(tiny::FunctionOp function, KernelDescriber describe) {
+Object describeFunction(tiny::FunctionOp function) {
   SmallVector<Operation *> ops;
   DenseMap<Operation *, int64_t> numbers;
   for (Operation &op : *function.getBody())
@@ -96,7 +85,7 @@ Object describeFunction(tiny::FunctionOp function, KernelDescriber describe) {
 
   Array kernels, tensors;
   for (Operation *op : ops) {
-    kernels.push_back(describeKernel(op, describe(op)));
+    kernels.push_back(describeKernel(op));
     for (Value tensor : op->getResults())
       if (PlaceAttr place = placeOf(tensor); place.getSpace() == Space::Workspace)
         tensors.push_back(Object{{"offset", place.getOffset()},

@@ -4,13 +4,10 @@
 #pragma once
 
 #include "compiler/Passes.h"
-#include "compiler/package/Manifest.h"
 
 namespace tinyc::compiler::report {
 
-using KernelDescriber = function_ref<Manifest::Kernel(Operation *)>;
-
 /// `model` is the front end's module, and `planned` what the passes made of it for `arch`.
-std::string render(ModuleOp model, ModuleOp planned, StringRef arch, KernelDescriber describe);
+std::string render(ModuleOp model, ModuleOp planned, StringRef arch);
 
 } // namespace tinyc::compiler::report

@@ -2,7 +2,7 @@
 // bucket, so none should be a large part of the whole. Sums that a later all-reduce depends on,
 // such as a synchronised batch norm's, hold up the step, and never share a bucket with gradients.
 
-#include "compiler/nest/Nest.h"
+#include "compiler/nest/Dataflow.h"
 
 using namespace mlir::kernel;
 using mlir::tiny::AllReduceOp;
@@ -12,13 +12,9 @@ namespace {
 
 constexpr int64_t bucketsPerStep = 16, smallestBucket = 64 << 10, largestBucket = 8 << 20;
 
-Operation *firstReaderOf(AllReduceOp reduce) {
-  Operation *first = &reduce->getBlock()->back();
-  for (Operation *user : reduce->getUsers())
-    if (Operation *reader = reduce->getBlock()->findAncestorOpInBlock(*user);
-        reader->isBeforeInBlock(first))
-      first = reader;
-  return first;
+Operation *deadlineOf(AllReduceOp reduce) {
+  Operation *first = firstReaderAfter(reduce, reduce);
+  return first ? first : &reduce->getBlock()->back();
 }
 
 struct Bucket {
@@ -37,7 +33,7 @@ SmallVector<Bucket> fillBuckets(ArrayRef<AllReduceOp> reduces, int64_t fullBytes
     Bucket &bucket = buckets.back();
     bucket.members.push_back(reduce);
     bucket.bytes += bytesOf(reduce.getType());
-    if (Operation *reader = firstReaderOf(reduce);
+    if (Operation *reader = deadlineOf(reduce);
         !bucket.deadline || reader->isBeforeInBlock(bucket.deadline))
       bucket.deadline = reader;
   }
@@ -62,7 +58,7 @@ LogicalResult bucketAllReduces(tiny::FunctionOp function, const Settings &) {
   SmallVector<AllReduceOp> urgent, patient;
   int64_t bytes = 0;
   for (AllReduceOp reduce : reduces) {
-    (firstReaderOf(reduce)->isBeforeInBlock(reduces.back()) ? urgent : patient).push_back(reduce);
+    (deadlineOf(reduce)->isBeforeInBlock(reduces.back()) ? urgent : patient).push_back(reduce);
     bytes += bytesOf(reduce.getType());
   }
   const int64_t fullBytes = std::clamp(bytes / bucketsPerStep, smallestBucket, largestBucket);

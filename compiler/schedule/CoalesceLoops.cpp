@@ -21,7 +21,7 @@ static bool coalesce(NestOp nest) {
   for (unsigned outer = 0; outer < extents.size(); ++outer)
     for (unsigned inner = 0; inner < extents.size(); ++inner) {
       auto continues = [&](const LinearForm &form) {
-        return form.slope(inner) && form.slope(outer) == *form.slope(inner) * extents[inner];
+        return form.walksAsOne(outer, inner, extents[inner]);
       };
       if (outer == inner || nest.isReducing(outer) != nest.isReducing(inner) ||
           !llvm::all_of(forms, continues))
@@ -43,9 +43,7 @@ static bool coalesce(NestOp nest) {
       };
       if (!llvm::all_of(accessesOf(nest), staysLinear))
         continue;
-      const size_t parallel = nest.getParallel().size();
-      changeLoops(nest, ArrayRef(joined).take_front(parallel),
-                  ArrayRef(joined).drop_front(parallel), loops);
+      resizeLoops(nest, joined, loops);
       return true;
     }
   return false;

@@ -4,6 +4,8 @@
 
 #include "compiler/schedule/GroupCosts.h"
 
+#include "compiler/nest/Costs.h"
+
 using namespace mlir::kernel;
 
 namespace tinyc::compiler {
@@ -35,7 +37,7 @@ double overheadOf(RowNest &row) {
   if (row.reducesRows())
     return 6.0 / productOf(row.nest.getReducing());
   const Variation variation(row.nest);
-  auto dot = *row.nest.getOps<DotOp>().begin();
+  DotOp dot = dotOf(row.nest);
   const LoopSet lhs = variation.of(dot.getLhs()), rhs = variation.of(dot.getRhs());
   if (contains(lhs & rhs, row.loop))
     return 0;

@@ -1,6 +1,8 @@
 #include "compiler/schedule/Launch.h"
 
-#include "compiler/schedule/Partials.h"
+#include "compiler/nest/Dataflow.h"
+#include "compiler/nest/Partials.h"
+#include "compiler/nest/Strides.h"
 
 using namespace mlir::kernel;
 
@@ -31,9 +33,7 @@ public:
       extents[loop] /= cut.pieces;
       loops[loop] = loops[loop] + pieceOf(index, 0) * extents[loop];
     }
-    const size_t parallel = nest.getParallel().size();
-    changeLoops(nest, ArrayRef(extents).take_front(parallel),
-                ArrayRef(extents).drop_front(parallel), loops, slice);
+    resizeLoops(nest, extents, loops, slice);
   }
 
   void shrink(OpResult tensor) const {
@@ -85,12 +85,6 @@ void sinkReaders(Operation *first, LaunchOp launch) {
 }
 
 } // namespace
-
-SmallVector<Operation *> producersOf(Operation *op) {
-  SetVector<Value> tensors = operandsOf(op);
-  tensors.insert_range(op->getOperands());
-  return llvm::map_to_vector(tensors, [](Value tensor) { return tensor.getDefiningOp(); });
-}
 
 bool Cut::isSummed() const {
   return llvm::any_of(loops,

@@ -16,9 +16,6 @@ struct Cut {
   bool isSummed() const;
 };
 
-/// The ops whose results `op` takes or reads.
-SmallVector<Operation *> producersOf(Operation *op);
-
 /// The cut of `nests` that divides `loop` of `first`, unless a nest would need more of a tensor
 /// than its own piece. It has one piece so far.
 std::optional<Cut> cutAlong(ArrayRef<kernel::NestOp> nests, kernel::NestOp first, unsigned loop);

@@ -5,6 +5,7 @@
 // On several ranks, all-reduces and what leads to them come first, so that no update stops the
 // backward pass to wait for its gradient. The updates follow in the order that those arrive.
 
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
 
 #include <set>
@@ -20,21 +21,18 @@ constexpr int64_t negligibleBytes = 16 << 10;
 
 /// Whether `kernel` takes much less memory than it frees.
 bool isEager(Operation *kernel) {
-  auto isReadLater = [&](Operation *load) {
-    return kernel->isBeforeInBlock(kernel->getBlock()->findAncestorOpInBlock(*load));
-  };
   int64_t taken = 0, freed = 0;
   for (Value result : kernel->getResults())
     taken += isPinned(result) ? 0 : bytesOf(result.getType());
   for (Value tensor : operandsOf(kernel))
-    if (isKernel(*tensor.getDefiningOp()) && llvm::none_of(tensor.getUsers(), isReadLater))
+    if (isKernel(*tensor.getDefiningOp()) && !isReadAfter(tensor, kernel))
       freed += bytesOf(tensor.getType());
   return taken <= negligibleBytes || 2 * taken <= freed;
 }
 
 /// What has to happen before state may change.
 struct Hazards {
-  explicit Hazards(tiny::FunctionOp function) : body(function.getBody()) {
+  explicit Hazards(tiny::FunctionOp function) {
     for (auto result : function.getOps<tiny::ResultOp>())
       if (result.getRole() == tiny::ResultRole::Loss || result.getRole() == tiny::ResultRole::Fault)
         settlers.insert(result.getValue().getDefiningOp());
@@ -48,7 +46,7 @@ struct Hazards {
     SetVector<Operation *> kernels = settlers;
     for (LoadOp load : loads.lookup(write.getStateAttr()))
       if (!readsOnlyItsOwnElement(load, cast<OpResult>(originOf(write.getValue()))))
-        kernels.insert(body->findAncestorOpInBlock(*load));
+        kernels.insert(kernelOf(load));
     return kernels;
   }
 
@@ -62,7 +60,6 @@ struct Hazards {
            });
   }
 
-  Block *body;
   SetVector<Operation *> settlers;
   DenseMap<Attribute, SmallVector<LoadOp>> loads;
 };
@@ -145,7 +142,7 @@ LogicalResult orderKernels(tiny::FunctionOp function, const Settings &) {
     if (!llvm::all_of(hazards.before(write), [&](Operation *kernel) {
           return kernel->isBeforeInBlock(value.getDefiningOp());
         }))
-      write.getValueMutable().set(copyTensor(builder, value, value.getType()));
+      write.getValueMutable().set(copyTensor(builder, value));
   }
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*function.getBody())))
     if (isa<tiny::WriteOp, tiny::ResultOp>(op))

@@ -3,6 +3,7 @@
 // the same few runs of memory, and the thread pool deals each run to the same thread every time.
 // Only the layer's outputs, as partial sums, and their gradients then pass between cores.
 
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
 #include "compiler/schedule/Launch.h"
 

@@ -1,5 +1,7 @@
 #include "compiler/schedule/RegisterTile.h"
 
+#include "compiler/nest/Costs.h"
+
 using namespace mlir::kernel;
 using llvm::divideCeilSigned;
 
@@ -118,7 +120,7 @@ private:
   /// takes two in turn.
   void shapeForProduct() {
     constexpr int64_t tallest = 14, widest = 8;
-    auto dot = *nest.getOps<DotOp>().begin();
+    DotOp dot = dotOf(nest);
     const double steps = productOf(nest.getReducing());
     double best = INFINITY;
     auto consider = [&](std::optional<unsigned> rows, int64_t height, int64_t vectors) {

@@ -1,6 +1,6 @@
 #include "compiler/schedule/RowNests.h"
 
-#include "compiler/schedule/Launch.h"
+#include "compiler/nest/Dataflow.h"
 
 using namespace mlir::kernel;
 

@@ -2,6 +2,7 @@
 // the loops within a task; the register tile; and the rest of the reduction. A product's block of
 // the vectorised factor stays in cache while the rows of the other factor pass by it.
 
+#include "compiler/nest/Costs.h"
 #include "compiler/schedule/RegisterTile.h"
 
 #include <cmath>
@@ -83,9 +84,8 @@ private:
   }
 
   void blockStream() {
-    double cycles = cyclesOf(nest, machine) * machine.lanes / tile.lanes;
-    for (const Access &access : accesses)
-      cycles += access.bytes() * machine.cyclesPerByte(access.bytes());
+    const double cycles =
+        cyclesOf(nest, machine) * machine.lanes / tile.lanes + memoryCyclesOf(nest, machine);
     if (const int64_t tasks = tasksFor(cycles, 64); tasks > 1)
       block(parallel, divideCeilSigned(pointsOf(parallel, extents), tasks));
 
@@ -115,7 +115,7 @@ private:
     constexpr int64_t elementBytes = sizeof(float);
     const unsigned vector = *tile.vector;
     const Variation variation(nest);
-    auto dot = *nest.getOps<DotOp>().begin();
+    DotOp dot = dotOf(nest);
     Value scalar = dot.getLhs(), panel = dot.getRhs();
     if (!variation.varies(panel, vector))
       std::swap(scalar, panel);

@@ -2,6 +2,7 @@
 // run as it is written, with no rescaling. The gradients of keys and values sum over the queries,
 // so a task takes a head's tiles in turn.
 
+#include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Scores.h"
 #include "compiler/schedule/Launch.h"
 
@@ -61,9 +62,7 @@ void tile(ArrayRef<NestOp> nests, NestOp product, const Machine &machine) {
     Cut cut;
   };
   SmallVector<Candidate> candidates;
-  const auto stores =
-      llvm::filter_to_vector(accessesOf(product), std::not_fn(std::mem_fn(&Access::isLoad)));
-  for (unsigned loop : loopsByStride(product, stores))
+  for (unsigned loop : loopsByStride(product, writesOf(product)))
     if (std::optional<Cut> cut = cutAlong(nests, product, loop))
       candidates.push_back({loop, *cut});
   // Of the loops that some nest sums over, only one can be cut, and it goes last.
@@ -81,7 +80,7 @@ void tile(ArrayRef<NestOp> nests, NestOp product, const Machine &machine) {
   const int64_t wanted =
       std::max(enoughTasks, llvm::divideCeilSigned(bytes, machine.cacheBytes / 4));
   const Variation variation(product);
-  auto dot = *product.getOps<DotOp>().begin();
+  DotOp dot = dotOf(product);
   const LoopSet heads = variation.of(dot.getLhs()) & variation.of(dot.getRhs());
   SmallVector<Cut> cuts;
   int64_t slices = 1;

@@ -2,6 +2,7 @@
 
 #include "llvm/Support/Error.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 namespace tinyc::compiler {
@@ -26,6 +27,24 @@ public:
   }
 
   std::string pathOf(llvm::StringRef name) const { return path + "/" + name.str(); }
+
+  llvm::Error write(llvm::StringRef name, llvm::StringRef contents) const {
+    std::error_code failure;
+    llvm::raw_fd_ostream stream(pathOf(name), failure);
+    if (!failure) {
+      (stream << contents).flush();
+      failure = stream.error();
+      stream.clear_error();
+    }
+    return failure ? llvm::createFileError(pathOf(name), failure) : llvm::Error::success();
+  }
+
+  llvm::Expected<std::string> read(llvm::StringRef name) const {
+    const auto buffer = llvm::MemoryBuffer::getFile(pathOf(name));
+    if (!buffer)
+      return llvm::createFileError(pathOf(name), buffer.getError());
+    return (*buffer)->getBuffer().str();
+  }
 
 private:
   explicit TemporaryFolder(std::string path) : path(std::move(path)) {}

@@ -1,6 +1,7 @@
 #include "compiler/tune/Bench.h"
 
 #include "compiler/memory/Places.h"
+#include "compiler/nest/Dataflow.h"
 #include "compiler/targets/cpu/Backend.h"
 #include "compiler/targets/cpu/EmitNest.h"
 #include "compiler/tune/Jit.h"

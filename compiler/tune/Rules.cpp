@@ -1,9 +1,10 @@
 #include "compiler/tune/Rules.h"
 
-#include "compiler/memory/Places.h"
+#include "compiler/memory/Signature.h"
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
 #include "compiler/targets/cpu/EmitNest.h"
 
-#include "mlir/IR/AsmState.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir::kernel;
@@ -133,32 +134,9 @@ std::string objectionTo(ScheduleAttr schedule, NestOp nest) {
 std::string keyOf(NestOp nest) {
   std::string text;
   llvm::raw_string_ostream out(text);
-  AsmState printing(nest.getContext());
-  // A tensor goes by its place, so that an update in place differs from one that is not.
-  DenseMap<const void *, size_t> numbers;
-  auto print = [&](Value value) {
-    PlaceAttr place = isa<TensorType>(value.getType()) ? placeOf(value) : PlaceAttr();
-    const void *identity = place ? place.getAsOpaquePointer() : value.getAsOpaquePointer();
-    if (auto argument = dyn_cast<BlockArgument>(value))
-      out << " argument" << argument.getArgNumber();
-    else
-      out << " %" << numbers.try_emplace(identity, numbers.size()).first->second << ':';
-    value.getType().print(out, printing);
-  };
-
-  if (auto launch = dyn_cast<LaunchOp>(nest->getParentOp()))
-    out << "launch " << launch.getTasks() << ' ' << launch.getRounds() << '\n';
-  out << nest.getParallelAttr() << nest.getReducingAttr();
+  out << signatureOf(nest) << runsOf(nest);
   if (ScheduleAttr schedule = nest.getScheduleAttr(); schedule.getVector())
     out << " vector " << *schedule.getVector() << ' ' << schedule.getLanes();
-  llvm::for_each(nest.getResults(), print);
-  for (Operation &op : *nest.getBody()) {
-    out << '\n' << op.getName();
-    if (Attribute properties = op.getPropertiesAsAttribute())
-      properties.print(out, printing);
-    llvm::for_each(op.getOperands(), print);
-    llvm::for_each(op.getResults(), print);
-  }
   return llvm::utohexstr(llvm::xxh3_64bits(text), /*LowerCase=*/true, /*Width=*/16);
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/tune/Tune.h"
 
+#include "compiler/nest/Costs.h"
 #include "compiler/tune/Rules.h"
 #include "compiler/tune/Search.h"
 #include "compiler/tune/TuningFile.h"
@@ -19,14 +20,6 @@ struct Family {
   NestOp subject;
   double cycles = 0;
 };
-
-double estimateCycles(NestOp nest, const Machine &machine) {
-  double cycles = cyclesOf(nest, machine);
-  for (const Access &access : accessesOf(nest))
-    cycles += access.bytes() * machine.cyclesPerByte(access.bytes());
-  auto launch = dyn_cast<LaunchOp>(nest->getParentOp());
-  return launch ? cycles * launch.getTasks() * launch.getRounds() : cycles;
-}
 
 StringRef nodeOf(NestOp nest) {
   const SmallVector<Operation *> reductions = reductionsOf(nest);
@@ -137,7 +130,8 @@ private:
       family.best = family.nests.front().getScheduleAttr();
       if (!isHot)
         return;
-      const double cycles = estimateCycles(nest, machine);
+      const double cycles =
+          (cyclesOf(nest, machine) + memoryCyclesOf(nest, machine)) * runsOf(nest);
       family.subject = nest;
       family.cycles += cycles;
       functionCycles[function] += cycles;

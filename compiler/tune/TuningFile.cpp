@@ -1,6 +1,6 @@
 #include "compiler/tune/TuningFile.h"
 
-#include "compiler/package/Package.h"
+#include "compiler/support/OutputFiles.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/ADT/StringSet.h"

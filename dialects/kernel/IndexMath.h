@@ -32,6 +32,11 @@ struct LinearForm {
 
   /// How much the value grows with `loop`, unless the loop is under a quotient or remainder.
   std::optional<int64_t> slope(unsigned loop) const;
+
+  /// Whether a step of `outer` goes on from where `inner`, of that extent, ends.
+  bool walksAsOne(unsigned outer, unsigned inner, int64_t extent) const {
+    return slope(inner) && slope(outer) == *slope(inner) * extent;
+  }
 };
 
 /// Loop i runs over [0, extents[i]), and symbols are not negative.

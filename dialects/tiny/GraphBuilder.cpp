@@ -27,6 +27,11 @@ Value GraphBuilder::iota(ArrayRef<int64_t> shape, int64_t axis, Type element) {
   return IotaOp::create(*this, RankedTensorType::get(shape, element), axis);
 }
 
+Value GraphBuilder::placesAlong(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes, Type element) {
+  const Shape window = pickAxes(shape, axes);
+  return broadcast(reshape(iota(llvm::product_of(window), 0, element), window), shape, axes);
+}
+
 Value GraphBuilder::control(ControlValue value) {
   Type element = value == ControlValue::RateScale ? Type(getF32Type()) : Type(getI64Type());
   return ControlOp::create(*this, RankedTensorType::get({}, element), value);

@@ -17,6 +17,8 @@ public:
   /// An exact `i64` scalar.
   Value integer(int64_t number);
   Value iota(ArrayRef<int64_t> shape, int64_t axis, Type element);
+  /// Each element's row-major place among those that a reduction of `shape` over `axes` joins.
+  Value placesAlong(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes, Type element);
   Value control(ControlValue value);
 
   Value unary(UnaryKind kind, Value input);
@@ -29,6 +31,8 @@ public:
   Value sub(Value lhs, Value rhs) { return binary(BinaryKind::Sub, lhs, rhs); }
   Value mul(Value lhs, Value rhs) { return binary(BinaryKind::Mul, lhs, rhs); }
   Value div(Value lhs, Value rhs) { return binary(BinaryKind::Div, lhs, rhs); }
+  /// Of integers.
+  Value remainder(Value lhs, Value rhs) { return sub(lhs, mul(div(lhs, rhs), rhs)); }
   Value add(Value lhs, double rhs) { return add(lhs, splatLike(lhs, rhs)); }
   Value sub(double lhs, Value rhs) { return sub(splatLike(rhs, lhs), rhs); }
   Value mul(Value lhs, double rhs) { return mul(lhs, splatLike(lhs, rhs)); }

@@ -37,11 +37,12 @@ Operation *TinyDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return ConstantOp::create(builder, location, type, cast<ElementsAttr>(value));
 }
 
+Shape tiny::pickAxes(ArrayRef<int64_t> sizes, ArrayRef<int64_t> axes) {
+  return llvm::map_to_vector<6>(axes, [&](int64_t axis) { return sizes[axis]; });
+}
+
 Shape tiny::dropAxes(ArrayRef<int64_t> sizes, ArrayRef<int64_t> axes) {
-  Shape kept;
-  for (int64_t axis : otherAxes(std::ssize(sizes), axes))
-    kept.push_back(sizes[axis]);
-  return kept;
+  return pickAxes(sizes, otherAxes(std::ssize(sizes), axes));
 }
 
 Shape tiny::otherAxes(int64_t rank, ArrayRef<int64_t> axes) {
@@ -58,7 +59,7 @@ TypedAttr tiny::elementAttr(Type type, double number) {
   unsigned width = type.getIntOrFloatBitWidth();
   if (width == 1)
     return IntegerAttr::get(type, APInt(1, number != 0 && number != -INFINITY));
-  APSInt integer(width, /*isUnsigned=*/width == 8);
+  APSInt integer(width, /*isUnsigned=*/!isSigned(type));
   bool isExact = false;
   APFloat(number).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
   return IntegerAttr::get(type, APInt(integer));
@@ -70,6 +71,5 @@ std::optional<double> tiny::splatOf(Value value) {
     return std::nullopt;
   if (isa<FloatType>(splat.getElementType()))
     return splat.getSplatValue<float>();
-  auto integer = splat.getSplatValue<APInt>();
-  return integer.roundToDouble(/*isSigned=*/integer.getBitWidth() > 8);
+  return splat.getSplatValue<APInt>().roundToDouble(isSigned(splat.getElementType()));
 }

@@ -25,6 +25,12 @@ inline Type elementOf(Value value) { return tensorType(value).getElementType(); 
 inline int64_t rankOf(Value value) { return tensorType(value).getRank(); }
 inline int64_t sizeOf(Value value) { return tensorType(value).getNumElements(); }
 
+/// Integers of a byte, and masks, have no sign.
+inline bool isSigned(Type element) { return element.getIntOrFloatBitWidth() > 8; }
+
+/// The entries of `sizes` at `axes`, in that order.
+Shape pickAxes(ArrayRef<int64_t> sizes, ArrayRef<int64_t> axes);
+
 /// `sizes` without the entries at `axes`.
 Shape dropAxes(ArrayRef<int64_t> sizes, ArrayRef<int64_t> axes);
 

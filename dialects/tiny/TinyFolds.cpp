@@ -64,7 +64,7 @@ OpFoldResult ReshapeOp::fold(FoldAdaptor adaptor) {
 OpFoldResult BroadcastOp::fold(FoldAdaptor adaptor) {
   auto inner = getInput().getDefiningOp<BroadcastOp>();
   if (inner) {
-    setAxes(llvm::map_to_vector(inner.getAxes(), [&](int64_t axis) { return getAxes()[axis]; }));
+    setAxes(pickAxes(getAxes(), inner.getAxes()));
     getInputMutable().assign(inner.getInput());
   }
   if (OpFoldResult folded = foldView(getInput(), inner ? Attribute() : adaptor.getInput(),

@@ -116,8 +116,7 @@ LogicalResult BroadcastOp::verify() {
   llvm::sort(sorted);
   if (failed(expectAxes(*this, sorted, getResult())))
     return failure();
-  auto placed = llvm::map_to_vector(getAxes(), [&](int64_t a) { return getType().getDimSize(a); });
-  if (shapeOf(getInput()) != ArrayRef(placed))
+  if (shapeOf(getInput()) != ArrayRef(pickAxes(getType().getShape(), getAxes())))
     return emitOpError() << "axes [" << getAxes() << "] of " << getType() << " are not those of "
                          << getInput().getType();
   return success();

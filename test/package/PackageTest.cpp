@@ -24,9 +24,9 @@ Program toy(const std::string &name = "toy") {
   Manifest &manifest = program.manifest;
   manifest.name = name;
   manifest.arch = "x86-64";
-  manifest.inputs = {{"x", Manifest::Element::F32, {}}};
+  manifest.inputs = {{"x", TINYC_F32, {}}};
   // Stored transposed and with a gap, so that the first two elements in memory are a column.
-  manifest.state = {{{"w", Manifest::Element::F32, {2, 3}}, {}, 0, {1, 4}, {}}};
+  manifest.state = {{{"w", TINYC_F32, {2, 3}}, {}, 0, {1, 4}, {}}};
   manifest.stateBytes = 40;
   manifest.constants = {0, 0, 0x20, 0x41}; // 10.0F
 
@@ -37,8 +37,8 @@ Program toy(const std::string &name = "toy") {
   step.workspaceBytes = 8;
   step.commitPoint = 1;
   step.inputs = {0};
-  step.results = {{{"loss", Manifest::Element::F32, {}}, ResultRole::Loss, 0},
-                  {{"x is negative", Manifest::Element::F32, {}}, ResultRole::Fault, 4}};
+  step.results = {{{"loss", TINYC_F32, {}}, ResultRole::Loss, 0},
+                  {{"x is negative", TINYC_F32, {}}, ResultRole::Fault, 4}};
   return program;
 }
 
@@ -124,7 +124,7 @@ TEST_F(Package, EveryKindOfLibrarySharesAHost) {
 TEST_F(Package, AnyNameStaysTextInTheHeader) {
   Program program = toy();
   for (const char *name : {"a.b", "a_b", "A b", "*/ oops /*", "é\n#error\\", "?\?/", "x_elements"})
-    program.manifest.inputs.push_back({name, Manifest::Element::U8, {2, 3}});
+    program.manifest.inputs.push_back({name, TINYC_U8, {2, 3}});
   ASSERT_EQ(write(program, PackageKind::Object, "toy.o"), "");
   EXPECT_EQ(runHost("#include \"toy.h\"\n"
                     "int main(void) { return 10 * TOY_INPUT_A_B_3 + TOY_INPUT_A_B_ELEMENTS; }\n",

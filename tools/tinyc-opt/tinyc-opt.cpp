@@ -28,6 +28,7 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   registry
       .insert<tiny::TinyDialect, kernel::KernelDialect, arith::ArithDialect, math::MathDialect>();
+  cl::AddExtraVersionPrinter([](raw_ostream &out) { out << "tinyc-opt " TINYC_VERSION "\n"; });
   registerPass([] { return createCanonicalizerPass(); });
   registerPasses(settingsFromFlags);
   return asMainReturnCode(MlirOptMain(argc, argv, "tinyc's passes\n", registry));

@@ -99,7 +99,7 @@ Value TargetBuilder::combine(Combiner combiner, Value lhs, Value rhs) {
     return select(arith::CmpFOp::create(*this, UNO, a, a), a,
                   select(arith::CmpFOp::create(*this, isMax ? OGT : OLT, a, b), a, b));
   }
-  if (element.getIntOrFloatBitWidth() > 8)
+  if (tiny::isSigned(element))
     return isMax ? binary<arith::MaxSIOp>(lhs, rhs) : binary<arith::MinSIOp>(lhs, rhs);
   return isMax ? binary<arith::MaxUIOp>(lhs, rhs) : binary<arith::MinUIOp>(lhs, rhs);
 }

@@ -1,8 +1,8 @@
 #include "compiler/targets/cpu/Backend.h"
 
+#include "compiler/targets/common/Generate.h"
 #include "compiler/targets/common/Math.h"
 
-#include "mlir/IR/Threading.h"
 #include "llvm/IR/Module.h"
 
 namespace tinyc::compiler::cpu {
@@ -23,16 +23,13 @@ LogicalResult generatePart(OwningOpRef<ModuleOp> part, const Machine &machine, F
 } // namespace
 
 FailureOr<std::vector<std::string>> generate(Code &code, const Machine &machine, Format format) {
-  std::vector<std::string> files(code.parts.size());
-  if (files.empty())
-    return files;
+  if (code.parts.empty())
+    return std::vector<std::string>();
   MLIRContext *context = code.parts.front()->getContext();
   prepareForLlvm(*context);
-  if (failed(failableParallelForEachN(context, 0, files.size(), [&](size_t index) {
-        return generatePart(std::move(code.parts[index]), machine, format, files[index]);
-      })))
-    return failure();
-  return files;
+  return generateEach(context, MutableArrayRef(code.parts), [&](auto &part, std::string &contents) {
+    return generatePart(std::move(part), machine, format, contents);
+  });
 }
 
 } // namespace tinyc::compiler::cpu

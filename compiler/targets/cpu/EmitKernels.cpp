@@ -5,6 +5,7 @@
 #include "compiler/targets/cpu/EmitKernels.h"
 
 #include "compiler/memory/Places.h"
+#include "compiler/memory/Signature.h"
 #include "compiler/targets/common/RuntimePlace.h"
 #include "compiler/targets/cpu/EmitNest.h"
 #include "runtime/Abi.h"
@@ -19,9 +20,7 @@ struct Pointers {
   explicit Pointers(NestOp nest) {
     DenseMap<const void *, size_t> byPlace;
     for (const Access &access : accessesOf(nest)) {
-      PlaceAttr place = placeOf(access.tensor);
-      const void *key = place ? place.getAsOpaquePointer() : access.tensor.getAsOpaquePointer();
-      auto [entry, isNew] = byPlace.try_emplace(key, distinct.size());
+      auto [entry, isNew] = byPlace.try_emplace(storageOf(access.tensor), distinct.size());
       if (isNew)
         distinct.push_back(access.tensor);
       positions[access.tensor] = entry->second;
@@ -37,42 +36,12 @@ int64_t roundsOf(NestOp nest) {
   return launch ? launch.getRounds() : 0;
 }
 
-/// All that a nest's code depends on. Types and attributes are unique, so addresses identify them.
-std::vector<uintptr_t> fingerprintOf(NestOp nest, const Pointers &pointers) {
-  std::vector<uintptr_t> words = {static_cast<uintptr_t>(roundsOf(nest))};
-  auto add = [&](auto unique) {
-    words.push_back(std::bit_cast<uintptr_t>(unique.getAsOpaquePointer()));
-  };
-  DenseMap<Value, size_t> numbers;
-  auto addValue = [&](Value value) {
-    add(value.getType());
-    if (auto argument = dyn_cast<BlockArgument>(value))
-      words.push_back(~uintptr_t{argument.getArgNumber()});
-    else if (pointers.positions.contains(value))
-      words.push_back(pointers.positions.at(value));
-    else
-      words.push_back(numbers.try_emplace(value, numbers.size()).first->second);
-  };
-  add(nest.getParallelAttr());
-  add(nest.getReducingAttr());
-  add(nest.getScheduleAttr());
-  llvm::for_each(nest.getResults(), addValue);
-  for (Operation &op : *nest.getBody()) {
-    add(op.getName());
-    add(op.getPropertiesAsAttribute());
-    llvm::for_each(op.getOperands(), addValue);
-    llvm::for_each(op.getResults(), addValue);
-  }
-  return words;
-}
-
 class KernelEmitter {
 public:
   KernelEmitter(ModuleOp module, const Machine &machine, size_t mostParts)
       : b(UnknownLoc::get(module.getContext()), module.getContext()), machine(machine),
         mostParts(mostParts) {
-    prefix = llvm::formatv("{0}_v{1}", (*module.getOps<tiny::ModelOp>().begin()).getModelName(),
-                           machine.level);
+    prefix = llvm::formatv("{0}_v{1}", modelOf(module).getModelName(), machine.level);
   }
 
   void emit(Operation *kernel, const Twine &name) {
@@ -108,7 +77,7 @@ public:
 private:
   LLVM::LLVMFuncOp functionFor(NestOp nest) {
     const Pointers pointers(nest);
-    LLVM::LLVMFuncOp &function = functions[fingerprintOf(nest, pointers)];
+    LLVM::LLVMFuncOp &function = functions[{signatureOf(nest), nest.getScheduleAttr()}];
     if (function)
       return function;
     SmallVector<Type> types(2, b.getI64Type());
@@ -185,7 +154,7 @@ private:
   const Machine &machine;
   size_t mostParts, part = 0;
   std::string prefix;
-  std::map<std::vector<uintptr_t>, LLVM::LLVMFuncOp> functions;
+  DenseMap<std::pair<ArrayAttr, ScheduleAttr>, LLVM::LLVMFuncOp> functions;
   SmallVector<int64_t> sizes;
   DenseSet<std::pair<size_t, Operation *>> declared;
 };

@@ -4,6 +4,9 @@
 
 #include "compiler/targets/cpu/EmitNest.h"
 
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Dataflow.h"
+
 using namespace mlir::kernel;
 using llvm::divideCeilSigned;
 

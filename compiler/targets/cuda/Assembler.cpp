@@ -2,7 +2,6 @@
 
 #include "compiler/support/TemporaryFolder.h"
 
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 
@@ -22,23 +21,13 @@ std::optional<std::string> findAssembler() {
   return std::nullopt;
 }
 
-static Expected<std::string> readFile(StringRef path) {
-  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
-  if (!buffer)
-    return createFileError(path, buffer.getError());
-  return (*buffer)->getBuffer().str();
-}
-
 Expected<std::string> assemble(StringRef assembler, StringRef ptx, StringRef arch) {
   Expected<TemporaryFolder> folder = TemporaryFolder::create();
   if (!folder)
     return folder.takeError();
   const std::string source = folder->pathOf("kernels.ptx"), cubin = folder->pathOf("kernels.cubin"),
                     log = folder->pathOf("log");
-  if (Error error = writeToOutput(source, [&](raw_ostream &stream) {
-        stream << ptx;
-        return Error::success();
-      }))
+  if (Error error = folder->write("kernels.ptx", ptx))
     return error;
 
   std::string reason;
@@ -47,9 +36,9 @@ Expected<std::string> assemble(StringRef assembler, StringRef ptx, StringRef arc
                                          {assembler, "-arch", arch, "-o", cubin, source},
                                          std::nullopt, {StringRef(), log, log}, 0, 0, &reason);
   if (status == 0)
-    return readFile(cubin);
+    return folder->read("kernels.cubin");
   if (reason.empty())
-    reason = expectedToOptional(readFile(log)).value_or("");
+    reason = expectedToOptional(folder->read("log")).value_or("");
   return createStringError(assembler + " failed: " + StringRef(reason).split('\n').first);
 }
 

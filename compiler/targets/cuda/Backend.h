@@ -5,10 +5,6 @@
 
 namespace tinyc::compiler::cuda {
 
-/// The compute capabilities that names such as `sm_80` stand for: at least one, from the lowest up.
-FailureOr<SmallVector<int64_t>> parseArchs(Location location, ArrayRef<std::string> names);
-std::string nameOf(int64_t arch);
-
 /// Takes the kernels through LLVM, in parallel, and gives each one's PTX. That runs on `arch` and
 /// on all later architectures.
 FailureOr<std::vector<std::string>> generate(MutableArrayRef<gpu::Kernel> kernels, int64_t arch);

@@ -1,5 +1,6 @@
 #include "compiler/targets/cuda/Modules.h"
 
+#include "compiler/targets/cuda/Archs.h"
 #include "compiler/targets/cuda/Assembler.h"
 #include "compiler/targets/cuda/Backend.h"
 
@@ -30,7 +31,7 @@ static void addCubins(MutableArrayRef<Manifest::Module> modules, StringRef assem
 
 void addModules(Manifest &manifest, ArrayRef<std::string> ptx, ArrayRef<int64_t> archs,
                 Location location) {
-  manifest.target = Manifest::Target::Cuda;
+  manifest.target = Target::Cuda;
   manifest.arch = llvm::join(llvm::map_to_vector(archs, nameOf), ",");
   manifest.archLevel = archs.front();
   for (size_t first = 0; first < ptx.size(); first += kernelsPerModule)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/package/Manifest.h"
+#include "compiler/Manifest.h"
 
 namespace tinyc::compiler::cuda {
 

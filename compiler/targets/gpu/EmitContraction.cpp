@@ -49,7 +49,7 @@ class ContractionEmitter {
 public:
   ContractionEmitter(Frame &frame, const Tiling &tiling)
       : frame(frame), b(frame.b), target(frame.target), nest(frame.nest), tiling(tiling),
-        tile(tiling.tile), dot(*nest.getOps<DotOp>().begin()), product(target.productFor(tile)),
+        tile(tiling.tile), dot(dotOf(nest)), product(target.productFor(tile)),
         corner(delinearize(frame.group, tilesOf(nest, tiling))) {
     for (unsigned side : {0, 1}) {
       factors[side] = describe(side);

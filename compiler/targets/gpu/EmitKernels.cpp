@@ -1,5 +1,6 @@
 #include "compiler/targets/gpu/EmitKernels.h"
 
+#include "compiler/nest/Dataflow.h"
 #include "compiler/targets/gpu/Bookkeeping.h"
 #include "compiler/targets/gpu/EmitNest.h"
 

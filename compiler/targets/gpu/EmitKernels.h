@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/package/Manifest.h"
+#include "compiler/Manifest.h"
 #include "compiler/targets/gpu/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -1,3 +1,4 @@
+#include "compiler/nest/Costs.h"
 #include "compiler/targets/gpu/Planning.h"
 
 using namespace mlir::kernel;

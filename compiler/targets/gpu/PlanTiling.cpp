@@ -76,11 +76,10 @@ std::optional<Tiling> planTiling(NestOp nest, const Settings &settings) {
     return std::nullopt;
   auto dot = cast<DotOp>(reductions.front());
   const Variation variation(nest);
-  const LoopSet parallel = (LoopSet{1} << nest.getParallel().size()) - 1;
+  const LoopSet parallel = parallelLoopsOf(nest);
   const std::array loops = loopsOfFactors(dot, variation, parallel);
   const LoopSet common = loops[0] & loops[1] & parallel;
-  const SmallVector<Access> accesses = accessesOf(nest);
-  const auto stores = llvm::filter_to_vector(accesses, [](const Access &a) { return !a.isLoad(); });
+  const SmallVector<Access> accesses = accessesOf(nest), stores = writesOf(nest);
 
   // B is the factor that walks the result's rows in memory, so that stores are coalesced.
   Tiling tiling;

@@ -1,4 +1,4 @@
-#include "compiler/schedule/Partials.h"
+#include "compiler/nest/Partials.h"
 #include "compiler/targets/gpu/Planning.h"
 
 using namespace mlir::kernel;

@@ -1,8 +1,8 @@
 #include "compiler/targets/vulkan/Backend.h"
 
+#include "compiler/targets/common/Generate.h"
 #include "compiler/targets/vulkan/Convert.h"
 
-#include "mlir/IR/Threading.h"
 #include "mlir/Target/SPIRV/Serialization.h"
 
 #include <spirv-tools/linker.hpp>
@@ -58,14 +58,9 @@ LogicalResult generateModule(gpu::Kernel &kernel, std::string &contents) {
 } // namespace
 
 FailureOr<std::vector<std::string>> generate(MutableArrayRef<gpu::Kernel> kernels) {
-  std::vector<std::string> modules(kernels.size());
-  if (!kernels.empty() && failed(failableParallelForEachN(kernels.front().module->getContext(), 0,
-                                                          kernels.size(), [&](size_t index) {
-                                                            return generateModule(kernels[index],
-                                                                                  modules[index]);
-                                                          })))
-    return failure();
-  return modules;
+  if (kernels.empty())
+    return std::vector<std::string>();
+  return generateEach(kernels.front().module->getContext(), kernels, generateModule);
 }
 
 FailureOr<std::string> join(Location location, ArrayRef<std::string> modules) {

@@ -82,3 +82,14 @@ tiny.function step batch 4 {
     tiny.yield %x : tensor<4xf32>
   }
 }
+
+// -----
+
+tiny.model "stuck" sampler shuffle
+tiny.state parameter @idle : tensor<f32>
+tiny.function step batch 1 {
+  // expected-warning @below {{no gradient of the loss reaches a trained parameter}}
+  %zero = tiny.constant dense<0.0> : tensor<f32>
+  %none = tiny.step_gradient @idle, %zero {unreached} : tensor<f32>
+  tiny.result loss "loss" %zero : tensor<f32>
+}

@@ -29,7 +29,7 @@ foreach(target instrumented_json instrumented_tuning)
 endforeach()
 
 tinyc_add_fuzzer(model "Model.cpp;MutateJson.cpp" instrumented_json instrumented_dsl tinyc_dialects)
-tinyc_add_fuzzer(tuning "Tuning.cpp;MutateJson.cpp" instrumented_tuning tinyc_package tinyc_passes)
+tinyc_add_fuzzer(tuning "Tuning.cpp;MutateJson.cpp" instrumented_tuning tinyc_passes tinyc_support)
 foreach(target fuzz_model fuzz_tuning)
   target_link_libraries(${target} PRIVATE tinyc_mlir)
   target_sources(${target} PRIVATE BesideMlir.cpp)

@@ -1,3 +1,5 @@
+// Reductions that are made in parts, which a second nest combines.
+
 #pragma once
 
 #include "compiler/nest/Editing.h"

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "compiler/Machine.h"
 #include "dialects/tiny/Tiny.h"
 #include "runtime/Abi.h"
+#include "tinyc/runtime.h"
 
 #include <array>
 #include <string>
@@ -12,12 +14,9 @@ namespace tinyc::compiler {
 /// All that the runtime and the generated header need to know about a model compiled for one
 /// architecture. Offsets are in bytes.
 struct Manifest {
-  /// In memory a `Bool` is a byte that holds 0 or 1.
-  enum class Element { F32, I64, I32, U8, Bool };
-
   struct Tensor {
     std::string name;
-    Element element = Element::F32;
+    tinyc_dtype dtype = TINYC_F32;
     std::vector<int64_t> shape;
   };
 
@@ -38,8 +37,6 @@ struct Manifest {
     /// Entries of the first axis per row of the batch; 0 if it depends on no input.
     int64_t perRow = 0;
   };
-
-  enum class Target { Cpu, Vulkan, Cuda };
 
   /// One whole tensor that a GPU kernel reads or writes.
   struct Argument {

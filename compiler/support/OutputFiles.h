@@ -21,4 +21,7 @@ bool isStream(llvm::StringRef path);
 /// program that has an old library loaded keeps it.
 llvm::Error replaceFiles(llvm::ArrayRef<OutputFile> files);
 
+/// Replaces one file, whole or not at all.
+llvm::Error writeWholeFile(llvm::StringRef path, llvm::StringRef contents);
+
 } // namespace tinyc::compiler

@@ -1,4 +1,4 @@
-#include "compiler/package/OutputFiles.h"
+#include "compiler/support/OutputFiles.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
@@ -95,6 +95,10 @@ Error replaceFiles(ArrayRef<OutputFile> files) {
     if (Error error = cannotWrite(file.path, fs::rename(file.temporary, file.target)))
       return error;
   return Error::success();
+}
+
+Error writeWholeFile(StringRef path, StringRef contents) {
+  return replaceFiles(OutputFile{path.str(), contents.str()});
 }
 
 } // namespace tinyc::compiler

@@ -1,0 +1,65 @@
+#include "compiler/nest/Costs.h"
+
+using namespace mlir::kernel;
+
+namespace tinyc::compiler {
+
+double costOf(Operation *op) {
+  if (isa<arith::ConstantOp, WithinOp>(op))
+    return 0;
+  if (isa<arith::DivFOp, math::SqrtOp>(op))
+    return 6;
+  if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
+    return 18;
+  if (isa<math::SinOp, math::CosOp, math::PowFOp>(op))
+    return 100;
+  // These go lane by lane.
+  if (isa<arith::DivSIOp, arith::DivUIOp, ShuffleOp>(op))
+    return 300;
+  return 1;
+}
+
+double bodyCostOf(NestOp nest) {
+  double cost = 0;
+  for (Operation &op : *nest.getBody())
+    cost += costOf(&op);
+  return cost;
+}
+
+double cyclesOf(NestOp nest, const Machine &machine) {
+  const DenseSet<Operation *> reducing = reducingOpsOf(nest);
+  double inner = 0, outer = 0;
+  for (Operation &op : *nest.getBody())
+    (reducing.contains(&op) ? inner : outer) += costOf(&op) / (2.0 * machine.lanes);
+  if (isContraction(nest))
+    inner = 1 / machine.productsPerCycle();
+  return productOf(nest.getParallel()) * (outer + inner * productOf(nest.getReducing()));
+}
+
+double memoryCyclesOf(NestOp nest, const Machine &machine) {
+  double cycles = 0;
+  for (const Access &access : accessesOf(nest))
+    cycles += access.bytes() * machine.cyclesPerByte(access.bytes());
+  return cycles;
+}
+
+int64_t runsOf(NestOp nest) {
+  auto launch = dyn_cast<LaunchOp>(nest->getParentOp());
+  return launch ? launch.getTasks() * launch.getRounds() : 1;
+}
+
+int64_t flopsOf(Operation *kernel) {
+  int64_t flops = 0;
+  kernel->walk([&](NestOp nest) {
+    const DenseSet<Operation *> reducing = reducingOpsOf(nest);
+    for (Operation &op : *nest.getBody())
+      if (!isa<LoadOp, arith::ConstantOp, arith::SelectOp>(op) && op.getNumResults() == 1 &&
+          op.getResult(0).getType().isF32())
+        flops += (isa<DotOp, math::FmaOp>(op) ? 2 : 1) * runsOf(nest) *
+                 productOf(nest.getParallel()) *
+                 (reducing.contains(&op) ? productOf(nest.getReducing()) : 1);
+  });
+  return flops;
+}
+
+} // namespace tinyc::compiler

@@ -1,0 +1,23 @@
+// Estimates of the work in a nest.
+
+#pragma once
+
+#include "compiler/nest/Nest.h"
+
+namespace tinyc::compiler {
+
+/// Roughly the vector instructions that an op takes, and that one run of a body takes.
+double costOf(Operation *op);
+double bodyCostOf(kernel::NestOp nest);
+
+/// The cycles that a whole nest takes to compute, and to stream its tensors.
+double cyclesOf(kernel::NestOp nest, const Machine &machine);
+double memoryCyclesOf(kernel::NestOp nest, const Machine &machine);
+
+/// How often its kernel runs a nest: in a launch, once for each slice.
+int64_t runsOf(kernel::NestOp nest);
+
+/// The floating-point operations of a nest or a launch.
+int64_t flopsOf(Operation *kernel);
+
+} // namespace tinyc::compiler
