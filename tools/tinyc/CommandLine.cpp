@@ -1,6 +1,6 @@
 #include "tools/tinyc/CommandLine.h"
 
-#include "compiler/package/OutputFiles.h"
+#include "compiler/support/OutputFiles.h"
 #include "frontends/json/Schema.h"
 
 #include "llvm/Support/FileSystem.h"
