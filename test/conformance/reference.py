@@ -47,11 +47,24 @@ def whole(value):
     """Turn 4.0 into 4, for attributes and shapes."""
     if isinstance(value, list):
         return [whole(item) for item in value]
-    return (
-        int(value)
-        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-        else value
-    )
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if is_whole else value
+
+
+def as_list(value):
+    return value if isinstance(value, list) else [value]
+
+
+def rows_of(data, start, count):
+    return {name: tensor[start : start + count] for name, tensor in data.items()}
+
+
+def repetitions(raw, names):
+    """The suffix of its name, and the names in scope, for each time that a node runs."""
+    if "repeat" not in raw:
+        return [("", names)]
+    count = whole(resolve(raw["repeat"], names))
+    return [(f".{index}", {**names, "index": index}) for index in range(count)]
 
 
 def initial(shape, init):
@@ -81,14 +94,10 @@ class Node(dict):
     """What an op sees: its attributes, the mode, and its parameters."""
 
     def __init__(self, model, op, path, attributes, find):
-        super().__init__(
-            {
-                key: find(value)
-                if key in ("weight", "bias") and isinstance(value, str)
-                else whole(value)
-                for key, value in attributes.items()
-            }
-        )
+        super().__init__({key: whole(value) for key, value in attributes.items()})
+        for role in ("weight", "bias"):
+            if isinstance(self.get(role), str):
+                self[role] = find(self[role])
         self.model, self.op, self.path, self.training = model, op, path, model.training
 
     def pick(self, *keys):
@@ -190,54 +199,40 @@ class Model:
 
         for position, raw in enumerate(nodes):
             op, name = raw["op"], raw.get("name", f"#{position}")
-            sources = [] if op in SOURCES else resolve(raw.get("in", "_"), names)
-            operands = [
-                find(source) for source in (sources if isinstance(sources, list) else [sources])
-            ]
+            sources = [] if op in SOURCES else as_list(resolve(raw.get("in", "_"), names))
+            operands = [find(source) for source in sources]
             result = operands[0] if operands else None
-            given = dict(self.spec.get("defaults", {}).get(op, {}))
-            for key, value in raw.items():
-                given[key] = (
-                    {**given[key], **value}
-                    if isinstance(value, dict) and isinstance(given.get(key), dict)
-                    else value
-                )
-            for index in range(whole(resolve(raw["repeat"], names))) if "repeat" in raw else [None]:
-                suffix, local = (
-                    ("", names) if index is None else (f".{index}", {**names, "index": index})
-                )
+            for suffix, local in repetitions(raw, names):
                 path = prefix + name + suffix
                 if resolve(raw.get("if", True), local):
-                    attributes = resolve(
-                        {key: value for key, value in given.items() if key not in STRUCTURE}, local
-                    )
-                    home = (
-                        self.homes[prefix + raw["share"]]
-                        if "share" in raw
-                        else owner + name + suffix
-                    )
+                    attributes = resolve(self._attributes(raw), local)
+                    shared = raw.get("share")
+                    home = self.homes[prefix + shared] if shared else owner + name + suffix
                     args = [result, *operands[1:]] if operands else []
                     if block := self.spec.get("blocks", {}).get(op):
-                        values.update(
-                            {
-                                f"{path}.{key}": value
-                                for key, value in zip(
-                                    block.get("inputs", ["x"]), args, strict=False
-                                )
-                            }
-                        )
+                        for key, value in zip(block.get("inputs", ["x"]), args, strict=False):
+                            values[f"{path}.{key}"] = value
                         inner = in_order({**block.get("args", {}), **attributes}, config)
                         result = self._graph(
                             block["graph"], values, path + ".", home + ".", result, inner, config
                         )
                     else:
-                        result = self._op(
-                            Node(self, op, home, attributes, find), args, values, path
-                        )
+                        node = Node(self, op, home, attributes, find)
+                        result = self._op(node, args, values, path)
                     self.homes[path] = home
                 values[path] = result
             values[prefix + name] = previous = result
         return previous
+
+    def _attributes(self, raw):
+        """A node's own over its op's defaults, with two objects merged key by key."""
+        merged = dict(self.spec.get("defaults", {}).get(raw["op"], {}))
+        for key, value in raw.items():
+            if isinstance(value, dict) and isinstance(merged.get(key), dict):
+                merged[key] = merged[key] | value
+            elif key not in STRUCTURE:
+                merged[key] = value
+        return merged
 
     def _op(self, node, operands, values, path):
         if node.op == "if_training":
@@ -257,38 +252,28 @@ class Model:
         """Yield (values, rows) for each evaluation batch."""
         size, rows = self.batch(False), len(next(iter(data.values()), [0]))
         for start in range(0, rows, size):
-            yield (
-                self.trace(
-                    {name: tensor[start : start + size] for name, tensor in data.items()}, False
-                ),
-                min(size, rows - start),
-            )
+            yield self.trace(rows_of(data, start, size), False), min(size, rows - start)
 
     @torch.no_grad()
     def whiten(self, data):
         """Give each 2-D convolution with a `whitening` init its filters."""
         for name, value in next(self._passes(data))[0].items():
-            weight = (
-                value.node.get("weight")
-                if value.node is not None and value.node.path == name
-                else None
-            )
+            owns = value.node is not None and value.node.path == name
+            weight = value.node.get("weight") if owns else None
             init = weight.get("init") if isinstance(weight, dict) else None
             if isinstance(init, dict) and init["type"] == "whitening":
-                filters, moment, count = self.state[f"{name}.weight"], 0, 0
-                for values, _ in self._passes(data):
-                    patches = (
-                        F.unfold(values[name].operands[0].get(), filters.shape[2:])
-                        .transpose(1, 2)
-                        .flatten(0, 1)
-                        .double()
-                    )
-                    moment, count = moment + patches.T @ patches, count + len(patches)
-                sizes, vectors = (part.flip(-1) for part in torch.linalg.eigh(moment / count))
-                vectors = vectors * vectors.gather(0, vectors.abs().argmax(0, keepdim=True)).sign()
-                filters.copy_(
-                    (vectors / (sizes + init.get("eps", 0.01)).sqrt()).T.reshape(filters.shape)
-                )
+                self._whiten_layer(name, data, init.get("eps", 0.01))
+
+    def _whiten_layer(self, name, data, eps):
+        filters, moment, count = self.state[f"{name}.weight"], 0, 0
+        for values, _ in self._passes(data):
+            patches = F.unfold(values[name].operands[0].get(), filters.shape[2:])
+            patches = patches.transpose(1, 2).flatten(0, 1).double()
+            moment += patches.T @ patches
+            count += len(patches)
+        sizes, vectors = (part.flip(-1) for part in torch.linalg.eigh(moment / count))
+        vectors = vectors * vectors.gather(0, vectors.abs().argmax(0, keepdim=True)).sign()
+        filters.copy_((vectors / (sizes + eps).sqrt()).T.reshape(filters.shape))
 
     @torch.no_grad()
     def predict(self, data):
@@ -297,69 +282,58 @@ class Model:
             {name: values[name].get() for name in self.spec.get("outputs", [])}
             for values, _ in self._passes(data)
         ]
-        return (
-            {name: torch.cat([outputs[name] for outputs in passes]) for name in passes[0]}
-            if data
-            else passes[0]
-        )
+        if not data:
+            return passes[0]
+        return {name: torch.cat([outputs[name] for outputs in passes]) for name in passes[0]}
 
     @torch.no_grad()
     def evaluate(self, data):
-        sums, total = dict.fromkeys([self.recipe["loss"], *self.recipe.get("metrics", [])], 0.0), 0
+        sums = dict.fromkeys([self.recipe["loss"], *self.recipe.get("metrics", [])], 0.0)
+        total = 0
         for values, rows in self._passes(data):
-            sums, total = (
-                {
-                    name: value + rows * values[name].get().double().mean().item()
-                    for name, value in sums.items()
-                },
-                total + rows,
-            )
+            for name in sums:
+                sums[name] += rows * values[name].get().double().mean().item()
+            total += rows
         return {name: value / total for name, value in sums.items()}
 
-    def train(self, data, steps):
-        """Update `steps` times; return the losses, rates, last gradients and metrics."""
-        size, count = self.batch(True), self.recipe.get("accumulate", 1)
-        per_epoch = len(next(iter(data.values()))) // (size * count) if data else 1
-        groups = (
-            self.recipe["optimizer"]
-            if isinstance(self.recipe["optimizer"], list)
-            else [self.recipe["optimizer"]]
-        )
+    def _optimizers(self, groups):
+        """One for each group, with the parameters that no earlier group has taken."""
         optimizers, left = [], sorted(self.trainable)
         for group in groups:
             mine = [name for name in left if matches(name, group.get("params", ["*"]))]
             left = [name for name in left if name not in mine]
             optimizers.append(make_optimizer(group, [self.state[name] for name in mine]))
-        losses, rates, metrics = (
-            [],
-            [],
-            {name: [0.0] * steps for name in self.recipe.get("metrics", [])},
-        )
+        return optimizers
+
+    def train(self, data, steps):
+        """Update `steps` times; return the losses, rates, last gradients and metrics."""
+        size, count = self.batch(True), self.recipe.get("accumulate", 1)
+        per_epoch = len(next(iter(data.values()))) // (size * count) if data else 1
+        groups = as_list(self.recipe["optimizer"])
+        optimizers = self._optimizers(groups)
+        losses, rates = [0.0] * steps, []
+        metrics = {name: [0.0] * steps for name in self.recipe.get("metrics", [])}
         for step in range(steps):
-            self.step, total = step, 0.0
+            self.step = step
             for optimizer in optimizers:
                 optimizer.zero_grad()
             for part in range(count):
-                start = (self.step % per_epoch * count + part) * size
-                values = self.trace(
-                    {name: tensor[start : start + size] for name, tensor in data.items()}, True
-                )
+                start = (step % per_epoch * count + part) * size
+                values = self.trace(rows_of(data, start, size), True)
                 loss = values[self.recipe["loss"]].get().mean() / count
                 loss.backward()
-                total += loss.item()
+                losses[step] += loss.item()
                 for name, series in metrics.items():
-                    series[self.step] += values[name].get().double().mean().item() / count
+                    series[step] += values[name].get().double().mean().item() / count
             grads = {
                 name: self.state[name].grad.clone()
                 for name in self.trainable
                 if self.state[name].grad is not None
             }
             if "clip_grad_norm" in self.recipe:
-                torch.nn.utils.clip_grad_norm_(
-                    [self.state[name] for name in grads], self.recipe["clip_grad_norm"]
-                )
-            losses.append(total)
-            rates.append([rate(group, self.step, steps, per_epoch) for group in groups])
+                reached = [self.state[name] for name in grads]
+                torch.nn.utils.clip_grad_norm_(reached, self.recipe["clip_grad_norm"])
+            rates.append([rate(group, step, steps, per_epoch) for group in groups])
             for optimizer, lr in zip(optimizers, rates[-1], strict=True):
                 optimizer.param_groups[0]["lr"] = lr
                 optimizer.step()
@@ -368,4 +342,4 @@ class Model:
 
 
 def matches(name, globs):
-    return any(fnmatch.fnmatchcase(name, glob) for glob in globs)
+    return any(fnmatch.fnmatchcase(name, glob) for glob in as_list(globs))

@@ -30,45 +30,9 @@ def dtype_of(name):
     }[name]
 
 
-@op(
-    "neg",
-    "abs",
-    "square",
-    "sqrt",
-    "rsqrt",
-    "reciprocal",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "sin",
-    "cos",
-    "tanh",
-    "sigmoid",
-    "erf",
-    "floor",
-    "sign",
-    "relu",
-    "detach",
-    "logical_not",
-    "add",
-    "sub",
-    "mul",
-    "div",
-    "pow",
-    "maximum",
-    "minimum",
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "logical_and",
-    "logical_or",
-    "where",
-    "matmul",
-)
+@op(*"neg abs square sqrt rsqrt reciprocal exp expm1 log log1p sin cos tanh sigmoid erf".split())
+@op(*"floor sign relu detach logical_not logical_and logical_or where matmul".split())
+@op(*"add sub mul div pow maximum minimum eq ne lt le gt ge".split())
 def _plain(n, *xs):
     return getattr(torch, n.op)(*map(torch.as_tensor, xs))
 
@@ -116,7 +80,6 @@ OPS.update(
     randn=lambda n: torch.randn(n["shape"]),
     step=lambda n: torch.tensor(n.model.step),
     upsample=lambda n, x: F.interpolate(x, **n.pick("scale_factor", "mode")),
-    if_training=lambda n, a, b: a if n.training else b,
     dropout=lambda n, x: F.dropout(x, n.get("p", 0.5), n.training),
 )
 
@@ -170,13 +133,10 @@ def _attention(n, q, k, v, mask=None):
     dropout = n.get("dropout_p", 0.0) if n.training else 0.0
     if n.get("is_causal"):
         past = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).tril()
-        mask = (
-            past
-            if mask is None
-            else mask & past
-            if mask.dtype == torch.bool
-            else mask.where(past, -math.inf)
-        )
+        if mask is None:
+            mask = past
+        else:
+            mask = mask & past if mask.dtype == torch.bool else mask.where(past, -math.inf)
     return F.scaled_dot_product_attention(q, k, v, mask, dropout, **n.pick("scale"))
 
 
@@ -188,10 +148,8 @@ def _affine(n, size):
 def _batch_norm(n, x):
     mean = var = None
     if n.get("track_running_stats", True):
-        mean, var = (
-            n.buffer("running_mean", torch.zeros(x.shape[1])),
-            n.buffer("running_var", torch.ones(x.shape[1])),
-        )
+        mean = n.buffer("running_mean", torch.zeros(x.shape[1]))
+        var = n.buffer("running_var", torch.ones(x.shape[1]))
         n.buffer("num_batches_tracked", torch.tensor(0)).add_(int(n.training))
     weight, bias = _affine(n, x.shape[1])
     return torch.batch_norm(
@@ -244,9 +202,8 @@ def _pointwise_loss(n, x, target):
 @op("accuracy")
 def _accuracy(n, scores, target):
     counted = target.long() != n.get("ignore_index", -100)
-    return (scores.argmax(n.get("dim", 1)) == target)[counted].to(
-        scores.dtype
-    ).sum() / counted.sum().clamp(min=1)
+    right = scores.argmax(n.get("dim", 1)) == target
+    return right[counted].to(scores.dtype).sum() / counted.sum().clamp(min=1)
 
 
 # The augmentations below show the distribution; their draws are not tinyc's.
@@ -266,10 +223,8 @@ def _random_crop(n, x):
     if not n.training:
         return x
     pad, (height, width) = n["padding"], x.shape[-2:]
-    padded, offsets = (
-        F.pad(x, [pad] * 4, n.get("mode", "constant")),
-        torch.randint(2 * pad + 1, (len(x), 2)),
-    )
+    padded = F.pad(x, [pad] * 4, n.get("mode", "constant"))
+    offsets = torch.randint(2 * pad + 1, (len(x), 2))
     return torch.stack(
         [
             row[..., top : top + height, left : left + width]
@@ -286,8 +241,6 @@ def _cutmix(n, images, labels):
         for row in mask:
             top, left = torch.randint(height - size + 1, ()), torch.randint(width - size + 1, ())
             row[..., top : top + size, left : left + size] = True
-        images, labels = (
-            torch.where(mask, images[other], images),
-            labels.lerp(labels[other], size * size / (height * width)),
-        )
+        images = torch.where(mask, images[other], images)
+        labels = labels.lerp(labels[other], size * size / (height * width))
     return {"images": images, "labels": labels}

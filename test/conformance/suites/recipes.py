@@ -61,6 +61,15 @@ def cases():
             {"type": "sgd", "lr": 0.2, "schedule": cycle},
         ],
     )
+    steps = {"type": "step", "step_size": 3}
+    rise = {"type": "one_cycle", "start_factor": 0.1, "end_factor": 0.1}
+    yield trained(
+        "schedule_defaults",
+        [
+            {"type": "sgd", "params": "*.bias", "lr": 0.2, "schedule": steps},
+            {"type": "sgd", "lr": 0.2, "schedule": rise},
+        ],
+    )
     yield trained("freeze", {"type": "sgd", "lr": 0.5}, freeze=["l1.*"])
     yield trained("clip", {"type": "sgd", "lr": 0.5}, clip_grad_norm=0.2)
     yield trained("accumulate", {"type": "adam", "lr": 0.01}, accumulate=2)
