@@ -8,6 +8,7 @@ tinyc_add_library(tinyc_dsl
   Module.cpp
   Optimizers.cpp
   Schedules.cpp
+  Spelling.cpp
   Tensor.cpp
   Trace.cpp
   Training.cpp

@@ -108,10 +108,8 @@ Tensor Call::checked(Tensor index, int64_t size, StringRef what, Tensor exempt) 
   if (exempt.defined())
     valid = valid || exempt;
   const Trace::Frame &frame = trace.frames().back();
-  // A front end numbers the nodes that have no name, and the number would mean nothing to a user.
-  bool isNameless = StringRef(frame.path).starts_with("#") || StringRef(frame.path).contains(".#");
   std::string node =
-      isNameless ? compose("the node on line ", frame.place.line) : compose("'", frame.path, "'");
+      isNameless(frame.path) ? compose("the node on line ", frame.place.line) : quote(frame.path);
   std::string message = compose(what, " of ", node, " is outside [0, ", size, ")");
   return wrap(tiny::CheckOp::create(builder(), value(index), value(valid), message));
 }

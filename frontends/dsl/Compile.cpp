@@ -16,6 +16,11 @@ using namespace dsl;
 
 namespace {
 
+static_assert(int(Target::Vulkan) == int(compiler::Target::Vulkan) &&
+              int(Target::Cuda) == int(compiler::Target::Cuda));
+static_assert(int(Precision::Tf32) == int(compiler::Precision::Tf32) &&
+              int(Precision::Bf16) == int(compiler::Precision::Bf16));
+
 compiler::Emit emitFor(const std::string &path, const Place &place) {
   requireAt(place, !path.empty(), "the output's path is empty");
   for (const compiler::OutputKind &kind : compiler::outputKinds)

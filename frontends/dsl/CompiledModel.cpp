@@ -31,11 +31,11 @@ Shape shapeOf(const tinyc_tensor &tensor) { return {tensor.shape, tensor.shape +
 /// Where `name` stands among a model's inputs or outputs.
 size_t find(llvm::StringRef kind, const std::string &name, const tinyc_tensor *const *tensors,
             int64_t count) {
-  std::vector<std::string> names;
+  std::vector<llvm::StringRef> names;
   for (const tinyc_tensor *tensor : llvm::ArrayRef(tensors, count))
     names.emplace_back(tensor->name);
   auto found = llvm::find(names, name);
-  require(found != names.end(), "the model has no ", kind, " '", name, "'", suggest(name, names));
+  require(found != names.end(), "the model has no ", kind, " ", quote(name), suggest(name, names));
   return found - names.begin();
 }
 

@@ -19,6 +19,8 @@ constexpr int64_t maxElements = int64_t{1} << 36;
 constexpr int64_t maxOps = 200'000;
 /// Batches in one step.
 constexpr int64_t maxAccumulate = int64_t{1} << 24;
+/// In all of a recipe's `freeze` and `params`. Each is tried on every parameter.
+constexpr int64_t maxGlobs = 10'000, maxGlobBytes = 1024;
 
 /// Runs the model's function and returns its `tiny` module. Throws `Error`.
 mlir::OwningOpRef<mlir::ModuleOp> buildModule(mlir::MLIRContext &context, const Model &model);
@@ -38,15 +40,12 @@ private:
   Trace &trace;
 };
 
-/// Throws a `Error` at `place`. Inside the model's function, it also names the innermost node
+/// Throws an `Error` at `place`. Inside the model's function, it also names the innermost node
 /// and has a note for each block call around it.
 [[noreturn]] void failAt(const Place &place, const std::string &message);
 
 /// The parameter or buffer of this full name, if the model's function has declared it so far.
 std::optional<Tensor> findState(const std::string &name);
-
-/// The names that `findState` knows, for suggestions.
-std::vector<std::string> stateNames();
 
 /// Such as "[4, 3, 8, 8]".
 std::string toString(const Shape &shape);

@@ -21,7 +21,7 @@ Tensor erfinv(Tensor y) {
 
 /// Draws a tensor of one shape, for each kind of `Init`.
 struct Draw {
-  Tensor operator()(double fill) const { return constant({fill}, shape); }
+  Tensor operator()(Number fill) const { return constant({fill}, shape); }
 
   Tensor operator()(Uniform range) const {
     return rand(shape) * (range.high - range.low) + range.low;
@@ -77,7 +77,7 @@ void checkInit(const Call &call, const Init &init, const Shape &shape) {
 
 void writeInitialState(Trace &trace) {
   for (const StateDeclaration &state : trace.declarations.state) {
-    if (const double *fill = std::get_if<double>(&state.init); fill && *fill == 0)
+    if (const auto *fill = std::get_if<Number>(&state.init); fill && fill->as<double>() == 0)
       continue;
     Call call(state.name, state.place);
     Tensor initial = to(std::visit(Draw{state.shape}, state.init), state.dtype);

@@ -151,22 +151,15 @@ Tensor state(const std::string &name, const Place &place) {
   for (const Trace::Frame &frame : llvm::reverse(call.trace.frames()))
     if (std::optional<Tensor> found = findState(frame.prefix + name))
       return *found;
+  auto known = llvm::to_vector(call.trace.state.keys());
+  llvm::sort(known);
   call.trace.fail(
-      compose("no parameter or buffer is named '", name, "' so far", suggest(name, stateNames())));
+      compose("no parameter or buffer is named ", quote(name), " so far", suggest(name, known)));
 }
 
 std::optional<Tensor> dsl::findState(const std::string &name) {
   Tensor found = Trace::current({}).state.lookup(name);
   return found.defined() ? std::optional(found) : std::nullopt;
-}
-
-std::vector<std::string> dsl::stateNames() {
-  const Trace &trace = Trace::current({});
-  std::vector<std::string> names;
-  for (const StateDeclaration &declaration : trace.declarations.state)
-    if (trace.state.contains(declaration.name))
-      names.push_back(declaration.name);
-  return names;
 }
 
 Tensor input(const std::string &name, const Shape &row_shape, DType dtype, const Place &place) {

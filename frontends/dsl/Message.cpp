@@ -22,17 +22,4 @@ void requireNonNegative(const Place &place, llvm::StringRef attribute, double nu
             "' must be a finite number of at least 0, not ", number);
 }
 
-std::string suggest(llvm::StringRef unknown, llvm::ArrayRef<std::string> known) {
-  unsigned least = std::clamp<size_t>(unknown.size() / 3, 1, 3) + 1;
-  std::string suggestion;
-  for (const std::string &name : known) {
-    unsigned distance = unknown.edit_distance(name, /*AllowReplacements=*/true, least);
-    if (distance < least) {
-      least = distance;
-      suggestion = compose("; did you mean '", name, "'?");
-    }
-  }
-  return suggestion;
-}
-
 } // namespace tinyc::dsl

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "frontends/dsl/Frontend.h"
+#include "frontends/dsl/Spelling.h"
 
 #include "llvm/Support/Format.h"
 #include "llvm/Support/raw_ostream.h"
@@ -39,8 +40,5 @@ void requireAt(const Place &place, bool condition, const Parts &...message) {
 
 /// Refuses a number that is negative, infinite or NaN.
 void requireNonNegative(const Place &place, llvm::StringRef attribute, double number);
-
-/// "; did you mean …?", or nothing if no name in `known` is close.
-std::string suggest(llvm::StringRef unknown, llvm::ArrayRef<std::string> known);
 
 } // namespace tinyc::dsl

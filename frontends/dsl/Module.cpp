@@ -5,7 +5,6 @@
 #include "frontends/dsl/Layer.h"
 #include "frontends/dsl/Training.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace tinyc::dsl {
@@ -15,11 +14,8 @@ using tiny::FunctionKind;
 using tiny::ResultRole;
 
 void checkModel(const Model &model) {
-  StringRef name = model.name;
-  requireAt(model.place,
-            !name.empty() && !llvm::isDigit(name[0]) &&
-                llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; }),
-            "the model's name must be a C identifier, not '", name, "'");
+  requireAt(model.place, isCIdentifier(model.name), "the model's name must be a C identifier, not ",
+            quote(model.name));
   requireAt(model.place, model.graph != nullptr, "the model has no 'graph'");
   for (auto [key, count] :
        {std::pair("batch", model.batch), std::pair("eval_batch", model.eval_batch.value_or(1)),
@@ -71,7 +67,7 @@ private:
     if (results.loss.defined())
       loss = addMean(results.place, ResultRole::Loss, results.loss_name, results.loss);
     for (const Named &metric : results.metrics)
-      addMean(metric.place, ResultRole::Metric, metric.name, metric.value);
+      std::ignore = addMean(metric.place, ResultRole::Metric, metric.name, metric.value);
     return loss;
   }
 
@@ -85,7 +81,7 @@ private:
     requireAt(results.place, results.loss.defined() || results.metrics.empty(),
               "'metrics' are reported only beside a 'loss'");
     metricNames = namesOf(results.metrics);
-    addLossAndMetrics(results);
+    std::ignore = addLossAndMetrics(results);
     namesOf(results.outputs);
     for (const Named &output : results.outputs) {
       Call call(output.name, output.place);

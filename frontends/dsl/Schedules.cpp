@@ -39,12 +39,12 @@ Schedule afterWarmup(Warmup warmup, const Place &place,
 
 } // namespace
 
-Schedule constant_schedule(Warmup warmup, const Place &place) {
-  return afterWarmup(warmup, place,
+Schedule constant_schedule(ConstantScheduleOptions options, const Place &place) {
+  return afterWarmup(options.warmup, place,
                      [](double lr, const Progress &, const Clock &) { return identity(lr); });
 }
 
-Schedule cosine_schedule(CosineOptions options, const Place &place) {
+Schedule cosine_schedule(CosineScheduleOptions options, const Place &place) {
   requireNonNegative(place, "end_lr", options.end_lr);
   return afterWarmup(options.warmup, place, [=](double lr, const Progress &, const Clock &clock) {
     // (1 + cos πx) / 2 is sin² of π(1 − x) / 2, which does not cancel near the end.
@@ -53,7 +53,7 @@ Schedule cosine_schedule(CosineOptions options, const Place &place) {
   });
 }
 
-Schedule polynomial_schedule(PolynomialOptions options, const Place &place) {
+Schedule polynomial_schedule(PolynomialScheduleOptions options, const Place &place) {
   requireNonNegative(place, "end_lr", options.end_lr);
   requireNonNegative(place, "power", options.power);
   return afterWarmup(options.warmup, place, [=](double lr, const Progress &, const Clock &clock) {
@@ -62,7 +62,7 @@ Schedule polynomial_schedule(PolynomialOptions options, const Place &place) {
   });
 }
 
-Schedule step_schedule(StepOptions options, const Place &place) {
+Schedule step_schedule(StepScheduleOptions options, const Place &place) {
   requireAt(place, options.step_size >= 1, "'step_size' must be at least 1, not ",
             options.step_size);
   requireNonNegative(place, "gamma", options.gamma);
@@ -74,7 +74,7 @@ Schedule step_schedule(StepOptions options, const Place &place) {
       });
 }
 
-Schedule one_cycle_schedule(OneCycleOptions options, const Place &place) {
+Schedule one_cycle_schedule(OneCycleScheduleOptions options, const Place &place) {
   requireAt(place, options.pct_start >= 0 && options.pct_start <= 1,
             "'pct_start' must be from 0 to 1, not ", options.pct_start);
   requireNonNegative(place, "start_factor", options.start_factor);

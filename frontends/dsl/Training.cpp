@@ -28,10 +28,18 @@ bool matchesAny(ArrayRef<std::string> globs, const std::string &name) {
 
 void requireMatches(const Place &place, StringRef key, ArrayRef<std::string> globs,
                     ArrayRef<std::string> names) {
-  for (const std::string &glob : globs)
-    if (llvm::none_of(names, [&](const std::string &name) { return matches(glob, name); }))
-      failAt(place,
-             compose("'", glob, "' in '", key, "' matches no parameter", suggest(glob, names)));
+  auto isUsed = [&](const std::string &glob) {
+    return llvm::any_of(names, [&](const std::string &name) { return matches(glob, name); });
+  };
+  for (const std::string &glob : globs) {
+    if (isUsed(glob))
+      continue;
+    std::string wholeLayer = glob + ".*";
+    failAt(place,
+           compose(quote(glob), " in '", key, "' matches no parameter",
+                   isUsed(wholeLayer) ? compose("; did you mean ", quote(wholeLayer), "?")
+                                      : suggest(glob, llvm::to_vector_of<StringRef>(names))));
+  }
 }
 
 std::vector<Trainee> findTrainees(const Trace &trace, const Recipe &recipe) {
@@ -146,6 +154,17 @@ void checkOptimizer(const Optimizer &optimizer, bool isLast) {
   }
 }
 
+void checkGlobs(const Recipe &recipe) {
+  auto globs = llvm::to_vector_of<StringRef>(recipe.freeze);
+  for (const Optimizer &optimizer : recipe.optimizer)
+    llvm::append_range(globs, optimizer.params);
+  requireAt(recipe.place, std::ssize(globs) <= maxGlobs,
+            "'freeze' and 'params' are over the limit of ", maxGlobs, " globs");
+  for (StringRef glob : globs)
+    requireAt(recipe.place, std::ssize(glob) <= maxGlobBytes, "the glob ", quote(glob),
+              " is longer than the limit of ", maxGlobBytes, " bytes");
+}
+
 } // namespace
 
 void checkRecipe(const Recipe &recipe) {
@@ -153,6 +172,7 @@ void checkRecipe(const Recipe &recipe) {
   requireAt(place, !recipe.optimizer.empty(), "the recipe has no 'optimizer'");
   for (const Optimizer &optimizer : recipe.optimizer)
     checkOptimizer(optimizer, &optimizer == &recipe.optimizer.back());
+  checkGlobs(recipe);
   requireNonNegative(place, "steps", recipe.steps);
   requireNonNegative(place, "epochs", recipe.epochs);
   requireNonNegative(place, "eval_every", recipe.eval_every);

@@ -81,6 +81,14 @@ Argument<T> defaulted(llvm::StringRef name, const T &fallback) {
           }};
 }
 
+/// The same as `defaulted`, where PyTorch takes `None` for the default.
+template <typename T>
+Argument<T> nullable(llvm::StringRef name, const T &fallback) {
+  return {{{name, Notation<T>::type().orNull()}}, [name, fallback](const Value &object) {
+            return decode<std::optional<T>>(object[name]).value_or(fallback);
+          }};
+}
+
 enum class Presence { Optional, Required, Nullable };
 
 /// One member of a struct of options. Where it is absent or null, the struct's default holds.

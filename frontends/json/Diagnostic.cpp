@@ -7,15 +7,10 @@
 namespace tinyc::json {
 namespace {
 
-constexpr size_t maxQuoted = 100, maxFileName = 200, maxMessage = 700, maxNote = 200;
-constexpr size_t maxNotes = 6, excerptBytes = 120;
+using dsl::characterStart;
 
-/// The start of the character that holds the byte at `offset`.
-size_t characterStart(llvm::StringRef text, size_t offset) {
-  for (int i = 0; i < 3 && offset > 0 && offset < text.size() && (text[offset] & 0xC0) == 0x80; ++i)
-    --offset;
-  return offset;
-}
+constexpr size_t maxFileName = 200, maxMessage = 700, maxNote = 200;
+constexpr size_t maxNotes = 6, excerptBytes = 120;
 
 /// `text` with everything escaped that a terminal would act on or could not show.
 std::string printable(llvm::StringRef text) {
@@ -89,41 +84,6 @@ void Diagnostic::print(llvm::raw_ostream &out, llvm::StringRef severity) const {
     else if (i == maxNotes / 2)
       out << "  (" << notes.size() - maxNotes << " more)\n";
   }
-}
-
-std::string shorten(llvm::StringRef text, size_t maxBytes) {
-  if (text.size() <= maxBytes)
-    return text.str();
-  return compose(text.take_front(characterStart(text, maxBytes / 2)), "...",
-                 text.drop_front(characterStart(text, text.size() - maxBytes / 2)));
-}
-
-std::string quote(llvm::StringRef text) { return "'" + shorten(text, maxQuoted) + "'"; }
-
-std::string listAlternatives(llvm::ArrayRef<std::string> items) {
-  if (items.size() < 2)
-    return llvm::join(items, "");
-  return llvm::join(items.drop_back(), ", ") + " or " + items.back();
-}
-
-std::string suggest(llvm::StringRef unknown, llvm::ArrayRef<llvm::StringRef> known, size_t listed) {
-  constexpr size_t maxListed = 12, maxCompared = 10'000;
-  // Two swapped letters are two edits.
-  unsigned allowed = unknown.size() < 4 ? 1 : std::clamp<unsigned>(unknown.size() / 3, 2, 4);
-  llvm::StringRef nearest;
-  unsigned least = allowed + 1;
-  for (llvm::StringRef name : known.take_front(unknown.size() <= maxQuoted ? maxCompared : 0)) {
-    unsigned distance =
-        unknown.edit_distance_insensitive(name, /*AllowReplacements=*/true, allowed);
-    if (distance < unknown.size() && std::pair(distance, name) < std::pair(least, nearest))
-      std::tie(least, nearest) = std::pair(distance, name);
-  }
-  if (!nearest.empty())
-    return "; did you mean " + quote(nearest) + "?";
-  known = known.take_front(listed);
-  if (known.empty() || known.size() > maxListed)
-    return "";
-  return "; expected " + listAlternatives(llvm::to_vector(llvm::map_range(known, quote)));
 }
 
 } // namespace tinyc::json

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "frontends/dsl/Spelling.h"
 #include "frontends/json/Source.h"
 
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <exception>
 
 namespace tinyc::json {
+
+using dsl::listAlternatives, dsl::quote, dsl::shorten, dsl::suggest;
 
 /// Where a message points. Unlike a `Place`, it can outlive its source.
 struct Location {
@@ -60,19 +62,5 @@ template <typename... Parts>
 [[noreturn]] void fail(Place place, const Parts &...parts) {
   throw Diagnostic(place, compose(parts...));
 }
-
-/// `text` without its middle, if it has more than `maxBytes`.
-std::string shorten(llvm::StringRef text, size_t maxBytes);
-
-/// A user's text in a message.
-std::string quote(llvm::StringRef text);
-
-/// "a, b or c".
-std::string listAlternatives(llvm::ArrayRef<std::string> items);
-
-/// The end of a message about an unknown name: the nearest of `known`, or else the first `listed`
-/// of them if they are few, or nothing.
-std::string suggest(llvm::StringRef unknown, llvm::ArrayRef<llvm::StringRef> known,
-                    size_t listed = SIZE_MAX);
 
 } // namespace tinyc::json

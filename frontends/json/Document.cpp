@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace tinyc::json {
 namespace {
@@ -24,6 +25,31 @@ void refuseInferredSizes(const Value &layer) {
       fail(given->keyPlace, "leave out ", quote(size), ": it follows from the operand's shape");
 }
 
+/// Other frameworks keep these beside the loss and the epochs.
+void refuseMisplacedKeys(const Value &train) {
+  if (const Member *given = train.find("batch_size"))
+    fail(given->keyPlace, "leave out 'batch_size': it is the first size of the inputs");
+  for (const char *key : {"lr", "schedule", "weight_decay"})
+    if (const Member *given = train.find(key))
+      fail(given->keyPlace, quote(key), " belongs inside 'optimizer'");
+}
+
+/// The op for one of PyTorch's that has no name like it here, or nothing.
+llvm::StringRef counterpartOf(llvm::StringRef name) {
+  return llvm::StringSwitch<llvm::StringRef>(name)
+      .Case("binary_cross_entropy_with_logits", "bce_with_logits")
+      .Case("clip", "clamp")
+      .Cases({"concat", "concatenate"}, "cat")
+      .Case("interpolate", "upsample")
+      .Cases({"mm", "bmm"}, "matmul")
+      .Cases({"narrow", "select"}, "slice")
+      .Case("scaled_dot_product_attention", "attention")
+      .Case("split", "chunk")
+      .Cases({"to", "float", "long"}, "cast")
+      .Cases({"view", "unflatten"}, "reshape")
+      .Default("");
+}
+
 } // namespace
 
 Document::Document(const Source &source) : top(parse(source)) {
@@ -31,6 +57,7 @@ Document::Document(const Source &source) : top(parse(source)) {
   if (const Value &format = top["format"]; format.isNumber() && format.number() > formatVersion)
     fail(format.place, "this file is in format ", format.show(),
          " and needs a newer tinyc; this one reads format ", formatVersion);
+  refuseMisplacedKeys(top["train"]);
   check(top, modelType(), "a model");
   for (const auto &[name, op] : OpTable::get().all())
     callees[name] = {name, &op, std::nullopt, op.attributes, {}};
@@ -80,11 +107,12 @@ void Document::addDefaults(const Member &defaults) {
 }
 
 Callee &Document::find(llvm::StringRef name, Place place) {
-  auto found = callees.find(name);
-  if (found == callees.end())
-    fail(place, "unknown ", !name.empty() && llvm::isUpper(name[0]) ? "block " : "op ", quote(name),
-         suggest(name, llvm::to_vector(callees.keys())));
-  return found->second;
+  if (auto found = callees.find(name); found != callees.end())
+    return found->second;
+  llvm::StringRef counterpart = counterpartOf(name);
+  fail(place, "unknown ", !name.empty() && llvm::isUpper(name[0]) ? "block " : "op ", quote(name),
+       counterpart.empty() ? suggest(name, llvm::to_vector(callees.keys()))
+                           : compose("; did you mean ", quote(counterpart), "?"));
 }
 
 const Callee &Document::callee(const Value &op) { return find(op.text(), op.place); }

@@ -66,7 +66,7 @@ void Evaluator::spend(int64_t work, Place place) {
   spent += work;
   if (spent > limits::work)
     fail(place, "the model's attributes and expressions expand to more than the limit of ",
-         limits::work, " values and characters");
+         limits::work, " values and bytes");
 }
 
 const Expression &Evaluator::parsed(const Value &string) {
@@ -138,7 +138,7 @@ std::pair<Value, Value> Evaluator::evaluateComparison(const Expression &expressi
   if (!before.truth())
     return {before, lhs};
   Value rhs = evaluate(expression.operands[1], scope);
-  spend(rhs.isString() ? std::ssize(rhs.text()) : rhs.count(), expression.place);
+  spend(rhs.count(), expression.place);
   Value result = compare(lhs, expression.token, rhs, expression.place);
   return {decidedBy(before, decidedBy(lhs, decidedBy(rhs, result))), rhs};
 }

@@ -45,7 +45,7 @@ public:
   Expression parseAll() {
     if (std::ssize(text) > limits::expressionLength)
       fail(start, "this expression is longer than the limit of ", limits::expressionLength,
-           " characters");
+           " bytes");
     advance();
     Expression result = conditional();
     if (!token.empty())

@@ -230,7 +230,6 @@ private:
   Reference findOperand(const Value &operand, const Frame &frame) {
     if (!operand.isString())
       return {toNumber(operand), operand.place};
-    document.evaluator.spend(std::ssize(operand.text()) / 16, operand.place);
     if (operand.text() != "_")
       return names.find(frame.prefix, operand);
     if (!frame.previous)

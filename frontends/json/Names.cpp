@@ -2,7 +2,6 @@
 
 #include "frontends/json/Diagnostic.h"
 #include "frontends/json/Limits.h"
-#include "frontends/json/Paths.h"
 
 namespace tinyc::json {
 namespace {
@@ -51,7 +50,7 @@ std::string Names::suggestValue(llvm::StringRef prefix, llvm::StringRef name) co
   std::vector<std::string> known;
   for (llvm::StringRef path : values.keys()) {
     path.consume_front(prefix);
-    if (!isNameless(path))
+    if (!dsl::isNameless(path))
       known.push_back(path.str());
   }
   llvm::sort(known);
@@ -60,7 +59,7 @@ std::string Names::suggestValue(llvm::StringRef prefix, llvm::StringRef name) co
   if (name.contains('.')) {
     for (const auto &[path, owner] : owners) {
       llvm::StringRef layer = path.starts_with(prefix) ? path.substr(prefix.size()) : path;
-      if (owner.isLayer && !isNameless(layer))
+      if (owner.isLayer && !dsl::isNameless(layer))
         for (llvm::StringRef role : stateRoles)
           known.push_back(compose(layer, ".", role));
     }
@@ -80,7 +79,7 @@ std::string Names::findOwner(llvm::StringRef prefix, const Value &share) const {
          " has nothing to share: it is not a node, or it is left out");
   std::vector<llvm::StringRef> known;
   for (llvm::StringRef node : owners.keys())
-    if (node.consume_front(prefix) && !isNameless(node))
+    if (node.consume_front(prefix) && !dsl::isNameless(node))
       known.push_back(node);
   llvm::sort(known);
   fail(share.place, "no earlier node in this scope is named ", quote(share.text()),

@@ -69,25 +69,16 @@ void addContractions(OpTable &table) {
 }
 
 void addPools(OpTable &table) {
-  auto largest = options<MaxPoolOptions>({{"kernel_size", &MaxPoolOptions::kernel_size, Required},
-                                          {"stride", &MaxPoolOptions::stride, Nullable},
-                                          {"padding", &MaxPoolOptions::padding},
-                                          {"dilation", &MaxPoolOptions::dilation},
-                                          {"ceil_mode", &MaxPoolOptions::ceil_mode}});
-  table.add("max_pool1d", max_pool1d, largest);
-  table.add("max_pool2d", max_pool2d, largest);
-  table.add("max_pool3d", max_pool3d, largest);
-
-  auto average =
-      options<AvgPoolOptions>({{"kernel_size", &AvgPoolOptions::kernel_size, Required},
-                               {"stride", &AvgPoolOptions::stride, Nullable},
-                               {"padding", &AvgPoolOptions::padding},
-                               {"ceil_mode", &AvgPoolOptions::ceil_mode},
-                               {"count_include_pad", &AvgPoolOptions::count_include_pad}});
-  table.add("avg_pool1d", avg_pool1d, average);
-  table.add("avg_pool2d", avg_pool2d, average);
-  table.add("avg_pool3d", avg_pool3d, average);
-
+  auto kernel = required<Ints>("kernel_size"), stride = nullable("stride", Ints());
+  auto padding = defaulted("padding", Ints(0)), dilation = defaulted("dilation", Ints(1));
+  auto ceilMode = defaulted("ceil_mode", false);
+  auto countsPadding = defaulted("count_include_pad", true);
+  table.add("max_pool1d", max_pool1d, kernel, stride, padding, dilation, ceilMode);
+  table.add("max_pool2d", max_pool2d, kernel, stride, padding, dilation, ceilMode);
+  table.add("max_pool3d", max_pool3d, kernel, stride, padding, dilation, ceilMode);
+  table.add("avg_pool1d", avg_pool1d, kernel, stride, padding, ceilMode, countsPadding);
+  table.add("avg_pool2d", avg_pool2d, kernel, stride, padding, ceilMode, countsPadding);
+  table.add("avg_pool3d", avg_pool3d, kernel, stride, padding, ceilMode, countsPadding);
   table.add("upsample", upsample, required<Ints>("scale_factor"),
             defaulted("mode", UpsampleMode::Nearest));
 }

@@ -12,11 +12,6 @@ const OpTable &OpTable::get() {
   return table;
 }
 
-const Op *OpTable::find(llvm::StringRef name) const {
-  const auto *found = ops.find(name);
-  return found == ops.end() ? nullptr : &found->second;
-}
-
 Tensor toTensor(const Operand &operand) {
   const Tensor *tensor = std::get_if<Tensor>(&operand.value);
   return tensor ? *tensor : identity(operand);

@@ -44,7 +44,6 @@ class OpTable {
 public:
   static const OpTable &get();
 
-  const Op *find(llvm::StringRef name) const;
   /// In the order of the manual.
   const llvm::MapVector<llvm::StringRef, Op> &all() const { return ops; }
 

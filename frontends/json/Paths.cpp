@@ -4,12 +4,10 @@
 
 namespace tinyc::json {
 
-bool isNameless(llvm::StringRef path) { return path.starts_with("#") || path.contains(".#"); }
-
 std::string describePath(llvm::StringRef op, llvm::StringRef path) {
   if (path.empty() || path.starts_with("#"))
     return op.str();
-  if (isNameless(path))
+  if (dsl::isNameless(path))
     return compose(op.empty() ? "a node" : op, " in ", quote(path.split(".#").first));
   return compose(op.empty() ? "node" : op, " ", quote(path));
 }

@@ -9,8 +9,6 @@
 
 namespace tinyc::json {
 
-bool isNameless(llvm::StringRef path);
-
 /// Such as "conv2d 'layer1.0.conv1'" or "relu in 'layer1.0'". `op` is empty if it is not known.
 std::string describePath(llvm::StringRef op, llvm::StringRef path);
 

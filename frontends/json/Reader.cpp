@@ -11,11 +11,9 @@
 namespace tinyc::json {
 namespace {
 
-bool isIdentifierCharacter(char c) { return llvm::isAlnum(c) || c == '_'; }
-
 std::string nameAfterFile(llvm::StringRef path) {
   std::string name = llvm::sys::path::stem(path).str();
-  std::ranges::replace_if(name, std::not_fn(isIdentifierCharacter), '_');
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
   if (name.empty())
     return "model";
   return llvm::isDigit(name[0]) ? "model_" + name : name;
@@ -118,10 +116,6 @@ mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const So
   } catch (const Error &error) {
     throw toDiagnostic(error, source);
   }
-}
-
-bool isCIdentifier(llvm::StringRef text) {
-  return !text.empty() && !llvm::isDigit(text[0]) && llvm::all_of(text, isIdentifierCharacter);
 }
 
 } // namespace tinyc::json

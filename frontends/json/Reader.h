@@ -25,6 +25,6 @@ struct ReadOptions {
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const Source &source,
                                             const ReadOptions &options);
 
-bool isCIdentifier(llvm::StringRef text);
+using dsl::isCIdentifier;
 
 } // namespace tinyc::json

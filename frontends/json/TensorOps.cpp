@@ -65,20 +65,17 @@ void addElementwise(OpTable &table) {
 }
 
 void addReductions(OpTable &table) {
-  auto over = options<ReduceOptions>(
-      {{"dim", &ReduceOptions::dim, Nullable}, {"keepdim", &ReduceOptions::keepdim}});
-  table.add("sum", sum, over);
-  table.add("mean", mean, over);
-  table.add("amax", amax, over);
-  table.add("amin", amin, over);
-  table.add("logsumexp", logsumexp, over);
-  table.add("var", var,
-            options<VarOptions>({{"dim", &VarOptions::dim, Nullable},
-                                 {"keepdim", &VarOptions::keepdim},
-                                 {"correction", &VarOptions::correction}}));
-  table.add(
-      "argmax", argmax,
-      options<ArgmaxOptions>({{"dim", &ArgmaxOptions::dim}, {"keepdim", &ArgmaxOptions::keepdim}}));
+  auto axes = nullable("dim", Ints());
+  auto keepdim = defaulted("keepdim", false);
+  table.add("sum", sum, axes, keepdim);
+  table.add("mean", mean, axes, keepdim);
+  table.add("amax", amax, axes, keepdim);
+  table.add("amin", amin, axes, keepdim);
+  table.add("logsumexp", logsumexp, axes, keepdim);
+  table.add("var", var, axes,
+            options<VarOptions>(
+                {{"keepdim", &VarOptions::keepdim}, {"correction", &VarOptions::correction}}));
+  table.add("argmax", argmax, defaulted("dim", std::optional<int64_t>()), keepdim);
   auto along = defaulted<int64_t>("dim", -1);
   table.add("softmax", softmax, along);
   table.add("log_softmax", log_softmax, along);

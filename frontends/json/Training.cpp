@@ -38,15 +38,17 @@ Choice<Schedule> listSchedules() {
   Choice<Schedule> choice;
   Argument<Warmup> warmup = warmupArgument();
   choice.add("cosine", withWarmup(cosine_schedule),
-             options<CosineOptions>({{"end_lr", &CosineOptions::end_lr}}), warmup, here);
-  choice.add("constant", constant_schedule, warmup, here);
+             options<CosineScheduleOptions>({{"end_lr", &CosineScheduleOptions::end_lr}}), warmup,
+             here);
+  choice.add("constant", withWarmup(constant_schedule), options<ConstantScheduleOptions>({}),
+             warmup, here);
   choice.add("polynomial", withWarmup(polynomial_schedule),
-             options<PolynomialOptions>(
-                 {{"end_lr", &PolynomialOptions::end_lr}, {"power", &PolynomialOptions::power}}),
+             options<PolynomialScheduleOptions>({{"end_lr", &PolynomialScheduleOptions::end_lr},
+                                                 {"power", &PolynomialScheduleOptions::power}}),
              warmup, here);
   choice.add("step", withWarmup(step_schedule),
-             options<StepOptions>({{"step_size", &StepOptions::step_size, Required},
-                                   {"gamma", &StepOptions::gamma}}),
+             options<StepScheduleOptions>({{"step_size", &StepScheduleOptions::step_size, Required},
+                                           {"gamma", &StepScheduleOptions::gamma}}),
              warmup, here);
 
   Argument<tinyc::Place> noWarmup = {
@@ -58,9 +60,10 @@ Choice<Schedule> listSchedules() {
         return toDsl(object.place);
       }};
   choice.add("one_cycle", one_cycle_schedule,
-             options<OneCycleOptions>({{"pct_start", &OneCycleOptions::pct_start},
-                                       {"start_factor", &OneCycleOptions::start_factor, Required},
-                                       {"end_factor", &OneCycleOptions::end_factor, Required}}),
+             options<OneCycleScheduleOptions>(
+                 {{"pct_start", &OneCycleScheduleOptions::pct_start},
+                  {"start_factor", &OneCycleScheduleOptions::start_factor, Required},
+                  {"end_factor", &OneCycleScheduleOptions::end_factor, Required}}),
              noWarmup);
   return choice;
 }

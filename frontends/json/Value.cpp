@@ -19,6 +19,7 @@ struct Value::Object {
 
 Value::Value(std::string text) : data(std::make_shared<const std::string>(std::move(text))) {
   summary.holdsExpression = isExpression();
+  summary.count += std::ssize(this->text()) / limits::bytesPerValue;
 }
 
 void Value::include(const Value &item) {
@@ -48,6 +49,7 @@ Value Value::object(std::vector<Member> members, Place place) {
   auto object = std::make_shared<Object>();
   object->members = std::move(members);
   for (const Member &member : object->members) {
+    result.summary.count += std::ssize(member.key) / limits::bytesPerValue;
     result.include(member.value);
     if (object->members.size() > maxSearched)
       object->index.try_emplace(member.key, &member);

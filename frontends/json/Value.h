@@ -21,7 +21,8 @@ struct BatchUse {
 
 struct Member;
 
-/// A JSON value that knows where it was written. It is immutable, and copies share their contents.
+/// A JSON value that knows where it was written, which a library's does not. It is immutable, and
+/// copies share their contents.
 class Value {
 public:
   enum class Kind { Null, Bool, Integer, Float, String, List, Object };
@@ -63,7 +64,7 @@ public:
   const Value &operator[](llvm::StringRef key) const;
   std::vector<llvm::StringRef> keys() const;
 
-  /// This value and all those inside it.
+  /// This value and all those inside it, as the limits count them.
   int64_t count() const { return summary.count; }
   bool holdsExpression() const { return summary.holdsExpression; }
   bool dependsOnBatch() const { return batch || summary.itemsDependOnBatch; }

@@ -12,10 +12,10 @@ Results convnet() {
   Tensor x = to(image, DType::F32);
   x = relu(conv2d("c1", x, {.out_channels = 32, .kernel_size = 5}));
   x = relu(conv2d("c2", x, {.out_channels = 32, .kernel_size = 5}));
-  x = max_pool2d(batch_norm("bn1", x), {.kernel_size = 2});
+  x = max_pool2d(batch_norm("bn1", x), 2);
   x = relu(conv2d("c3", x, {.out_channels = 64, .kernel_size = 3}));
   x = relu(conv2d("c4", x, {.out_channels = 64, .kernel_size = 3}));
-  x = max_pool2d(batch_norm("bn2", x), {.kernel_size = 2});
+  x = max_pool2d(batch_norm("bn2", x), 2);
   x = linear("lin", flatten(x), {.out_features = 10});
   return {.loss = cross_entropy(x, label),
           .metrics = {{"accuracy", accuracy(x, label)}},

@@ -30,7 +30,7 @@ Results network() {
   Tensor scores = linear("head", x, {.out_features = classes});
   return {.loss = focal_loss(scores, label),
           .metrics = {{"accuracy", accuracy(scores, label)}},
-          .outputs = {{"class", argmax(scores, {.dim = 1})}}};
+          .outputs = {{"class", argmax(scores, 1)}}};
 }
 
 Optimizer lion(double lr) {

@@ -53,7 +53,7 @@ def write_tuning(release, scratch):
 
 def write_dsl_names(path):
     text = "".join(header.read_text() for header in ROOT.glob("frontends/dsl/include/*/dsl/*.h"))
-    types = re.findall(r"(?m)^(?:struct|class|enum class|using) (\w+) ", text)
+    types = re.findall(r"(?m)^(?:struct|class|enum class|using)(?: \[\[\w+]])? (\w+) ", text)
     functions = re.findall(r"(?m)^\w[\w:<> ]* (\w+)\(", text)
     names = ", ".join(f"tinyc::{name}" for name in sorted({*types, *functions}))
     declaration = textwrap.fill(f"using {names};", 100, subsequent_indent="    ")

@@ -55,7 +55,7 @@ TEST(Error, NamesTheLineInsideAUsersOptimizer) {
 TEST(Error, RefusesBadOps) {
   std::pair<std::function<Tensor(Tensor)>, const char *> cases[] = {
       {[](Tensor x) { return reshape(x, {5, -1}); }, "the 768 elements of [4, 3, 8, 8] to [5, -1]"},
-      {[](Tensor x) { return sum(x, {.dim = {1, -3}}); }, "'dim' lists axis 1 twice"},
+      {[](Tensor x) { return sum(x, {1, -3}); }, "'dim' lists axis 1 twice"},
       {[](Tensor x) { return x * x.size(4); }, "'dim' is 4, but the axes of shape [4, 3, 8, 8]"},
       {[](Tensor x) { return mean(x > 0); }, "must be f32, not bool"},
       {[](Tensor x) { return where(x, 1, 0); }, "the condition must be bool, not f32"},
@@ -65,7 +65,7 @@ TEST(Error, RefusesBadOps) {
       {[](Tensor x) { return pad(x, {8, 0}, {PadMode::Reflect}); }, "cannot reflect 8"},
       {[](Tensor x) { return pad(x, {INT64_MAX, 1}); }, "over the limit"},
       {[](Tensor x) { return expand(x, {1 << 30, 1 << 30, 4, 3, 8, 8}); }, "over the limit"},
-      {[](Tensor x) { return max_pool2d(x, {.kernel_size = {2, 2, 2}}); }, "one integer or 2"},
+      {[](Tensor x) { return max_pool2d(x, {2, 2, 2}); }, "one integer or 2"},
       {[](Tensor x) { return one_hot(x, 3); }, "must hold integers, not f32"},
       {[](Tensor x) { return cross_entropy(x, arange(4)); }, "must have shape [4, 8, 8], not [4]"},
       {[](Tensor x) { return mse_loss(x, 0); }, "the same shape, not [4, 3, 8, 8] and []"},
@@ -80,7 +80,8 @@ TEST(Error, RefusesBadOps) {
       {[](Tensor x) { return layer_norm(shared("n"), flatten(layer_norm("n", x))); },
        "cannot share 'n.weight' of shape [8], since this use needs [192]"},
       {[](Tensor x) { return layer_norm("n", x, {.bias = x}); }, "'bias' must have shape [8]"},
-      {[](Tensor x) { return layer_norm("n", x), state("n.bais"); }, "did you mean 'n.bias'?"},
+      {[](Tensor x) { return std::ignore = layer_norm("n", x), state("n.bais"); },
+       "did you mean 'n.bias'?"},
       {[](Tensor) { return parameter("w", {2, 2}, {Whitening()}); }, "'whitening' is only for"},
   };
   for (auto &[build, message] : cases)
@@ -114,7 +115,8 @@ TEST(Error, RefusesTensorsThatOutliveTheirPlace) {
   auto once = [&] { return kept = kept.defined() ? kept : fitted(); };
   EXPECT_THAT(errorOf(minimising(once, {.optimizer = {sgd()}})), HasSubstr("outside the run"));
   EXPECT_THAT([&] { kept.shape(); }, ThrowsMessage<Error>(HasSubstr("outside the run")));
-  EXPECT_THAT([] { arange(3); }, ThrowsMessage<Error>(HasSubstr("only inside a model's function")));
+  EXPECT_THAT([] { return arange(3); },
+              ThrowsMessage<Error>(HasSubstr("only inside a model's function")));
 
   Tensor norms;
   auto rule = [&](Update &update) {

@@ -29,6 +29,34 @@ TEST(Grad, TellsATensorFromThoseThatEqualIt) {
   EXPECT_THAT(valueOf(partials), ElementsAre(6, 6, 14, 14, 5, 5, 7, 7));
 }
 
+TEST(Arguments, ListsInBracesMeanWhatTheyDoInLibtorch) {
+  auto results = [] {
+    Tensor x = constant(counting(8), {2, 2, 2});
+    return cat({sum(x, {0, 1}), flatten(amax(x, -1, true), 0), flatten(max_pool2d(x, {2, 1}), 0),
+                flatten(avg_pool2d(x, {1, 2}, {2, 1}), 0), var(x, {0, 1}, {.correction = 0})});
+  };
+  EXPECT_THAT(valueOf(results), ElementsAre(16, 20, 2, 4, 6, 8, 3, 4, 7, 8, 1.5, 5.5, 5, 5));
+}
+
+// Each of these would change its value on the way.
+enum Unscoped : uint8_t { Four = 4 };
+static_assert(!std::convertible_to<Unscoped, Operand>);
+static_assert(!std::convertible_to<const char *, Operand>);
+static_assert(!std::convertible_to<const char *, Weight>);
+static_assert(!std::convertible_to<double, Ints> && !std::convertible_to<bool, Ints>);
+static_assert(!std::convertible_to<double, Padding>);
+
+TEST(Name, SharesFromALoopsSecondTurnOn) {
+  auto unrolled = [] {
+    Tensor h = constant({1}, {1});
+    for (int t = 0; t < 3; ++t)
+      h = linear(Name("cell", t > 0), h,
+                 {.out_features = 1, .weight = ParameterOptions{.init = 2}, .bias = false});
+    return h;
+  };
+  EXPECT_THAT(valueOf(unrolled), ElementsAre(8));
+}
+
 TEST(Scope, PrefixesAndSharesNames) {
   auto block = [](const Name &name, Tensor x) {
     Scope scope(name);

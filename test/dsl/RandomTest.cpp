@@ -96,7 +96,7 @@ TEST(Dropout, MasksDifferByStepRowAndCall) {
 }
 
 TEST(Dropout, GoesByTheRowsPlaceInTheStep) {
-  auto columns = [](Tensor x) { return mean(dropout(x), {.dim = 0}); };
+  auto columns = [](Tensor x) { return mean(dropout(x), 0); };
   Floats ones(8 * 64, 1), whole = Augmented(8, {64}, columns, 1, {.threads = 1}).step(ones);
   EXPECT_EQ(Augmented(2, {64}, columns, 4, {.threads = 3}).step(ones), whole);
   EXPECT_NE(Augmented(8, {64}, columns, 1, {.seed = 1}).step(ones), whole);
@@ -211,8 +211,9 @@ TEST(Init, FollowsItsDistribution) {
   CompiledModel model = compile(predicting([&] {
     Tensor x = input("x", {50, 3, 3});
     for (int i = 0; const auto &[init, cdf] : cases)
-      conv2d(std::to_string(i++), x,
-             {.out_channels = 100, .kernel_size = 3, .weight = ParameterOptions{init}});
+      std::ignore =
+          conv2d(std::to_string(i++), x,
+                 {.out_channels = 100, .kernel_size = 3, .weight = ParameterOptions{init}});
     return x;
   }));
   auto weight = [&](int i) { return model.session().read(std::to_string(i) + ".weight"); };

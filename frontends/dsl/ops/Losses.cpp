@@ -45,9 +45,9 @@ Tensor negativeLogLikelihood(const Call &call, Tensor logProbabilities, const Op
   Tensor classes = classIndices(call, target, logProbabilities, axis);
   Tensor isIgnored = classes == options.ignore_index;
   Tensor isTarget = indicate(call, call.checked(classes, size, "a class", isIgnored), size, axis);
-  Tensor likelihood = sum(where(isTarget, logProbabilities, 0), {.dim = axis});
+  Tensor likelihood = sum(where(isTarget, logProbabilities, 0), axis);
   if (double smoothing = options.label_smoothing; smoothing > 0) {
-    Tensor total = sum(logProbabilities, {.dim = axis});
+    Tensor total = sum(logProbabilities, axis);
     likelihood = likelihood * (1 - smoothing) + total * (smoothing / size);
   }
   return reduceCounted(-likelihood, isIgnored, options.reduction);
@@ -78,15 +78,14 @@ Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options
   call.require(options.ignore_index < 0, "'ignore_index' goes only with class indices");
   if (double smoothing = options.label_smoothing; smoothing > 0)
     probabilities = probabilities * (1 - smoothing) + smoothing / input.size(axis);
-  return call.result(
-      reduce(-sum(logProbabilities * probabilities, {.dim = axis}), options.reduction));
+  return call.result(reduce(-sum(logProbabilities * probabilities, axis), options.reduction));
 }
 
 Tensor nll_loss(Operand log_probabilities, Operand target, NllLossOptions options) {
   Call call("nll_loss", log_probabilities);
   return call.result(negativeLogLikelihood(
       call, call.floats(log_probabilities, "the scores"), target,
-      {.ignore_index = options.ignore_index, .dim = options.dim, .reduction = options.reduction}));
+      {.ignore_index = options.ignore_index, .reduction = options.reduction, .dim = options.dim}));
 }
 
 Tensor mse_loss(Operand x, Operand target, Reduction reduction) {
@@ -125,7 +124,7 @@ Tensor accuracy(Operand scores, Operand target, AccuracyOptions options) {
   Tensor input = call.tensor(scores);
   int64_t axis = classAxis(call, input, options.dim);
   Tensor classes = classIndices(call, target, input, axis);
-  Tensor isRight = to(argmax(input, {.dim = axis}) == classes, DType::F32);
+  Tensor isRight = to(argmax(input, axis) == classes, DType::F32);
   return call.result(reduceCounted(isRight, classes == options.ignore_index, Reduction::Mean));
 }
 

@@ -101,7 +101,7 @@ Tensor rms_norm(const Name &name, Operand x, const RmsNormOptions &options) {
   Layer layer("rms_norm", name, x);
   Tensor input = readOperand(layer, x, 1, options.eps);
   Affine affine(layer, options.weight, false, input, input.dim() - 1);
-  Tensor power = mean(square(input), {.dim = -1, .keepdim = true});
+  Tensor power = mean(square(input), -1, /*keepdim=*/true);
   return layer.result(affine(input * rsqrt(power + options.eps)));
 }
 

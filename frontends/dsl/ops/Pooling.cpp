@@ -15,28 +15,33 @@ struct Windows {
   int64_t axis, size, taps, stride, padding, dilation, count;
 };
 
-template <typename Options>
-std::vector<Windows> placeWindows(const Call &call, Tensor input, const Options &options,
-                                  const Ints &dilations, int64_t rank) {
+/// What the caller says of the windows.
+struct WindowOptions {
+  Ints kernel, stride, padding, dilation;
+  bool ceilMode;
+};
+
+std::vector<Windows> placeWindows(const Call &call, Tensor input, const WindowOptions &options,
+                                  int64_t rank) {
   call.require(input.dim() == rank + 1 || input.dim() == rank + 2, "the operand needs ", rank + 1,
                " or ", rank + 2, " axes, but has shape ", input);
-  Shape kernel = perAxis(call, "kernel_size", options.kernel_size, rank, 1);
+  Shape kernel = perAxis(call, "kernel_size", options.kernel, rank, 1);
   Shape stride =
       options.stride.values.empty() ? kernel : perAxis(call, "stride", options.stride, rank, 1);
   Shape padding = perAxis(call, "padding", options.padding, rank, 0);
-  Shape dilation = perAxis(call, "dilation", dilations, rank, 1);
+  Shape dilation = perAxis(call, "dilation", options.dilation, rank, 1);
   std::vector<Windows> all;
   for (int64_t i = 0; i < rank; ++i) {
     call.require(padding[i] <= kernel[i] / 2, "'padding' ", padding,
                  " can be at most half of 'kernel_size' ", kernel);
     int64_t axis = input.dim() - rank + i, size = input.size(axis);
     int64_t span = (kernel[i] - 1) * dilation[i] + 1, padded = size + 2 * padding[i];
-    int64_t room = padded - span + (options.ceil_mode ? stride[i] - 1 : 0);
+    int64_t room = padded - span + (options.ceilMode ? stride[i] - 1 : 0);
     call.require(room >= 0, "the kernel spans ", span, " elements, but axis ", axis, " of ", input,
                  " has only ", padded, padded == size ? "" : " with its padding");
     int64_t count = room / stride[i] + 1;
     // No window starts in the padding at the end.
-    if (options.ceil_mode && (count - 1) * stride[i] >= size + padding[i])
+    if (options.ceilMode && (count - 1) * stride[i] >= size + padding[i])
       --count;
     all.push_back({axis, size, kernel[i], stride[i], padding[i], dilation[i], count});
   }
@@ -56,10 +61,10 @@ Tensor reduceWindows(const Call &call, tiny::ReduceKind kind, Tensor input, Arra
   return call.wrap(call->reduce(kind, taps, tapAxes));
 }
 
-Tensor maxPool(const Call &call, const Operand &x, const MaxPoolOptions &options, int64_t rank) {
+Tensor maxPool(const Call &call, const Operand &x, const WindowOptions &options, int64_t rank) {
   Tensor input = call.tensor(x);
   call.require(input.dtype() != DType::Bool, "the operand cannot be bool; cast it first");
-  std::vector<Windows> all = placeWindows(call, input, options, options.dilation, rank);
+  std::vector<Windows> all = placeWindows(call, input, options, rank);
   return call.result(reduceWindows(call, tiny::ReduceKind::FirstMax, input, all, -INFINITY));
 }
 
@@ -73,11 +78,12 @@ Tensor countTaps(const Call &call, const Windows &windows, bool countsPadding) {
   return to(minimum(starts + windows.taps, end) - maximum(starts, -margin), DType::F32);
 }
 
-Tensor avgPool(const Call &call, const Operand &x, const AvgPoolOptions &options, int64_t rank) {
+Tensor avgPool(const Call &call, const Operand &x, const WindowOptions &options, bool countsPadding,
+               int64_t rank) {
   Tensor input = call.floats(x), divisor = call.tensor(1.0);
-  std::vector<Windows> all = placeWindows(call, input, options, 1, rank);
+  std::vector<Windows> all = placeWindows(call, input, options, rank);
   for (const Windows &windows : all) {
-    Tensor taps = countTaps(call, windows, options.count_include_pad);
+    Tensor taps = countTaps(call, windows, countsPadding);
     divisor *= taps.dim() == 0 ? taps : appendAxes(taps, input.dim() - 1 - windows.axis);
   }
   return call.result(reduceWindows(call, tiny::ReduceKind::Sum, input, all, 0) / divisor);
@@ -117,28 +123,37 @@ Shape dsl::perAxis(const Call &call, StringRef attribute, const Ints &given, int
   return values.size() == 1 ? Shape(rank, values[0]) : values;
 }
 
-Tensor max_pool1d(Operand x, const MaxPoolOptions &options) {
-  return maxPool(Call("max_pool1d", x), x, options, 1);
+Tensor max_pool1d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
+                  const Ints &dilation, bool ceil_mode) {
+  return maxPool(Call("max_pool1d", x), x, {kernel_size, stride, padding, dilation, ceil_mode}, 1);
 }
 
-Tensor max_pool2d(Operand x, const MaxPoolOptions &options) {
-  return maxPool(Call("max_pool2d", x), x, options, 2);
+Tensor max_pool2d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
+                  const Ints &dilation, bool ceil_mode) {
+  return maxPool(Call("max_pool2d", x), x, {kernel_size, stride, padding, dilation, ceil_mode}, 2);
 }
 
-Tensor max_pool3d(Operand x, const MaxPoolOptions &options) {
-  return maxPool(Call("max_pool3d", x), x, options, 3);
+Tensor max_pool3d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
+                  const Ints &dilation, bool ceil_mode) {
+  return maxPool(Call("max_pool3d", x), x, {kernel_size, stride, padding, dilation, ceil_mode}, 3);
 }
 
-Tensor avg_pool1d(Operand x, const AvgPoolOptions &options) {
-  return avgPool(Call("avg_pool1d", x), x, options, 1);
+Tensor avg_pool1d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
+                  bool ceil_mode, bool count_include_pad) {
+  return avgPool(Call("avg_pool1d", x), x, {kernel_size, stride, padding, 1, ceil_mode},
+                 count_include_pad, 1);
 }
 
-Tensor avg_pool2d(Operand x, const AvgPoolOptions &options) {
-  return avgPool(Call("avg_pool2d", x), x, options, 2);
+Tensor avg_pool2d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
+                  bool ceil_mode, bool count_include_pad) {
+  return avgPool(Call("avg_pool2d", x), x, {kernel_size, stride, padding, 1, ceil_mode},
+                 count_include_pad, 2);
 }
 
-Tensor avg_pool3d(Operand x, const AvgPoolOptions &options) {
-  return avgPool(Call("avg_pool3d", x), x, options, 3);
+Tensor avg_pool3d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
+                  bool ceil_mode, bool count_include_pad) {
+  return avgPool(Call("avg_pool3d", x), x, {kernel_size, stride, padding, 1, ceil_mode},
+                 count_include_pad, 3);
 }
 
 Tensor upsample(Operand x, const Ints &scale_factor, UpsampleMode mode) {

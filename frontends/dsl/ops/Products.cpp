@@ -67,9 +67,9 @@ Tensor multiply(const Call &call, Tensor a, Tensor b, bool transposesB) {
 /// Contractions take only floats, which would round a large integer.
 Tensor multiplyIntegers(Tensor a, Tensor b) {
   if (b.dim() == 1)
-    return to(sum(a * b, {.dim = -1}), a.dtype());
+    return to(sum(a * b, -1), a.dtype());
   Tensor products = unsqueeze(a, -1) * (a.dim() == 1 ? b : unsqueeze(b, -3));
-  return to(sum(products, {.dim = -2}), a.dtype());
+  return to(sum(products, -2), a.dtype());
 }
 
 /// True where a query may look at a key, with the shape of the last two axes of `scores`.
@@ -161,7 +161,7 @@ Tensor attention(Operand query, Operand key, Operand value, const AttentionOptio
     mask = isAdditive ? where(causalMask(call, scores), mask, -INFINITY)
                       : mask && causalMask(call, scores);
   // As in PyTorch, a query that may look at no key gives zeros, rather than NaN.
-  Tensor isBlind = !amax(isAdditive ? mask != -INFINITY : mask, {.dim = -1, .keepdim = true});
+  Tensor isBlind = !amax(isAdditive ? mask != -INFINITY : mask, -1, /*keepdim=*/true);
   scores =
       isAdditive ? scores + where(isBlind, 0, mask) : where(mask || isBlind, scores, -INFINITY);
   return call.result(where(isBlind, 0, attend(scores, v)));

@@ -15,13 +15,13 @@ Shape reducedAxes(const Call &call, Tensor x, const Ints &dims) {
   return axes;
 }
 
-Tensor reduce(const Call &call, ReduceKind kind, Tensor x, const ReduceOptions &options) {
-  Shape axes = reducedAxes(call, x, options.dim), kept = x.shape();
+Tensor reduce(const Call &call, ReduceKind kind, Tensor x, const Ints &dim, bool keepdim) {
+  Shape axes = reducedAxes(call, x, dim), kept = x.shape();
   mlir::Type element = kind == ReduceKind::ArgMax ? call.element(DType::I64) : nullptr;
   Value reduced = call->reduce(kind, call.value(x), axes, element);
   for (int64_t axis : axes)
     kept[axis] = 1;
-  return call.result(options.keepdim ? call->reshape(reduced, kept) : reduced);
+  return call.result(keepdim ? call->reshape(reduced, kept) : reduced);
 }
 
 /// Sums of anything but floats are taken in `I64`.
@@ -41,49 +41,49 @@ Tensor dsl::count(const Call &call, Tensor x, const Shape &axes) {
   return axes.empty() ? call.tensor(1.0) : call.wrap(call->count(call.value(x), axes));
 }
 
-Tensor sum(Operand x, const ReduceOptions &options) {
+Tensor sum(Operand x, const Ints &dim, bool keepdim) {
   Call call("sum", x);
-  return reduce(call, ReduceKind::Sum, widen(x), options);
+  return reduce(call, ReduceKind::Sum, widen(x), dim, keepdim);
 }
 
-Tensor mean(Operand x, const ReduceOptions &options) {
+Tensor mean(Operand x, const Ints &dim, bool keepdim) {
   Call call("mean", x);
-  Tensor input = call.floats(x), total = sum(input, options);
-  return call.result(total / count(call, input, reducedAxes(call, input, options.dim)));
+  Tensor input = call.floats(x), total = sum(input, dim, keepdim);
+  return call.result(total / count(call, input, reducedAxes(call, input, dim)));
 }
 
-Tensor amax(Operand x, const ReduceOptions &options) {
+Tensor amax(Operand x, const Ints &dim, bool keepdim) {
   Call call("amax", x);
-  return reduce(call, ReduceKind::Max, call.tensor(x), options);
+  return reduce(call, ReduceKind::Max, call.tensor(x), dim, keepdim);
 }
 
-Tensor amin(Operand x, const ReduceOptions &options) {
+Tensor amin(Operand x, const Ints &dim, bool keepdim) {
   Call call("amin", x);
-  return reduce(call, ReduceKind::Min, call.tensor(x), options);
+  return reduce(call, ReduceKind::Min, call.tensor(x), dim, keepdim);
 }
 
-Tensor logsumexp(Operand x, const ReduceOptions &options) {
+Tensor logsumexp(Operand x, const Ints &dim, bool keepdim) {
   Call call("logsumexp", x);
-  Tensor input = to(x, DType::F32), largest = amax(detach(input), {options.dim, true});
+  Tensor input = to(x, DType::F32), largest = amax(detach(input), dim, /*keepdim=*/true);
   Tensor shift = where(abs(largest) == INFINITY, 0, largest);
-  Tensor total = sum(exp(input - shift), options);
+  Tensor total = sum(exp(input - shift), dim, keepdim);
   return call.result(log(total) + reshape(shift, total.shape()));
 }
 
-Tensor var(Operand x, const VarOptions &options) {
+Tensor var(Operand x, const Ints &dim, VarOptions options) {
   Call call("var", x);
-  Tensor input = call.floats(x), deviation = input - mean(input, {options.dim, true});
-  Tensor freedom = count(call, input, reducedAxes(call, input, options.dim)) - options.correction;
-  return call.result(sum(square(deviation), {options.dim, options.keepdim}) / relu(freedom));
+  Tensor input = call.floats(x), deviation = input - mean(input, dim, /*keepdim=*/true);
+  Tensor freedom = count(call, input, reducedAxes(call, input, dim)) - options.correction;
+  return call.result(sum(square(deviation), dim, options.keepdim) / relu(freedom));
 }
 
-Tensor argmax(Operand x, ArgmaxOptions options) {
+Tensor argmax(Operand x, std::optional<int64_t> dim, bool keepdim) {
   Call call("argmax", x);
   Tensor input = to(x, std::max(dtypeOf(x), DType::U8));
-  Ints dims = options.dim ? Ints(*options.dim) : Ints();
+  Ints dims = dim ? Ints(*dim) : Ints();
   if (reducedAxes(call, input, dims).empty())
     return call.result(call.tensor(0));
-  return reduce(call, ReduceKind::ArgMax, input, {dims, options.keepdim});
+  return reduce(call, ReduceKind::ArgMax, input, dims, keepdim);
 }
 
 Tensor softmax(Operand x, int64_t dim) {

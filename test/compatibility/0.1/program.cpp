@@ -22,12 +22,12 @@ static Results network() {
               .padding = Padding::same(),
               .weight = ParameterOptions{.init = HeNormal{.truncated = true}},
               .bias = false});
-  x = avg_pool2d(silu(batch_norm("bn", x, {.momentum = 0.5})), {.kernel_size = 2});
+  x = avg_pool2d(silu(batch_norm("bn", x, {.momentum = 0.5})), 2, {2, 2}, 0);
   x = block(shared("block"), block("block", flatten(x)));
   x *= parameter("gain", {16}, {.init = Uniform{.low = 0.5, .high = 1}});
   Tensor scores = linear("head", training() ? dropout(x, 0.1) : x, {.out_features = 2});
   Tensor losses = cross_entropy(scores, label, {.reduction = Reduction::None});
-  Tensor penalty = sum(square(grad(sum(square(state("head.bias"))), state("head.bias"))));
+  Tensor penalty = sum(square(grad(sum(square(state("head.bias")), 0), state("head.bias"))));
   return {.loss = losses + 0.01 * penalty,
           .metrics = {{"accuracy", accuracy(scores, label)}},
           .outputs = {{"chances", softmax(scores)}}};

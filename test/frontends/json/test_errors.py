@@ -87,12 +87,19 @@ MISSPELT = [
     ("cosine", optimizer(schedule={"type": "cosin"})),
     ("shuffle", trained(sampler="shufle")),
     ("epoch", trained(eval_every="epochs")),
+    ("mse_loss", model({"op": "mse"})),
+    ("reshape", model({"op": "view"})),
+    ("fc.*", trained(freeze="fc")),
 ]
 
 
 @pytest.mark.parametrize(("meant", "source"), MISSPELT, ids=[case[0] for case in MISSPELT])
 def test_the_nearest_name_is_offered(refusal, meant, source):
     assert f"did you mean '{meant}'?" in refusal(source)
+
+
+def test_a_name_that_is_merely_short_is_not_offered(refusal):
+    assert refusal(model({"op": "lstm"})).splitlines()[0].endswith("unknown op 'lstm'")
 
 
 TWO_INPUTS = {"x": {"shape": [4]}, "z": {"shape": [5]}}
@@ -133,6 +140,8 @@ FAULTS = {
     "'warmup_steps' or 'warmup_epochs', not both": optimizer(schedule=BOTH_WARMUPS),
     "'warmup_steps' must be 0, not 3": optimizer(schedule=CYCLE),
     "fc.weight": optimizer(params=["*.bias"]),
+    "'schedule' belongs inside 'optimizer'": trained(schedule={"type": "cosine"}),
+    "leave out 'batch_size'": trained(batch_size=4),
     "head.*": trained(freeze=["head.*"]),
 }
 

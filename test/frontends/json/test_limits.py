@@ -16,8 +16,8 @@ def tower(height, calls):
     return model({"op": f"B{height - 1}"}, blocks={"B0": {"graph": [RELU]}, **blocks})
 
 
-def doubling(count):
-    return {"v0": 0} | {f"v{i + 1}": [f"=v{i}"] * 2 for i in range(count)}
+def doubling(count, first=0):
+    return {"v0": first} | {f"v{i + 1}": [f"=v{i}"] * 2 for i in range(count)}
 
 
 def filled(shape):
@@ -29,6 +29,8 @@ OVER = {
     "file": ("16 MiB", "16 MiB", lambda: json.dumps(model()) + " " * 2**24),
     "values": ("1000000", "1,000,000", lambda: model(config={"v": [0] * 10**6})),
     "doubled values": ("1000000", "1,000,000", lambda: model(config=doubling(80))),
+    "doubled text": ("1000000", "1,000,000", lambda: model(config=doubling(10, "x" * 10**5))),
+    "doubled keys": ("1000000", "1,000,000", lambda: model(config=doubling(17, {"x" * 999: 0}))),
     "lists": ("100", "100", lambda: "[" * 101 + "]" * 101),
     "signs": ("100", "100", lambda: model(config={"v": "=" + "-" * 101 + "1"})),
     "calls": ("100", "100", lambda: tower(101, 1)),
@@ -48,6 +50,8 @@ OVER = {
         lambda: model({"op": "gelu", "approximate": "tanh", "repeat": 49_000}),
     ),
     "accumulate": (str(2**24), "2²⁴", lambda: trained(accumulate=2**24 + 1)),
+    "globs": ("10000", "10,000", lambda: trained(freeze=["*.bias"] * 10_001)),
+    "glob": ("1024", "1,024 bytes", lambda: trained(freeze="*" * 1024 + "bias")),
     "axes": ("12", "12", lambda: model(filled([1] * 13))),
     "elements": (str(2**36), "2³⁶", lambda: model(filled([2**18, 2**18 + 1]))),
 }

@@ -144,3 +144,16 @@ def test_a_node_that_no_mode_uses_is_still_checked(refusal):
 def test_batch_as_a_number_rules_out_short_batches(module, node, needs_whole_batches):
     ir = module(batched(node, rows="=2 * batch"))
     assert ("as a number" in ir) == needs_whole_batches
+
+
+@pytest.mark.parametrize(
+    ("node", "key"),
+    [
+        ({"op": "sum"}, "dim"),
+        ({"op": "var"}, "dim"),
+        ({"op": "argmax"}, "dim"),
+        ({"op": "max_pool1d", "kernel_size": 2}, "stride"),
+    ],
+)
+def test_null_is_the_default_where_pytorch_takes_none(module, node, key):
+    assert module(model(node | {key: None})) == module(model(node))

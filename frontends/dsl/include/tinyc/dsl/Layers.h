@@ -12,6 +12,7 @@ namespace tinyc {
 /// have an empty name.
 struct Name {
   Name(const char *text) : text(text) {}
+  /// In a loop, `Name("cell", t > 0)` creates parameters once and then shares them.
   Name(std::string text, bool is_shared = false) : text(std::move(text)), is_shared(is_shared) {}
 
   std::string text;
@@ -25,7 +26,8 @@ inline Name shared(std::string name) { return {std::move(name), true}; }
 /// While it lives, names get the prefix "name.".
 class Scope {
 public:
-  explicit Scope(const Name &name, const Place &place = std::source_location::current());
+  [[nodiscard]] explicit Scope(const Name &name,
+                               const Place &place = std::source_location::current());
   ~Scope();
   Scope(const Scope &) = delete;
   Scope &operator=(const Scope &) = delete;
@@ -53,7 +55,8 @@ struct XavierUniform {};
 struct Whitening {
   double eps = 0.01;
 };
-using Init = std::variant<double, Uniform, Normal, HeNormal, XavierUniform, Whitening>;
+/// A number fills the tensor.
+using Init = std::variant<Number, Uniform, Normal, HeNormal, XavierUniform, Whitening>;
 
 struct ParameterOptions {
   /// Left out, it is the layer's default, or 0 outside a layer.

@@ -13,6 +13,11 @@ namespace tinyc {
 /// `values` are in row-major order. One value fills the shape.
 Tensor constant(const std::vector<Number> &values, const Shape &shape, DType dtype = DType::F32,
                 const Place &place = std::source_location::current());
+template <std::convertible_to<Number> T>
+Tensor constant(const std::vector<T> &values, const Shape &shape, DType dtype = DType::F32,
+                const Place &place = std::source_location::current()) {
+  return constant(std::vector<Number>(values.begin(), values.end()), shape, dtype, place);
+}
 Tensor arange(int64_t end, const Place &place = std::source_location::current());
 /// The number of updates done so far, as an `I64` scalar.
 Tensor step(const Place &place = std::source_location::current());
@@ -101,26 +106,17 @@ inline Tensor &operator/=(Tensor &a, Operand b) { return a = div({a, b.where}, b
 //===-- Reductions ------------------------------------------------------------------------===//
 
 /// An empty `dim` stands for all axes.
-struct ReduceOptions {
-  Ints dim{};
-  bool keepdim = false;
-};
-Tensor sum(Operand x, const ReduceOptions &options = {});
-Tensor mean(Operand x, const ReduceOptions &options = {});
-Tensor amax(Operand x, const ReduceOptions &options = {});
-Tensor amin(Operand x, const ReduceOptions &options = {});
-Tensor logsumexp(Operand x, const ReduceOptions &options = {});
+Tensor sum(Operand x, const Ints &dim = {}, bool keepdim = false);
+Tensor mean(Operand x, const Ints &dim = {}, bool keepdim = false);
+Tensor amax(Operand x, const Ints &dim = {}, bool keepdim = false);
+Tensor amin(Operand x, const Ints &dim = {}, bool keepdim = false);
+Tensor logsumexp(Operand x, const Ints &dim = {}, bool keepdim = false);
 struct VarOptions {
-  Ints dim{};
-  bool keepdim = false;
   double correction = 1;
-};
-Tensor var(Operand x, const VarOptions &options = {});
-struct ArgmaxOptions {
-  std::optional<int64_t> dim{};
   bool keepdim = false;
 };
-Tensor argmax(Operand x, ArgmaxOptions options = {});
+Tensor var(Operand x, const Ints &dim = {}, VarOptions options = {});
+Tensor argmax(Operand x, std::optional<int64_t> dim = {}, bool keepdim = false);
 Tensor softmax(Operand x, int64_t dim = -1);
 Tensor log_softmax(Operand x, int64_t dim = -1);
 Tensor cumsum(Operand x, int64_t dim = -1);
@@ -164,30 +160,27 @@ Tensor matmul(Operand a, Operand b);
 struct AttentionOptions {
   /// `Bool`, true where a key is attended to; or `F32`, added to the scores.
   Tensor mask{};
+  double dropout_p = 0;
   bool is_causal = false;
   std::optional<double> scale{};
-  double dropout_p = 0;
 };
 Tensor attention(Operand query, Operand key, Operand value, const AttentionOptions &options = {});
 
 //===-- Pooling ---------------------------------------------------------------------------===//
 
 /// An empty `stride` stands for `kernel_size`.
-struct MaxPoolOptions {
-  Ints kernel_size{}, stride{}, padding = 0, dilation = 1;
-  bool ceil_mode = false;
-};
-Tensor max_pool1d(Operand x, const MaxPoolOptions &options);
-Tensor max_pool2d(Operand x, const MaxPoolOptions &options);
-Tensor max_pool3d(Operand x, const MaxPoolOptions &options);
-struct AvgPoolOptions {
-  Ints kernel_size{}, stride{}, padding = 0;
-  bool ceil_mode = false;
-  bool count_include_pad = true;
-};
-Tensor avg_pool1d(Operand x, const AvgPoolOptions &options);
-Tensor avg_pool2d(Operand x, const AvgPoolOptions &options);
-Tensor avg_pool3d(Operand x, const AvgPoolOptions &options);
+Tensor max_pool1d(Operand x, const Ints &kernel_size, const Ints &stride = {},
+                  const Ints &padding = 0, const Ints &dilation = 1, bool ceil_mode = false);
+Tensor max_pool2d(Operand x, const Ints &kernel_size, const Ints &stride = {},
+                  const Ints &padding = 0, const Ints &dilation = 1, bool ceil_mode = false);
+Tensor max_pool3d(Operand x, const Ints &kernel_size, const Ints &stride = {},
+                  const Ints &padding = 0, const Ints &dilation = 1, bool ceil_mode = false);
+Tensor avg_pool1d(Operand x, const Ints &kernel_size, const Ints &stride = {},
+                  const Ints &padding = 0, bool ceil_mode = false, bool count_include_pad = true);
+Tensor avg_pool2d(Operand x, const Ints &kernel_size, const Ints &stride = {},
+                  const Ints &padding = 0, bool ceil_mode = false, bool count_include_pad = true);
+Tensor avg_pool3d(Operand x, const Ints &kernel_size, const Ints &stride = {},
+                  const Ints &padding = 0, bool ceil_mode = false, bool count_include_pad = true);
 enum class UpsampleMode : uint8_t { Nearest, Bilinear };
 /// `scale_factor` is one factor, or one for each axis after the channels.
 Tensor upsample(Operand x, const Ints &scale_factor, UpsampleMode mode = UpsampleMode::Nearest);
@@ -197,30 +190,30 @@ Tensor upsample(Operand x, const Ints &scale_factor, UpsampleMode mode = Upsampl
 enum class Reduction : uint8_t { Mean, Sum, None };
 /// `dim` is the axis of the classes.
 struct CrossEntropyOptions {
-  double label_smoothing = 0;
   int64_t ignore_index = -100;
-  int64_t dim = 1;
   Reduction reduction = Reduction::Mean;
+  double label_smoothing = 0;
+  int64_t dim = 1;
 };
 /// `target` holds class indices or probabilities.
 Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options = {});
 struct NllLossOptions {
   int64_t ignore_index = -100;
-  int64_t dim = 1;
   Reduction reduction = Reduction::Mean;
+  int64_t dim = 1;
 };
 Tensor nll_loss(Operand log_probabilities, Operand target, NllLossOptions options = {});
 Tensor mse_loss(Operand x, Operand target, Reduction reduction = Reduction::Mean);
 Tensor l1_loss(Operand x, Operand target, Reduction reduction = Reduction::Mean);
 struct HuberLossOptions {
-  double delta = 1;
   Reduction reduction = Reduction::Mean;
+  double delta = 1;
 };
 Tensor huber_loss(Operand x, Operand target, HuberLossOptions options = {});
 Tensor bce_with_logits(Operand x, Operand target, Reduction reduction = Reduction::Mean);
 struct AccuracyOptions {
-  int64_t dim = 1;
   int64_t ignore_index = -100;
+  int64_t dim = 1;
 };
 /// The share of right answers, from 0 to 1.
 Tensor accuracy(Operand scores, Operand target, AccuracyOptions options = {});

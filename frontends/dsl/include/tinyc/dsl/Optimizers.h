@@ -25,34 +25,38 @@ struct Warmup {
   double steps = 0, epochs = 0;
 };
 
-Schedule constant_schedule(Warmup warmup = {},
+struct ConstantScheduleOptions {
+  Warmup warmup{};
+};
+Schedule constant_schedule(ConstantScheduleOptions options = {},
                            const Place &place = std::source_location::current());
 
-struct CosineOptions {
+struct CosineScheduleOptions {
   double end_lr = 0;
   Warmup warmup{};
 };
-Schedule cosine_schedule(CosineOptions options = {},
+Schedule cosine_schedule(CosineScheduleOptions options = {},
                          const Place &place = std::source_location::current());
 
-struct PolynomialOptions {
+struct PolynomialScheduleOptions {
   double end_lr = 0, power = 2;
   Warmup warmup{};
 };
-Schedule polynomial_schedule(PolynomialOptions options = {},
+Schedule polynomial_schedule(PolynomialScheduleOptions options = {},
                              const Place &place = std::source_location::current());
 
-struct StepOptions {
+struct StepScheduleOptions {
   int64_t step_size = 0;
   double gamma = 0.1;
   Warmup warmup{};
 };
-Schedule step_schedule(StepOptions options, const Place &place = std::source_location::current());
+Schedule step_schedule(StepScheduleOptions options,
+                       const Place &place = std::source_location::current());
 
-struct OneCycleOptions {
+struct OneCycleScheduleOptions {
   double pct_start = 0.3, start_factor = 0, end_factor = 0;
 };
-Schedule one_cycle_schedule(OneCycleOptions options,
+Schedule one_cycle_schedule(OneCycleScheduleOptions options,
                             const Place &place = std::source_location::current());
 
 //===-- Optimizers ------------------------------------------------------------------------===//
@@ -68,7 +72,7 @@ struct Update {
   Tensor rate;
 };
 
-struct Optimizer {
+struct [[nodiscard]] Optimizer {
   double lr = 0;
   /// The names of the tensors kept for each parameter. They have its shape and start at zero.
   std::vector<std::string> slots{};
@@ -86,9 +90,8 @@ struct Optimizer {
 };
 
 struct SgdOptions {
-  double lr = 1e-3, momentum = 0;
+  double lr = 1e-3, momentum = 0, weight_decay = 0;
   bool nesterov = false;
-  double weight_decay = 0;
   /// Multiplies by the rate before momentum, rather than after.
   bool classic = false;
 };

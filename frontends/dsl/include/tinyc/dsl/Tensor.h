@@ -46,7 +46,7 @@ using Shape = std::vector<int64_t>;
 
 /// A value in the graph that is being built. It holds no data, is cheap to copy, and can be used
 /// only until the model's function returns.
-class Tensor {
+class [[nodiscard]] Tensor {
 public:
   Tensor() = default;
 
@@ -68,8 +68,8 @@ private:
 
 /// A number that remembers its kind, as Python's do: 2 is an integer and 2.0 is not.
 struct Number {
-  Number(bool flag) : value(flag) {}
-  Number(std::integral auto integer) : value(static_cast<int64_t>(integer)) {}
+  template <std::integral T>
+  Number(T whole) : value(std::conditional_t<std::same_as<T, bool>, bool, int64_t>(whole)) {}
   Number(std::floating_point auto real) : value(static_cast<double>(real)) {}
 
   template <typename T>
@@ -98,6 +98,9 @@ struct Ints {
   Ints(int64_t one) : values{one} {}
   Ints(std::initializer_list<int64_t> several) : values(several) {}
   Ints(std::vector<int64_t> several) : values(std::move(several)) {}
+  /// These would turn into integers unnoticed.
+  Ints(std::floating_point auto) = delete;
+  Ints(std::same_as<bool> auto) = delete;
 
   std::vector<int64_t> values;
 };
