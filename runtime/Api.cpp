@@ -40,6 +40,8 @@ tinyc_status enter(tinyc_session *handle, Arguments... arguments) {
   Session &session = *static_cast<Session *>(handle);
   if (session.pulling)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "a data callback cannot call its own session");
+  // A step may have stopped halfway through its updates, which must not reach a file.
+  TINYC_TRY(session.ranks.checkTable(session.error));
   if (session.isAhead())
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the device is ahead of this record, so the "
                                                     "callback cannot call its own session");

@@ -46,6 +46,10 @@ tinyc_status Ranks::call(Error &error, Function function, Arguments... arguments
     breakdown = function(table.user, arguments...);
     spent += nanoseconds() - start;
   }
+  return checkTable(error);
+}
+
+tinyc_status Ranks::checkTable(Error &error) const {
   if (!breakdown)
     return TINYC_OK;
   const char *cause = table.explain ? table.explain(table.user, breakdown) : nullptr;

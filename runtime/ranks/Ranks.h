@@ -28,6 +28,10 @@ public:
   tinyc_status waitForAll(Error &error);
   tinyc_status advance(Error &error);
   bool isBusy() const { return busySlots > 0; }
+  /// Whether the table has failed, so that the other ranks may be anywhere.
+  bool isCutOff() const { return breakdown != 0; }
+  /// Fails as the table did, if it has.
+  tinyc_status checkTable(Error &error) const;
 
   /// These return with the result in place.
   tinyc_status sum(double *values, int64_t count, Error &error);

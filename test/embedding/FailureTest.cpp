@@ -69,6 +69,10 @@ TEST_F(Failure, OfNamesAndSizes) {
               failsWith(TINYC_ERROR_ARGUMENT, "--keep-grads"));
   EXPECT_THAT([&] { session.write<float>("scores.bias", {1, 2}); },
               failsWith(TINYC_ERROR_ARGUMENT, "takes 12 bytes, not 8"));
+  EXPECT_THAT([&] { session.write<int>("scores.bias", {1, 2, 3}); },
+              failsWith(TINYC_ERROR_ARGUMENT, "another type"));
+  EXPECT_THAT([&] { session.read<double>("l1.bias"); },
+              failsWith(TINYC_ERROR_ARGUMENT, "another type"));
 }
 
 TEST_F(Failure, OfFilesFromElsewhere) {

@@ -94,6 +94,20 @@ TEST(Growth, AHostCanTellWhichFieldsALibraryGives) {
   EXPECT_FALSE(TINYC_HAS(older.pointer, ranks));
 }
 
+// A field that was added in the padding at a struct's end would not change its size.
+#define ENDS_WITH(Struct, field) (offsetof(Struct, field) + sizeof(Struct::field) == sizeof(Struct))
+// NOLINTBEGIN(bugprone-sizeof-expression)
+static_assert(ENDS_WITH(tinyc_tensor, uses) && ENDS_WITH(tinyc_kernel, bytes) &&
+              ENDS_WITH(tinyc_info, distributed) && ENDS_WITH(tinyc_device, problem) &&
+              ENDS_WITH(tinyc_collectives, user) && ENDS_WITH(tinyc_options, collectives) &&
+              ENDS_WITH(tinyc_request, rows) && ENDS_WITH(tinyc_data, user) &&
+              ENDS_WITH(tinyc_record, collective_milliseconds) &&
+              ENDS_WITH(tinyc_run, pause_every) && ENDS_WITH(tinyc_progress, info));
+// NOLINTEND(bugprone-sizeof-expression)
+
+// Only an enumeration that can hold any number may be made from one like this.
+static_assert(tinyc_status{100} == 100 && tinyc_dtype{100} == 100 && tinyc_role{100} == 100);
+
 TEST(Growth, ASizeThatIsNoStructsIsRefused) {
   auto options = sized<tinyc_options>();
   for (const size_t size : {0, 8, 20, 1 << 20}) {

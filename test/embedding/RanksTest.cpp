@@ -148,6 +148,8 @@ TEST_P(Ranks, ReportAFailedTableFromThenOn) {
   for (int attempt = 0; attempt < 2; ++attempt)
     EXPECT_THAT([&] { session.step(rows.from(0)); },
                 failsWith(TINYC_ERROR_COLLECTIVES, "error 42: the cable is cut"));
+  EXPECT_THAT([&] { session.checkpoint("/dev/null"); },
+              failsWith(TINYC_ERROR_COLLECTIVES, "the cable is cut"));
   table.rank = 2;
   EXPECT_THAT([&] { join(GetParam()(), table); }, failsWith(TINYC_ERROR_ARGUMENT, "rank 2 of 2"));
 }

@@ -9,6 +9,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace tinyc {
@@ -101,18 +102,17 @@ public:
     check(tinyc_predict(get(), &data, outputs));
   }
 
+  /// `Element` is the tensor's own type, or any one of a single byte for its bytes.
   template <typename Element = float>
   std::vector<Element> read(const std::string &name) const {
-    std::vector<Element> values;
-    for (int64_t i = 0; i < info().state_count; ++i)
-      if (name == info().state[i]->name)
-        values.resize(static_cast<size_t>(info().state[i]->bytes) / sizeof(Element));
+    std::vector<Element> values(checkType<Element>(name) / sizeof(Element));
     check(tinyc_read(get(), name.c_str(), values.data(), values.size() * sizeof(Element)));
     return values;
   }
 
   template <typename Element = float>
   void write(const std::string &name, const std::vector<Element> &values) {
+    checkType<Element>(name);
     check(tinyc_write(get(), name.c_str(), values.data(), values.size() * sizeof(Element)));
   }
 
@@ -159,6 +159,28 @@ private:
   void check(tinyc_status status) const {
     if (status != TINYC_OK)
       throw SessionError(status, tinyc_message(get()));
+  }
+
+  template <typename Element>
+  static bool suits(tinyc_dtype dtype) {
+    constexpr bool isWhole = std::is_integral_v<Element>;
+    return sizeof(Element) == 1 || (dtype == TINYC_F32 && std::is_same_v<Element, float>) ||
+           (dtype == TINYC_I32 && isWhole && sizeof(Element) == 4) ||
+           (dtype == TINYC_I64 && isWhole && sizeof(Element) == 8);
+  }
+
+  /// The tensor's bytes, or 0. The library checks names and sizes, but cannot see the host's type.
+  template <typename Element>
+  size_t checkType(const std::string &name) const {
+    for (int64_t i = 0; i < info().state_count; ++i) {
+      const tinyc_tensor &tensor = *info().state[i];
+      if (name != tensor.name)
+        continue;
+      if (!suits<Element>(tensor.dtype))
+        throw SessionError(TINYC_ERROR_ARGUMENT, "'" + name + "' has elements of another type");
+      return static_cast<size_t>(tensor.bytes);
+    }
+    return 0;
   }
 
   std::unique_ptr<tinyc_session, Destroy> session;

@@ -7,8 +7,12 @@
  *     ... create, use and destroy one session ...
  *     tinyc_mpi_close(&mpi);
  *
+ * Those two functions and `collectives` are the interface, and the other names here may change.
+ *
  * The session calls MPI only from the thread that calls the session. It has other threads, so
- * initialise MPI with at least MPI_THREAD_FUNNELED.
+ * initialise MPI with MPI_THREAD_FUNNELED if that is the main thread, and otherwise with at least
+ * MPI_THREAD_SERIALIZED. After TINYC_ERROR_DEVICE or TINYC_ERROR_COLLECTIVES, call `MPI_Abort`:
+ * all-reduces may still be under way in the session's memory, and MPI cannot cancel them.
  */
 
 #ifndef TINYC_MPI_H
@@ -52,9 +56,14 @@ static inline int tinyc_mpi_wait(void *user, int64_t slot) {
 /* MPI need not make progress outside its own calls. A request that this completes becomes null, for
  * which `MPI_Wait` returns at once. */
 static inline int tinyc_mpi_advance(void *user) {
-  int slot, is_done;
-  return MPI_Testany(TINYC_COLLECTIVE_SLOTS, ((tinyc_mpi *)user)->requests, &slot, &is_done,
-                     MPI_STATUS_IGNORE);
+  tinyc_mpi *mpi = (tinyc_mpi *)user;
+  int slot, flag;
+  const int result =
+      MPI_Testany(TINYC_COLLECTIVE_SLOTS, mpi->requests, &slot, &flag, MPI_STATUS_IGNORE);
+  if (result != MPI_SUCCESS || !flag || slot != MPI_UNDEFINED)
+    return result;
+  /* We have no request, so MPI did nothing. Another rank's may still need our progress. */
+  return MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, mpi->communicator, &flag, MPI_STATUS_IGNORE);
 }
 
 static inline const char *tinyc_mpi_explain(void *user, int result) {
@@ -86,7 +95,7 @@ static inline int tinyc_mpi_survey_machine(tinyc_mpi *mpi) {
 }
 
 /* Opening and closing are collective over the intracommunicator, and return MPI's code. The session
- * works on a duplicate, so its messages never meet the host's. */
+ * works on a duplicate, so its messages never meet the host's. A failure needs no closing. */
 static inline int tinyc_mpi_open(tinyc_mpi *mpi, MPI_Comm communicator) {
   int rank = 0, ranks = 1, result, slot;
   memset(mpi, 0, sizeof *mpi);
@@ -107,7 +116,10 @@ static inline int tinyc_mpi_open(tinyc_mpi *mpi, MPI_Comm communicator) {
   mpi->collectives.advance = tinyc_mpi_advance;
   mpi->collectives.explain = tinyc_mpi_explain;
   mpi->collectives.user = mpi;
-  return tinyc_mpi_survey_machine(mpi);
+  result = tinyc_mpi_survey_machine(mpi);
+  if (result != MPI_SUCCESS)
+    MPI_Comm_free(&mpi->communicator);
+  return result;
 }
 
 static inline int tinyc_mpi_close(tinyc_mpi *mpi) { return MPI_Comm_free(&mpi->communicator); }

@@ -24,7 +24,9 @@ static int meet(int64_t *values, int count, double seconds) {
   const struct timespec pause = {.tv_nsec = 200000};
   const double start = MPI_Wtime();
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD, &request);
+  if (MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD, &request) !=
+      MPI_SUCCESS)
+    return 1;
   for (int is_done = 0; MPI_Test(&request, &is_done, MPI_STATUS_IGNORE) == MPI_SUCCESS;) {
     if (is_done)
       return 0;
