@@ -9,17 +9,21 @@ add_library(tinyc_runtime STATIC
   Api.cpp
   cpu/Arena.cpp
   cpu/CpuDevice.cpp
-  cpu/Memory.cpp
   cpu/Processor.cpp
+  cpu/Quotas.cpp
   cpu/ThreadPool.cpp
+  cuda/Adapter.cpp
   cuda/Communicator.cpp
   cuda/CudaGpu.cpp
+  cuda/Instance.cpp
+  cuda/Kernels.cpp
   gpu/DeviceSpace.cpp
   gpu/Feeder.cpp
   gpu/Gpu.cpp
   gpu/GpuDevice.cpp
   gpu/HostReducer.cpp
   gpu/Selection.cpp
+  gpu/Spaces.cpp
   gpu/Staging.cpp
   ranks/Ranks.cpp
   safetensors/Convert.cpp
@@ -43,7 +47,9 @@ add_library(tinyc_runtime STATIC
   support/Sampler.cpp
   support/Text.cpp
   vulkan/Adapter.cpp
+  vulkan/Allocator.cpp
   vulkan/Instance.cpp
+  vulkan/Kernels.cpp
   vulkan/VulkanGpu.cpp)
 # Only Vulkan's headers are needed: drivers are loaded at run time.
 find_path(TINYC_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)

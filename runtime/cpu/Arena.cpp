@@ -1,7 +1,7 @@
 #include "runtime/cpu/Arena.h"
 
 #include "runtime/Abi.h"
-#include "runtime/cpu/Memory.h"
+#include "runtime/cpu/Quotas.h"
 
 #include <string.h>
 #include <sys/mman.h>

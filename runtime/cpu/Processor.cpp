@@ -1,11 +1,9 @@
 #include "runtime/cpu/Processor.h"
 
-#include "runtime/support/File.h"
+#include "runtime/cpu/Quotas.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cpuid.h>
-#include <fcntl.h>
 #include <sched.h>
 
 namespace tinyc::runtime {
@@ -46,29 +44,6 @@ Features processorFeatures() {
   return features;
 }
 
-/// The number in place `index` of a short file, or 0.
-int64_t readNumber(const char *path, int index) {
-  char text[64] = "";
-  if (const File file(path, O_RDONLY); file.isOpen())
-    file.read(text, sizeof text - 1);
-  const char *next = text;
-  int64_t number = 0;
-  for (int i = 0; i <= index; ++i)
-    next = std::from_chars(next + (*next == ' '), std::cend(text), number).ptr;
-  return number;
-}
-
-/// The cores' worth of time that the container's control group allows.
-int64_t quotaInCores() {
-  int64_t quota = readNumber("/sys/fs/cgroup/cpu.max", 0);
-  int64_t period = readNumber("/sys/fs/cgroup/cpu.max", 1);
-  if (quota <= 0) {
-    quota = readNumber("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
-    period = readNumber("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 0);
-  }
-  return quota > 0 && period > 0 ? (quota + period - 1) / period : INT64_MAX;
-}
-
 } // namespace
 
 int64_t processorLevel() {
@@ -86,7 +61,7 @@ int64_t availableCores() {
   cpu_set_t allowed[8]; // One set holds only 1024 cores.
   if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
     return 1;
-  return std::min<int64_t>(CPU_COUNT_S(sizeof allowed, allowed), quotaInCores());
+  return std::min<int64_t>(CPU_COUNT_S(sizeof allowed, allowed), coreLimit());
 }
 
 tinyc_status countThreads(const tinyc_options &options, const tinyc_collectives &ranks,
@@ -97,7 +72,7 @@ tinyc_status countThreads(const tinyc_options &options, const tinyc_collectives 
                       maxThreads, options.threads);
   // A launcher may have bound this rank to its share already, or to any other set of cores.
   const int64_t own = availableCores();
-  const int64_t shared = ranks.local_cores ? std::min(ranks.local_cores, quotaInCores()) : own;
+  const int64_t shared = ranks.local_cores ? std::min(ranks.local_cores, coreLimit()) : own;
   threads =
       options.threads ? options.threads : std::clamp<int64_t>(shared / ranks.local_ranks, 1, own);
   return TINYC_OK;

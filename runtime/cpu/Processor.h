@@ -9,7 +9,7 @@ namespace tinyc::runtime {
 /// The highest x86-64 level, 1 to 4, that both the processor and the operating system support.
 int64_t processorLevel();
 
-/// The cores that this process may use, by its affinity and its container's quota.
+/// The cores that this process may use, by its affinity and its quota.
 int64_t availableCores();
 
 /// The threads that the options ask for, or else this rank's share of the available cores.

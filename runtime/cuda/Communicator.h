@@ -11,23 +11,27 @@ public:
   explicit Communicator(Error &error) : error(error) {}
 
   /// Loads NCCL and joins the other ranks, on all of them together.
-  tinyc_status open(Ranks &ranks);
+  tinyc_status open(Ranks &all);
   bool isOpen() const { return handle; }
-  /// Ends what is under way without waiting for the other ranks.
+  /// Both may wait until the other ranks of this machine have made either call, or have ended.
+  /// `abort` ends what is under way, while `close` needs all its work to be done.
   void abort();
-  /// Needs all its work to be done.
   void close();
 
   tinyc_status sumFloats(cuda::Address source, cuda::Address target, size_t bytes,
                          cuda::Stream stream);
-  /// Fails if an all-reduce has, as when a link goes down. Its stream would never finish.
-  tinyc_status checkHealth();
+  /// To be called again and again, with a count from 0, by whoever waits for an all-reduce. That
+  /// would never end if a link is down, nor if another rank is stuck in one of the host's messages
+  /// until this one moves it along.
+  tinyc_status watch(int64_t polls);
 
 private:
   tinyc_status prepare(bool isRoot, UniqueId &id);
+  Result complete(Result result);
   tinyc_status check(Result result, const char *call);
 
   Error &error;
+  Ranks *ranks = nullptr;
   Library library;
   Handle handle = nullptr;
 };

@@ -1,17 +1,13 @@
-// The `cuda` back end: a stream each for kernels, overlapping copies and all-reduces, and a graph
-// per segment. It borrows the device's primary context, and leaves the caller's current one as it
-// was.
+// The `cuda` back end: a stream each for kernels, overlapping copies and all-reduces. It borrows
+// the device's primary context, and leaves the caller's current one as it was.
 
+#include "runtime/cuda/Adapter.h"
 #include "runtime/cuda/Communicator.h"
+#include "runtime/cuda/Kernels.h"
 #include "runtime/gpu/DeviceSpace.h"
 #include "runtime/gpu/GpuBackend.h"
 
-#include <dlfcn.h>
 #include <initializer_list>
-#include <sched.h>
-
-/// Calls the driver, and gives a status.
-#define TINYC_CUDA(function, ...) check(driver.function(__VA_ARGS__), #function)
 
 namespace tinyc::runtime::cuda {
 namespace {
@@ -20,13 +16,11 @@ class CudaGpu final : public Gpu {
 public:
   using Gpu::Gpu;
 
-  /// Failures are ignored here: there is no one left to tell.
   void release() override {
     if (context) {
       inContext([&] {
         communicator.close();
-        forEachMade(graphs, driver.cuGraphExecDestroy);
-        forEachMade(modules, driver.cuModuleUnload);
+        kernels.unload();
         forEachMade(fences, driver.cuEventDestroy_v2);
         forEachMade(summed, driver.cuEventDestroy_v2);
         forEachMade(std::initializer_list{copied, filled}, driver.cuEventDestroy_v2);
@@ -34,7 +28,7 @@ public:
                     driver.cuStreamDestroy_v2);
         return TINYC_OK;
       });
-      driver.cuDevicePrimaryCtxRelease_v2(ordinal);
+      driver.cuDevicePrimaryCtxRelease_v2(adapter->ordinal);
     }
     destroy(this);
   }
@@ -49,44 +43,28 @@ public:
   }
 
   tinyc_status survey(Buffer<tinyc_device> &devices) override {
-    TINYC_TRY(loadDriver());
     int count = 0;
-    if (const Result result = driver.cuInit(0); result != noDevice) {
-      if (check(result, "cuInit"))
-        return error.fail(TINYC_ERROR_UNSUPPORTED, "the NVIDIA driver does not start: %s",
-                          error.message());
-      TINYC_TRY(TINYC_CUDA(cuDeviceGetCount, &count));
-    }
-    if (count == 0)
-      return error.fail(TINYC_ERROR_UNSUPPORTED, "the NVIDIA driver finds no GPU");
-    if (!devices.resize(count))
+    TINYC_TRY(driver.open(count));
+    if (!devices.resize(count) || !adapters.resize(count))
       return error.outOfMemory();
-    for (int i = 0; i < count; ++i)
-      TINYC_TRY(describe(i, devices[i]));
+    for (int i = 0; i < count; ++i) {
+      TINYC_TRY(adapters[i].survey(driver, i, program, devices[i]));
+      if (!devices[i].problem[0])
+        checkLimits(adapters[i].limits, devices[i]);
+    }
     return TINYC_OK;
   }
 
-  tinyc_status open(int64_t device) override {
-    if (!modules.resize(code.modules.count) || !functions.resize(code.entryPoints.count) ||
-        !graphs.resize(code.segmentCount))
-      return error.outOfMemory();
-    int64_t arch = 0;
-    TINYC_TRY(TINYC_CUDA(cuDeviceGet, &ordinal, static_cast<int>(device)));
-    TINYC_TRY(readArch(ordinal, arch));
-    TINYC_TRY(TINYC_CUDA(cuDevicePrimaryCtxRetain, &context, ordinal));
+  tinyc_status open(int64_t number) override {
+    adapter = &adapters[number];
+    TINYC_TRY(TINYC_CUDA(cuDevicePrimaryCtxRetain, &context, adapter->ordinal));
     return inContext([&] {
       TINYC_TRY(TINYC_CUDA(cuStreamCreate, &stream, nonBlocking));
       TINYC_TRY(TINYC_CUDA(cuStreamCreate, &copyStream, nonBlocking));
       TINYC_TRY(TINYC_CUDA(cuEventCreate, &copied, withoutTiming));
       for (Event &fence : fences)
         TINYC_TRY(TINYC_CUDA(cuEventCreate, &fence, withoutTiming));
-      // Some modules are only for the other way to train: alone, or on several ranks.
-      for (int64_t i = 0; i < functions.size(); ++i) {
-        const abi::EntryPoint &entry = code.entryPoints[i];
-        if (!modules[entry.module])
-          TINYC_TRY(load(code.modules[entry.module], arch, modules[entry.module]));
-        TINYC_TRY(find(entry, functions[i]));
-      }
+      TINYC_TRY(kernels.load(adapter->arch));
       return prepareForBuckets();
     });
   }
@@ -140,16 +118,11 @@ public:
   }
 
   tinyc_status run(int64_t segment, abi::List<abi::Launch> launches, uint64_t tables) override {
-    return inContext([&] {
-      GraphExec &graph = graphs[segment];
-      if (!graph)
-        TINYC_TRY(record(launches, tables, graph));
-      return TINYC_CUDA(cuGraphLaunch, graph, stream);
-    });
+    return inContext([&] { return kernels.run(segment, launches, tables, stream); });
   }
 
   tinyc_status launch(const abi::Launch &launch, uint64_t tables) override {
-    return inContext([&] { return enqueue(launch, tables); });
+    return inContext([&] { return kernels.launch(launch, tables, stream); });
   }
 
   tinyc_status connect(Ranks &ranks) override {
@@ -190,23 +163,11 @@ private:
 
   tinyc_status await(int64_t fence) override {
     return inContext([&] {
-      while (communicator.isOpen() && driver.cuEventQuery(fences[fence]) == notReady) {
-        TINYC_TRY(communicator.checkHealth());
-        sched_yield();
-      }
+      for (int64_t polls = 0;
+           communicator.isOpen() && driver.cuEventQuery(fences[fence]) == notReady; ++polls)
+        TINYC_TRY(communicator.watch(polls));
       return TINYC_CUDA(cuEventSynchronize, fences[fence]);
     });
-  }
-
-  tinyc_status check(Result result, const char *call) {
-    if (result == success)
-      return TINYC_OK;
-    const char *name = nullptr, *meaning = nullptr;
-    driver.cuGetErrorName(result, &name);
-    driver.cuGetErrorString(result, &meaning);
-    return error.fail(result == outOfMemory ? TINYC_ERROR_RESOURCES : TINYC_ERROR_DEVICE,
-                      "%s gave error %d, %s: %s", call, result, name ? name : "unknown",
-                      meaning ? meaning : "the driver has no description of it");
   }
 
   /// A session may move from thread to thread, and its host may use CUDA too.
@@ -216,127 +177,7 @@ private:
     const tinyc_status status = work();
     Context popped = nullptr;
     const Result result = driver.cuCtxPopCurrent_v2(&popped);
-    return status ? status : check(result, "cuCtxPopCurrent_v2");
-  }
-
-  template <typename Handles, typename Handle>
-  static void forEachMade(const Handles &handles, Result (*call)(Handle)) {
-    for (const Handle handle : handles)
-      if (handle)
-        call(handle);
-  }
-
-  /// The driver stays loaded for good, since it starts threads of its own.
-  tinyc_status loadDriver() {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-      return error.fail(TINYC_ERROR_UNSUPPORTED,
-                        "the model was compiled for CUDA, and there is no NVIDIA driver: %s",
-                        dlerror());
-    const char *missing = nullptr;
-    const auto resolve = [&]<typename Call>(Call &function, const char *name) {
-      function = reinterpret_cast<Call>(dlsym(library, name));
-      missing = function ? missing : name;
-    };
-#define TINYC_RESOLVE(name, ...) resolve(driver.name, #name);
-    TINYC_CUDA_FUNCTIONS(TINYC_RESOLVE)
-#undef TINYC_RESOLVE
-
-    if (driver.cuDriverGetVersion && driver.cuDriverGetVersion(&version) == success &&
-        version < oldestVersion)
-      return failAsTooOld("the model needs CUDA 11.4 or later");
-    if (missing)
-      return error.fail(TINYC_ERROR_UNSUPPORTED, "the NVIDIA driver has no %s; update it", missing);
-    return TINYC_OK;
-  }
-
-  tinyc_status failAsTooOld(const char *reason) {
-    return error.fail(TINYC_ERROR_UNSUPPORTED,
-                      "the NVIDIA driver, which is for CUDA %d.%d, is too old: %s", version / 1000,
-                      version % 1000 / 10, reason);
-  }
-
-  tinyc_status read(Ordinal device, int attribute, int64_t &value) {
-    int narrow = 0;
-    TINYC_TRY(TINYC_CUDA(cuDeviceGetAttribute, &narrow, attribute, device));
-    value = narrow;
-    return TINYC_OK;
-  }
-
-  tinyc_status readArch(Ordinal device, int64_t &arch) {
-    int64_t major = 0, minor = 0;
-    TINYC_TRY(read(device, capabilityMajor, major));
-    TINYC_TRY(read(device, capabilityMinor, minor));
-    arch = 10 * major + minor;
-    return TINYC_OK;
-  }
-
-  tinyc_status describe(int number, tinyc_device &description) {
-    Ordinal device = 0;
-    size_t memory = 0;
-    int64_t arch = 0, isIntegrated = 0, mode = 0;
-    Limits limits{};
-    limits.allocationBytes = allocationLimit;
-    TINYC_TRY(TINYC_CUDA(cuDeviceGet, &device, number));
-    TINYC_TRY(TINYC_CUDA(cuDeviceGetName, description.name, sizeof description.name - 1, device));
-    TINYC_TRY(TINYC_CUDA(cuDeviceTotalMem_v2, &memory, device));
-    TINYC_TRY(readArch(device, arch));
-    TINYC_TRY(read(device, integrated, isIntegrated));
-    TINYC_TRY(read(device, computeMode, mode));
-    TINYC_TRY(read(device, maxSharedBytes, limits.sharedBytes));
-    TINYC_TRY(read(device, maxThreadsPerBlock, limits.threads));
-    for (int axis = 0; axis < 3; ++axis) {
-      TINYC_TRY(read(device, maxBlockX + axis, limits.block[axis]));
-      TINYC_TRY(read(device, maxGridX + axis, limits.grid[axis]));
-    }
-    description.kind = isIntegrated ? TINYC_INTEGRATED_GPU : TINYC_DISCRETE_GPU;
-    description.memory_bytes = static_cast<int64_t>(memory);
-    if (mode == prohibited)
-      reject(description, "its compute mode is set to prohibited");
-    else if (arch < program.archLevel)
-      reject(description, "it is an sm_%ld, and the model was compiled for %s", arch,
-             program.info->archs);
-    else
-      checkLimits(limits, description);
-    return TINYC_OK;
-  }
-
-  /// A cubin runs on its own architecture and on later minor versions of it. If none loads, the
-  /// driver compiles the PTX: drivers refuse a newer toolkit's cubin with all kinds of codes.
-  tinyc_status load(const abi::Module &source, int64_t arch, Module &module) {
-    char log[512] = "";
-    const auto attempt = [&](const char *image) {
-      log[0] = '\0';
-      int options[] = {jitErrorLog, jitErrorLogBytes};
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      void *values[] = {log, reinterpret_cast<void *>(sizeof log - 1)};
-      return driver.cuModuleLoadDataEx(&module, image, 2, options, values);
-    };
-    Result result = noBinaryForGpu;
-    const auto isUnsuitable = [&] { return result != success && result != outOfMemory; };
-    for (const abi::Cubin &cubin : source.cubins)
-      if (isUnsuitable() && cubin.arch / 10 == arch / 10 && cubin.arch <= arch)
-        result = attempt(cubin.code);
-    if (isUnsuitable())
-      result = attempt(source.code);
-    if (result == unsupportedPtxVersion)
-      return failAsTooOld("it cannot read the model's version of PTX");
-    if (result == noPtxCompiler || result == ptxCompilerDisabled)
-      return error.fail(TINYC_ERROR_UNSUPPORTED,
-                        "the driver's PTX compiler is %s; compile the model with --arch sm_%ld "
-                        "where ptxas is installed",
-                        result == noPtxCompiler ? "missing" : "disabled", arch);
-    if (const tinyc_status status = check(result, "cuModuleLoadDataEx"))
-      return error.fail(status, "%s%s%s", error.message(), log[0] ? ": " : "", log);
-    return TINYC_OK;
-  }
-
-  tinyc_status find(const abi::EntryPoint &entry, Function &function) {
-    TINYC_TRY(TINYC_CUDA(cuModuleGetFunction, &function, modules[entry.module], entry.symbol));
-    if (entry.sharedBytes == 0)
-      return TINYC_OK;
-    return TINYC_CUDA(cuFuncSetAttribute, function, maxDynamicSharedBytes,
-                      static_cast<int>(entry.sharedBytes));
+    return status ? status : driver.check(result, "cuCtxPopCurrent_v2");
   }
 
   tinyc_status copyOn(Stream on, Place from, Place to, int64_t bytes) {
@@ -347,41 +188,17 @@ private:
     return TINYC_CUDA(cuMemcpyDtoDAsync_v2, to.address(), from.address(), bytes, on);
   }
 
-  tinyc_status enqueue(const abi::Launch &launch, uint64_t tables) {
-    const abi::EntryPoint &entry = code.entryPoints[launch.entryPoint];
-    uint64_t table = tableOf(launch, tables);
-    void *parameters[] = {&table};
-    return TINYC_CUDA(cuLaunchKernel, functions[launch.entryPoint], launch.grid[0], launch.grid[1],
-                      launch.grid[2], entry.block[0], entry.block[1], entry.block[2],
-                      entry.sharedBytes, stream, parameters, nullptr);
-  }
-
-  tinyc_status record(abi::List<abi::Launch> launches, uint64_t tables, GraphExec &executable) {
-    TINYC_TRY(TINYC_CUDA(cuStreamBeginCapture_v2, stream, captureThisThread));
-    tinyc_status status = TINYC_OK;
-    for (int64_t i = 0; i < launches.count && !status; ++i)
-      status = enqueue(launches[i], tables);
-    Graph graph = nullptr;
-    const Result ended = driver.cuStreamEndCapture(stream, &graph);
-    status = status ? status : check(ended, "cuStreamEndCapture");
-    status = status ? status : TINYC_CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
-    const Result destroyed = graph ? driver.cuGraphDestroy(graph) : success;
-    return status ? status : check(destroyed, "cuGraphDestroy");
-  }
-
-  Driver driver;
-  int version = 0;
-  Ordinal ordinal = 0;
+  Instance driver{error};
+  Buffer<Adapter> adapters;
+  const Adapter *adapter = nullptr;
   Context context = nullptr;
+  Kernels kernels{driver, code};
   Stream stream = nullptr, copyStream = nullptr, sumStream = nullptr;
   Event copied = nullptr, fences[fenceCount] = {};
   nccl::Communicator communicator{error};
   /// The ends of the kernels that fill the latest bucket, and of each bucket's all-reduce.
   Event filled = nullptr;
   Buffer<Event> summed;
-  Buffer<Module> modules;
-  Buffer<Function> functions;
-  Buffer<GraphExec> graphs;
 };
 
 } // namespace

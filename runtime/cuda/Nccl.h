@@ -20,6 +20,7 @@ struct UniqueId {
 #define TINYC_NCCL_CONSTANTS(X)                                                                    \
   X(success, ncclSuccess, 0)                                                                       \
   X(invalidUsage, ncclInvalidUsage, 5)                                                             \
+  X(inProgress, ncclInProgress, 7)                                                                 \
   X(sum, ncclSum, 0)                                                                               \
   X(float32, ncclFloat32, 7)
 

@@ -104,9 +104,6 @@ protected:
 
   /// Sets `device.problem`, and returns false, if a kernel or a tensor exceeds the limits.
   bool checkLimits(const Limits &limits, tinyc_device &device) const;
-  static uint64_t tableOf(const abi::Launch &launch, uint64_t tables) {
-    return tables + launch.firstArgument * sizeof(uint64_t);
-  }
 
   const abi::Program &program;
   const abi::GpuProgram &code;
@@ -114,6 +111,11 @@ protected:
 private:
   Ticket marked = 0, reached = 0;
 };
+
+/// The one value that a kernel takes.
+inline uint64_t tableOf(const abi::Launch &launch, uint64_t tables) {
+  return tables + launch.firstArgument * sizeof(uint64_t);
+}
 
 /// Sets the device's `problem` and returns false.
 [[gnu::format(printf, 2, 3)]] bool reject(tinyc_device &device, const char *format, ...);

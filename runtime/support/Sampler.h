@@ -5,8 +5,12 @@
 namespace tinyc::runtime {
 
 /// The rows that a compiled step would fetch, for those who must have them ready before it runs: a
-/// GPU that cannot hold the data, and a host that decodes it. It follows
-/// compiler/graph/SampleRows.cpp bit for bit.
+/// GPU that cannot hold the data, and a host that decodes it.
+///
+/// This repeats what compiler/graph/SampleRows.cpp emits, and neither can stand in for the other. A
+/// step samples for itself so that a GPU with its data needs nothing from the host, while a GPU's
+/// library has no generated code that the host could call. test/runtime/SamplerTest.cpp holds the
+/// two equal, and old checkpoints forbid a change to either.
 class Sampler {
 public:
   struct Recipe {

@@ -21,6 +21,9 @@ public:
 
   /// The best of the `allowed` memory types, or -1.
   int findMemoryType(Gpu::Memory kind, uint32_t allowed) const;
+  VkDeviceSize heapBytes(int memoryType) const {
+    return memory.memoryHeaps[memory.memoryTypes[memoryType].heapIndex].size;
+  }
   /// `allocated` is what we hold, which is all that is known if the driver keeps no budget.
   int64_t freeBytes(int64_t allocated) const;
 

@@ -1,5 +1,7 @@
 #include "runtime/vulkan/Instance.h"
 
+#include "runtime/gpu/Resolver.h"
+
 #include <dlfcn.h>
 
 namespace tinyc::runtime::vulkan {
@@ -30,17 +32,14 @@ tinyc_status Instance::open() {
     return failWithoutDevices();
   TINYC_TRY(check(result, "vkCreateInstance"));
 
-  const char *missing = nullptr;
-  const auto resolve = [&]<typename Pointer>(Pointer &function, const char *name) {
-    function = reinterpret_cast<Pointer>(find(handle, name));
-    missing = function ? missing : name;
-  };
+  Resolver resolve([&](const char *name) { return find(handle, name); });
 #define TINYC_RESOLVE(name) resolve(name, #name);
   TINYC_VULKAN_FUNCTIONS(TINYC_RESOLVE)
 #undef TINYC_RESOLVE
-  if (missing)
+  if (resolve.missing)
     return error.fail(TINYC_ERROR_UNSUPPORTED,
-                      "the Vulkan loader has no %s, and the model needs Vulkan 1.2", missing);
+                      "the Vulkan loader has no %s, and the model needs Vulkan 1.2",
+                      resolve.missing);
   return TINYC_OK;
 }
 

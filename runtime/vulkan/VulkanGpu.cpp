@@ -1,11 +1,10 @@
-// The `vulkan` back end. Kernels reach memory by address, so there are no descriptor sets, and a
-// function's command buffer is recorded once. Copies go in short-lived command buffers between.
+// The `vulkan` back end. A segment's command buffer is recorded once, and copies go in short-lived
+// command buffers between.
 
 #include "runtime/gpu/GpuBackend.h"
 #include "runtime/gpu/HostReducer.h"
-#include "runtime/vulkan/Adapter.h"
-
-#include <algorithm>
+#include "runtime/vulkan/Allocator.h"
+#include "runtime/vulkan/Kernels.h"
 
 namespace tinyc::runtime::vulkan {
 namespace {
@@ -26,8 +25,6 @@ constexpr Scope copies{VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_B
                        VK_ACCESS_TRANSFER_WRITE_BIT};
 constexpr Scope host{VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT, 0};
 
-VkBuffer bufferOf(Place place) { return static_cast<VkBuffer>(place.block->buffer); }
-
 class VulkanGpu final : public Gpu {
 public:
   using Gpu::Gpu;
@@ -38,11 +35,7 @@ public:
       vulkan.vkDestroyCommandPool(device, pool, nullptr);
       for (const Batch &batch : batches)
         vulkan.vkDestroyFence(device, batch.fence, nullptr);
-      for (VkPipeline pipeline : pipelines)
-        vulkan.vkDestroyPipeline(device, pipeline, nullptr);
-      for (VkShaderModule module : modules)
-        vulkan.vkDestroyShaderModule(device, module, nullptr);
-      vulkan.vkDestroyPipelineLayout(device, layout, nullptr);
+      pipelines.close();
       vulkan.vkDestroyDevice(device, nullptr);
     }
     destroy(this);
@@ -74,21 +67,16 @@ public:
   }
 
   tinyc_status open(int64_t number) override {
-    if (!modules.resize(code.modules.count) || !pipelines.resize(code.entryPoints.count) ||
-        !routines.resize(code.segmentCount))
+    const Adapter &adapter = adapters[number];
+    allocationLimit = adapter.limits.allocationBytes;
+    TINYC_TRY(adapter.createDevice(device));
+    allocator.open(adapter, device);
+    TINYC_TRY(pipelines.open(adapter, device));
+    if (!routines.resize(code.segmentCount))
       return error.outOfMemory();
-    adapter = &adapters[number];
-    allocationLimit = adapter->limits.allocationBytes;
-    TINYC_TRY(adapter->createDevice(device));
-    const auto family = static_cast<uint32_t>(adapter->queueFamily);
+    const auto family = static_cast<uint32_t>(adapter.queueFamily);
     vulkan.vkGetDeviceQueue(device, family, 0, &queue);
 
-    const VkPushConstantRange table{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(uint64_t)};
-    const VkPipelineLayoutCreateInfo layoutRequest{
-        .sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-        .pushConstantRangeCount = 1,
-        .pPushConstantRanges = &table};
-    TINYC_TRY(TINYC_VULKAN_CREATE(layout, vkCreatePipelineLayout, device, &layoutRequest));
     const VkCommandPoolCreateInfo poolRequest{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                               .flags =
                                                   VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -103,29 +91,15 @@ public:
   }
 
   tinyc_status countFreeBytes(int64_t &bytes) override {
-    bytes = adapter->freeBytes(allocatedBytes);
+    bytes = allocator.freeBytes();
     return TINYC_OK;
   }
 
   tinyc_status allocate(int64_t bytes, Memory memory, Block &block) override {
-    const tinyc_status status =
-        bytes <= allocationLimit
-            ? fill(block, bytes, memory)
-            : error.fail(TINYC_ERROR_RESOURCES, "the limit is %ld MiB", allocationLimit >> 20);
-    if (status == TINYC_OK)
-      return status;
-    deallocate(block);
-    return error.fail(status, "cannot allocate %ld MiB: %s", mebibytes(bytes), error.message());
+    return allocator.allocate(bytes, memory, block);
   }
 
-  void deallocate(Block &block) override {
-    if (block.buffer) {
-      vulkan.vkDestroyBuffer(device, static_cast<VkBuffer>(block.buffer), nullptr);
-      vulkan.vkFreeMemory(device, static_cast<VkDeviceMemory>(block.memory), nullptr);
-      allocatedBytes -= block.host ? 0 : block.bytes;
-    }
-    block = {};
-  }
+  void deallocate(Block &block) override { allocator.deallocate(block); }
 
   tinyc_status copy(Place from, Place to, int64_t bytes, Order order) override {
     VkCommandBuffer commands = nullptr;
@@ -135,7 +109,7 @@ public:
     const VkBufferCopy region{static_cast<VkDeviceSize>(from.offset),
                               static_cast<VkDeviceSize>(to.offset),
                               static_cast<VkDeviceSize>(bytes)};
-    vulkan.vkCmdCopyBuffer(commands, bufferOf(from), bufferOf(to), 1, &region);
+    vulkan.vkCmdCopyBuffer(commands, bufferOf(*from.block), bufferOf(*to.block), 1, &region);
     if (to.block->host)
       barrier(commands, copies, host);
     return TINYC_OK;
@@ -145,7 +119,7 @@ public:
     VkCommandBuffer commands = nullptr;
     TINYC_TRY(openPrologue(commands));
     barrier(commands, kernels | copies, copies);
-    vulkan.vkCmdFillBuffer(commands, bufferOf(place), place.offset, bytes, 0);
+    vulkan.vkCmdFillBuffer(commands, bufferOf(*place.block), place.offset, bytes, 0);
     return TINYC_OK;
   }
 
@@ -204,44 +178,6 @@ private:
     return TINYC_VULKAN(vkResetFences, device, 1, &batches[fence].fence);
   }
 
-  tinyc_status fill(Block &block, int64_t bytes, Memory kind) {
-    const VkBufferCreateInfo bufferRequest{
-        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        .size = static_cast<VkDeviceSize>(bytes),
-        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
-    VkBuffer buffer = nullptr;
-    TINYC_TRY(TINYC_VULKAN_CREATE(buffer, vkCreateBuffer, device, &bufferRequest));
-    block.buffer = buffer;
-
-    VkMemoryRequirements needs;
-    vulkan.vkGetBufferMemoryRequirements(device, buffer, &needs);
-    const int type = adapter->findMemoryType(kind, needs.memoryTypeBits);
-    if (type < 0)
-      return error.fail(TINYC_ERROR_UNSUPPORTED, "no type of memory suits a storage buffer");
-    const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                          .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    const VkMemoryAllocateInfo memoryRequest{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                             .pNext = &flags,
-                                             .allocationSize = needs.size,
-                                             .memoryTypeIndex = static_cast<uint32_t>(type)};
-    VkDeviceMemory memory = nullptr;
-    TINYC_TRY(TINYC_VULKAN_CREATE(memory, vkAllocateMemory, device, &memoryRequest));
-    block.memory = memory;
-    TINYC_TRY(TINYC_VULKAN(vkBindBufferMemory, device, buffer, memory, 0));
-
-    void *mapped = nullptr;
-    if (kind == Memory::Host)
-      TINYC_TRY(TINYC_VULKAN(vkMapMemory, device, memory, 0, VK_WHOLE_SIZE, 0, &mapped));
-    const VkBufferDeviceAddressInfo query{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                          .buffer = buffer};
-    block.address = vulkan.vkGetBufferDeviceAddress(device, &query);
-    block.host = static_cast<char *>(mapped);
-    block.bytes = bytes;
-    allocatedBytes += mapped ? 0 : bytes;
-    return TINYC_OK;
-  }
-
   tinyc_status makeCommandBuffer(VkCommandBuffer &commands) {
     const VkCommandBufferAllocateInfo request{.sType =
                                                   VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
@@ -271,42 +207,11 @@ private:
                                 nullptr);
   }
 
-  /// On first use, so that a session which only predicts does not compile the training step.
-  tinyc_status compile(int64_t entryPoint) {
-    const abi::EntryPoint &entry = code.entryPoints[entryPoint];
-    VkShaderModule &module = modules[entry.module];
-    if (!module) {
-      const abi::Module &source = code.modules[entry.module];
-      const VkShaderModuleCreateInfo request{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                             .codeSize = static_cast<size_t>(source.bytes),
-                                             .pCode =
-                                                 reinterpret_cast<const uint32_t *>(source.code)};
-      TINYC_TRY(TINYC_VULKAN_CREATE(module, vkCreateShaderModule, device, &request));
-    }
-    const VkComputePipelineCreateInfo request{
-        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                  .flags = adapter->subgroupFlags(entry.block[0]),
-                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                  .module = module,
-                  .pName = entry.symbol},
-        .layout = layout};
-    return TINYC_VULKAN_CREATE(pipelines[entryPoint], vkCreateComputePipelines, device, nullptr, 1,
-                               &request);
-  }
-
   /// No barrier here holds back copies, which is what lets them overlap.
   tinyc_status record(VkCommandBuffer commands, abi::List<abi::Launch> launches, uint64_t tables) {
     for (const abi::Launch &launch : launches) {
-      if (!pipelines[launch.entryPoint])
-        TINYC_TRY(compile(launch.entryPoint));
-      const uint64_t table = tableOf(launch, tables);
       barrier(commands, &launch == launches.begin() ? kernels | copies : kernels, kernels);
-      vulkan.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                               pipelines[launch.entryPoint]);
-      vulkan.vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof table,
-                                &table);
-      vulkan.vkCmdDispatch(commands, launch.grid[0], launch.grid[1], launch.grid[2]);
+      TINYC_TRY(pipelines.dispatch(commands, launch, tables));
     }
     barrier(commands, kernels, host);
     return TINYC_OK;
@@ -314,14 +219,10 @@ private:
 
   Instance vulkan{error};
   Buffer<Adapter> adapters;
-  const Adapter *adapter = nullptr;
   VkDevice device = nullptr;
   VkQueue queue = nullptr;
-  int64_t allocatedBytes = 0;
-
-  VkPipelineLayout layout = nullptr;
-  Buffer<VkShaderModule> modules;
-  Buffer<VkPipeline> pipelines;
+  Allocator allocator{vulkan};
+  Kernels pipelines{vulkan, code};
 
   VkCommandPool pool = nullptr;
   Buffer<VkCommandBuffer> routines;

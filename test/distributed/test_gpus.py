@@ -82,6 +82,37 @@ def test_a_run_leaves_nothing_behind(command):
     run(*on_ranks(2, *command), env=fake_cuda(devices=2, trace="trace"))
     calls = calls_in("trace")
     assert calls["ncclAllReduce"] >= 2 * 2 * 12 and "leak" not in Path("trace").read_text()
+    assert calls["ncclCommDestroy"] == 2
+
+
+def test_nccl_may_be_told_not_to_block(train, library_for, data):
+    blocking, polled = (
+        train(2, library_for("dropout", "--target=cuda"), "--data", data, env=TWO_GPUS | setting)
+        for setting in ({}, {"NCCL_COMM_BLOCKING": "0"})
+    )
+    assert polled.stderr == "" and polled.weights == blocking.weights
+
+
+def with_faulty_mpi(source, command):
+    """The command, with a function of MPI's replaced."""
+    run("clang-22", "-shared", "-fPIC", "-xc", "-", "-o", "faulty.so", input=source)
+    return on_ranks(2, "env", f"LD_PRELOAD={Path('faulty.so').resolve()}", *command)
+
+
+def test_mpi_makes_progress_while_a_gpu_waits_for_nccl(command):
+    job = with_faulty_mpi("int MPI_Iprobe() { return 13; }", command)
+    assert "an all-reduce gave error 13" in run(*job, env=TWO_GPUS, status=1).stderr
+
+
+def test_queued_sums_are_given_up_once_mpi_has_failed(command):
+    source = """
+        int PMPI_Wait(void *, void *), calls;
+        int MPI_Wait(void *request, void *status) {
+          return PMPI_Wait(request, status) || ++calls == 12 ? 13 : 0;
+        }"""
+    traced = fake_cuda(devices=2, trace="trace")
+    assert "error 13" in run(*with_faulty_mpi(source, command), env=traced, status=1).stderr
+    assert calls_in("trace")["ncclCommAbort"] == 2
 
 
 def test_each_rank_needs_its_own_gpu(command):
@@ -98,10 +129,15 @@ def test_a_bad_row_stops_the_queued_steps_of_every_gpu(command, data_file):
 
 
 @pytest.mark.parametrize(
-    ("setting", "cause"),
-    [("FAKE_NCCL_BREAK=9", "the link is down"), ("FAKE_CUDA_FAIL=cuGraphLaunch:20:719", "719")],
+    ("verb", "setting", "cause"),
+    [
+        ("train", "FAKE_NCCL_BREAK=9", "the link is down"),
+        ("train", "FAKE_CUDA_FAIL=cuGraphLaunch:20:719", "719"),
+        ("bench", "FAKE_NCCL_BREAK=3", "the link is down"),
+    ],
 )
-def test_a_rank_that_cannot_tell_the_others_ends_them(command, setting, cause):
+def test_a_rank_that_cannot_tell_the_others_ends_them(command, verb, setting, cause):
+    command = [command[0], verb, *command[2:5]]
     job = one_rank_each(command, ["env", setting, *command])
     message = said_by_ranks(run(*job, env=TWO_GPUS, status=1).stderr)
     assert message.count("\n") == 1 and "rank 1: device 1" in message and cause in message

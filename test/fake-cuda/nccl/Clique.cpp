@@ -18,7 +18,7 @@ constexpr size_t pieceFloats = 1 << 14;
 
 /// It starts as zeros.
 struct Clique::Shared {
-  std::atomic<uint64_t> arrivals;
+  std::atomic<uint64_t> arrivals, departures;
   int devices[mostRanks];
   size_t counts[mostRanks];
   float pieces[mostRanks][pieceFloats];
@@ -45,17 +45,23 @@ bool Clique::sharesDevices() const {
   return std::ssize(std::set(shared->devices, shared->devices + ranks)) < ranks;
 }
 
-void Clique::barrier() {
+/// Counts this rank in, and waits for `total`.
+static bool gather(std::atomic<uint64_t> &counter, uint64_t total) {
   // Counted in naps, so that time spent stopped or descheduled does not count.
   constexpr int napMicroseconds = 100, mostNaps = 600'000;
-  ++shared->arrivals;
-  barriers += ranks;
-  for (int naps = 0; shared->arrivals < barriers; ++naps) {
-    if (naps == mostNaps)
-      fail(Result::LaunchFailed, "another rank has not come to this collective");
+  ++counter;
+  for (int naps = 0; counter < total && naps < mostNaps; ++naps)
     usleep(napMicroseconds);
-  }
+  return counter >= total;
 }
+
+void Clique::barrier() {
+  barriers += ranks;
+  if (!gather(shared->arrivals, barriers))
+    fail(Result::LaunchFailed, "another rank has not come to this collective");
+}
+
+bool Clique::leave() { return gather(shared->departures, ranks); }
 
 void Clique::sum(const float *source, float *target, size_t count) {
   for (size_t done = 0; done < count; done += pieceFloats) {

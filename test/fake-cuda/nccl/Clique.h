@@ -21,6 +21,8 @@ public:
   bool sharesDevices() const;
   /// Adds in the order of the ranks, and fails unless all give the same count.
   void sum(const float *source, float *target, size_t count);
+  /// Returns once all ranks have left, or false if one stays away.
+  bool leave();
 
 private:
   struct Shared;

@@ -7,8 +7,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <memory>
 #include <random>
+#include <utility>
 
 #define FAKE_NCCL_ENTRY extern "C" [[gnu::visibility("default")]]
 
@@ -22,7 +24,8 @@ enum Result : int {
   SystemError,
   InvalidArgument = 4,
   InvalidUsage,
-  RemoteError
+  RemoteError,
+  InProgress
 };
 
 struct UniqueId {
@@ -36,6 +39,9 @@ struct State {
   Clique clique;
   int64_t queued = 0, finished = 0;
   bool isBroken = false, isAborted = false;
+  /// What a call that returned early has yet to do. It takes two polls.
+  std::function<Result()> unfinished;
+  bool wasPolled = false;
 };
 using Communicator = std::shared_ptr<State>;
 
@@ -55,6 +61,26 @@ Result refuse(Result result, const std::string &cause) {
 int64_t breakingCall() {
   const char *text = std::getenv("FAKE_NCCL_BREAK");
   return text ? std::strtoll(text, nullptr, 10) : 0;
+}
+
+Result doNowOrLater(State &state, const std::function<Result()> &work) {
+  if (state.unfinished)
+    return refuse(InvalidArgument, "the call before this one is still in progress");
+  const char *blocking = std::getenv("NCCL_COMM_BLOCKING");
+  if (!blocking || std::strcmp(blocking, "0") != 0)
+    return work();
+  state.unfinished = work;
+  state.wasPolled = false;
+  return InProgress;
+}
+
+Result leave(const char *call, Communicator *handle) {
+  if (const char *trace = std::getenv("FAKE_CUDA_TRACE"))
+    std::ofstream(trace, std::ios::app) << call << '\n';
+  if (!(*handle)->clique.leave())
+    std::fprintf(stderr, "fake-cuda: %s: another rank stays, so this would never end\n", call);
+  delete handle;
+  return Success;
 }
 
 } // namespace
@@ -88,7 +114,7 @@ FAKE_NCCL_ENTRY Result ncclCommInitRank(Communicator **handle, int ranks, Unique
     if (state->clique.sharesDevices())
       return refuse(InvalidUsage, "Duplicate GPU detected");
     *handle = new Communicator(state);
-    return Success;
+    return doNowOrLater(*state, [] { return Success; });
   } catch (const fake_cuda::Failure &failure) {
     return refuse(SystemError, failure.what());
   }
@@ -110,29 +136,34 @@ FAKE_NCCL_ENTRY Result ncclAllReduce(const void *source, void *target, size_t co
       fake_cuda::fail(fake_cuda::Result::LaunchFailed, "this wait would never end");
     state->clique.sum(reinterpret_cast<const float *>(from), reinterpret_cast<float *>(to), count);
   };
-  fake_cuda::Result result =
-      fake_cuda::enqueueTransform(__func__, stream, reinterpret_cast<uint64_t>(source),
-                                  reinterpret_cast<uint64_t>(target), count * sizeof(float), work);
-  return result == fake_cuda::Result::Success ? Success
-                                              : refuse(CudaError, "see the driver's line");
+  return doNowOrLater(*state, [=] {
+    fake_cuda::Result result = fake_cuda::enqueueTransform(
+        "ncclAllReduce", stream, reinterpret_cast<uint64_t>(source),
+        reinterpret_cast<uint64_t>(target), count * sizeof(float), work);
+    return result == fake_cuda::Result::Success ? Success
+                                                : refuse(CudaError, "see the driver's line");
+  });
 }
 
-FAKE_NCCL_ENTRY Result ncclCommGetAsyncError(Communicator *handle, Result *state) {
-  *state = (*handle)->isBroken ? refuse(RemoteError, "the link is down") : Success;
+FAKE_NCCL_ENTRY Result ncclCommGetAsyncError(Communicator *handle, Result *result) {
+  State &state = **handle;
+  if (state.unfinished)
+    *result =
+        std::exchange(state.wasPolled, true) ? std::exchange(state.unfinished, {})() : InProgress;
+  else
+    *result = state.isBroken ? refuse(RemoteError, "the link is down") : Success;
   return Success;
 }
 
 FAKE_NCCL_ENTRY Result ncclCommDestroy(Communicator *handle) {
   if ((*handle)->finished < (*handle)->queued)
     std::fputs("fake-cuda: ncclCommDestroy: an all-reduce is still queued\n", stderr);
-  delete handle;
-  return Success;
+  return leave(__func__, handle);
 }
 
 FAKE_NCCL_ENTRY Result ncclCommAbort(Communicator *handle) {
   (*handle)->isAborted = true;
-  delete handle;
-  return Success;
+  return leave(__func__, handle);
 }
 
 } // namespace fake_nccl

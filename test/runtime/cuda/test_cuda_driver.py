@@ -6,6 +6,7 @@ import pytest
 
 from support.cuda import toolkit_program
 from support.gpus import fake_cuda
+from support.programs import run
 
 
 @pytest.fixture
@@ -63,6 +64,22 @@ def test_every_call_is_checked(with_assembler, train, refusal, tmp_path):
         if not any(part in name for part in unreported):
             failing = fake_cuda(fail=f"{name}:1:999")
             assert f"{name} gave error 999" in refusal(library, failing, "--save", tmp_path / "w")
+
+
+def test_memory_that_runs_out_in_a_step_is_a_lost_device(library_for, tmp_path):
+    library = library_for("cuda", output="model.a")
+    source = """
+        #include "model.h"
+        static float x[MODEL_STEP_ROWS][MODEL_INPUT_X_ELEMENTS];
+        static int64_t labels[MODEL_STEP_ROWS];
+        int main(void) {
+          tinyc_session *session;
+          return tinyc_create(model_model(), NULL, &session, NULL, 0) ||
+                 tinyc_step(session, (const void *[]){x, labels}, NULL) != TINYC_ERROR_DEVICE;
+        }"""
+    (tmp_path / "host.c").write_text(source)
+    run("clang-22", "host.c", "-I", library.parent, library, "-lm", "-o", "host", cwd=tmp_path)
+    run(tmp_path / "host", env=fake_cuda(fail="cuGraphInstantiateWithFlags:2:2"))
 
 
 def test_nothing_is_left_on_the_device(library_for, train):

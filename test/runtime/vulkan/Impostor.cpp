@@ -1,10 +1,12 @@
 // A libvulkan.so.1 that forwards to the real loader, and passes its first device off as others.
+// As on a graphics card, the host cannot map the device's memory, and has a heap of its own.
 //
 //   IMPOSTOR_DEVICES      a letter per device: d discrete, i integrated, s software, o one that is
 //                         discrete but has only Vulkan 1.1
-//   IMPOSTOR_HEAP         the size of every heap, in bytes
+//   IMPOSTOR_HEAP         the size of the device's heap, in bytes
+//   IMPOSTOR_HOST_HEAP    that of the host's
 //   IMPOSTOR_ALLOCATION   maxMemoryAllocationSize, which is enforced
-//   IMPOSTOR_LACKS        address, int64, shuffle, shared or barriers
+//   IMPOSTOR_LACKS        address, int64, shuffle, shared, alignment or barriers
 //   IMPOSTOR_FAIL         function:n:result, for the nth call of that function and all after it;
 //                         a handle that it would have made is garbage, as Vulkan allows
 //   IMPOSTOR_TRACE        a file that gets a line per watched call, starting with its name
@@ -15,6 +17,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -27,6 +30,16 @@ std::string setting(const std::string &name, const char *otherwise = "") {
 
 bool lacks(const char *feature) { return setting("LACKS") == feature; }
 uint64_t allocationLimit() { return std::stoull(setting("ALLOCATION", "1073741824")); }
+
+/// Each has a memory type and a heap.
+enum Side : uint8_t { Device, Host };
+uint64_t heapBytes(uint32_t side) {
+  return std::stoull(setting(side == Device ? "HEAP" : "HOST_HEAP", "2147483648"));
+}
+std::set<VkDeviceMemory> &mappable() {
+  static std::set<VkDeviceMemory> allocations;
+  return allocations;
+}
 
 /// A device's handle is the address of its letter.
 std::string &letters() {
@@ -113,6 +126,9 @@ struct Hook<Result (*)(Arguments...), Tag> {
   X(vkGetPhysicalDeviceFeatures2)                                                                  \
   X(vkGetPhysicalDeviceMemoryProperties)                                                           \
   X(vkCreateComputePipelines)                                                                      \
+  X(vkGetBufferMemoryRequirements)                                                                 \
+  X(vkGetBufferDeviceAddress)                                                                      \
+  X(vkMapMemory)                                                                                   \
   X(vkAllocateMemory)
 
 namespace hooks {
@@ -166,17 +182,41 @@ void vkGetPhysicalDeviceFeatures2(VkPhysicalDevice device, VkPhysicalDeviceFeatu
 void vkGetPhysicalDeviceMemoryProperties(VkPhysicalDevice device,
                                          VkPhysicalDeviceMemoryProperties *result) {
   hooks::vkGetPhysicalDeviceMemoryProperties::call(device, result);
-  if (const std::string bytes = setting("HEAP"); !bytes.empty())
-    for (VkMemoryHeap &heap : result->memoryHeaps)
-      heap.size = std::stoull(bytes);
+  result->memoryTypeCount = result->memoryHeapCount = 2;
+  result->memoryTypes[Device] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, Device};
+  result->memoryHeaps[Device] = {heapBytes(Device), VK_MEMORY_HEAP_DEVICE_LOCAL_BIT};
+  result->memoryTypes[Host] = {
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, Host};
+  result->memoryHeaps[Host] = {heapBytes(Host), 0};
+}
+
+void vkGetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements *result) {
+  hooks::vkGetBufferMemoryRequirements::call(device, buffer, result);
+  result->memoryTypeBits = 1 << Device | 1 << Host;
+}
+
+VkDeviceAddress vkGetBufferDeviceAddress(VkDevice device, const VkBufferDeviceAddressInfo *query) {
+  return hooks::vkGetBufferDeviceAddress::call(device, query) + (lacks("alignment") ? 4 : 0);
+}
+
+VkResult vkMapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset,
+                     VkDeviceSize bytes, VkMemoryMapFlags flags, void **mapped) {
+  if (!mappable().erase(memory))
+    std::abort();
+  return hooks::vkMapMemory::call(device, memory, offset, bytes, flags, mapped);
 }
 
 VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *request,
                           const VkAllocationCallbacks *allocator, VkDeviceMemory *memory) {
   trace("vkAllocateMemory", request->allocationSize);
-  if (request->allocationSize > allocationLimit())
+  if (request->allocationSize > std::min(allocationLimit(), heapBytes(request->memoryTypeIndex)))
     std::abort();
-  return hooks::vkAllocateMemory::call(device, request, allocator, memory);
+  VkMemoryAllocateInfo real = *request;
+  real.memoryTypeIndex = 0;
+  const VkResult result = hooks::vkAllocateMemory::call(device, &real, allocator, memory);
+  if (request->memoryTypeIndex == Host)
+    mappable().insert(*memory);
+  return result;
 }
 
 VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,

@@ -19,6 +19,8 @@ OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY, DEVICE_LOST, TOO_MANY_OBJECTS = -1, -2
         ({"lacks": "shuffle"}, "it lacks subgroup shuffles"),
         ({"lacks": "shared"}, "bytes of workgroup memory, and the device allows 16"),
         ({"allocation": 4096}, "bytes for one tensor, and the device allows 4096"),
+        ({"host_heap": 2**20}, "cannot allocate 8 MiB: its heap has 1 MiB"),
+        ({"lacks": "alignment"}, "the driver does not align it to 64 bytes"),
         ({"fail": f"vkAllocateMemory:2:{OUT_OF_DEVICE_MEMORY}"}, "ran out of device memory"),
         ({"fail": f"vkQueueSubmit:8:{DEVICE_LOST}"}, "the device was lost in vkQueueSubmit"),
         ({"fail": f"vkWaitForFences:8:{DEVICE_LOST}"}, "the device was lost in vkWaitForFences"),

@@ -1,4 +1,4 @@
-#include "runtime/cpu/Memory.h"
+#include "runtime/cpu/Quotas.h"
 #include "test/runtime/Folder.h"
 
 namespace tinyc::runtime {
@@ -41,6 +41,27 @@ TEST_F(MemoryLimit, IsFoundInAContainerWithOldGroups) {
 
 TEST_F(MemoryLimit, IsNoneWithoutTheKernelsFiles) {
   EXPECT_GT(memoryLimit((root / "empty").c_str()), int64_t{1} << 48);
+}
+
+struct CoreLimit : MemoryLimit {
+  int64_t limit() const { return coreLimit((root / "").c_str()); }
+};
+
+TEST_F(CoreLimit, IsTheLowestOfTheEnclosingGroups) {
+  write("proc/self/cgroup", "0::/system.slice/training.service\n");
+  write("sys/fs/cgroup/system.slice/training.service/cpu.max", "max 100000\n");
+  EXPECT_GT(limit(), 1 << 20);
+  write("sys/fs/cgroup/system.slice/cpu.max", "250000 100000\n");
+  EXPECT_EQ(limit(), 3);
+}
+
+TEST_F(CoreLimit, IsFoundInAContainerWithOldGroups) {
+  write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/unseen\n0::/\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_GT(limit(), 1 << 20);
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
+  EXPECT_EQ(limit(), 2);
 }
 
 } // namespace
