@@ -47,12 +47,15 @@ bool canInline(NestOp nest) {
 /// One element of a tensor, or a constant, as it is.
 bool isView(NestOp nest) { return lengthOf(nest) == 2; }
 
-/// The same, with padding.
+/// The same, with padding. A tensor that is narrowed is no view: it saves memory.
 bool isPaddedView(NestOp nest) {
+  auto onlyPicks = [](Operation &op) {
+    return isa<LoadOp, StoreOp, WithinOp, IndexOp, arith::ConstantOp, arith::SelectOp,
+               arith::AndIOp>(op) ||
+           (isa<arith::TruncIOp>(op) && op.getOperand(0).getDefiningOp<IndexOp>());
+  };
   return llvm::hasNItemsOrLess(nest.getOps<LoadOp>(), 1) &&
-         llvm::all_of(*nest.getBody(),
-                      llvm::IsaPred<LoadOp, StoreOp, WithinOp, IndexOp, arith::ConstantOp,
-                                    arith::SelectOp, arith::AndIOp, arith::TruncIOp>);
+         llvm::all_of(*nest.getBody(), onlyPicks);
 }
 
 /// How the nests that read a tensor read it.

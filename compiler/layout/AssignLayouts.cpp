@@ -19,6 +19,13 @@ int64_t largestOf(ArrayRef<Access> accesses) {
   return *llvm::max_element(llvm::map_to_vector(accesses, std::mem_fn(&Access::elements)));
 }
 
+/// The most elements that a nest reads of one tensor by one load, or writes to one by all stores.
+int64_t largestTensorOf(NestOp nest) {
+  return *llvm::max_element(llvm::map_to_vector(accessesOf(nest), [](const Access &access) {
+    return access.isLoad() ? access.elements() : tiny::sizeOf(access.tensor);
+  }));
+}
+
 /// Whether some layout makes `loop` the contiguous one of `access`.
 bool canBeContiguous(const Access &access, unsigned loop) {
   auto walked = llvm::filter_to_vector(access.map().getResults(),
@@ -82,16 +89,17 @@ private:
     }
   }
 
-  /// The nests around `tensor` in which it is among the largest.
+  /// The nests around `tensor` in which it is among the largest. One that makes a much larger
+  /// tensor of it waits for that one's layout, since the smaller costs less to transpose.
   void enqueueFollowers(Value tensor, SmallVector<NestOp> &queue) {
     SetVector<Operation *> around;
     around.insert(tensor.getDefiningOp());
     for (Operation *user : tensor.getUsers())
       around.insert(user->getParentOp());
     for (Operation *op : around)
-      if (auto nest = dyn_cast<NestOp>(op);
-          nest && !visited.contains(nest) && !isContraction(nest) &&
-          2 * tiny::sizeOf(tensor) >= largestOf(accessesOf(nest))) {
+      if (auto nest = dyn_cast<NestOp>(op); nest && !visited.contains(nest) &&
+                                            !isContraction(nest) &&
+                                            2 * tiny::sizeOf(tensor) >= largestTensorOf(nest)) {
         visited.insert(nest);
         queue.push_back(nest);
       }
@@ -193,9 +201,7 @@ private:
   void repackSmallOperands(NestOp nest, Repacker &repacker) const {
     constexpr int64_t worthwhileElements = 1 << 14;
     const SmallVector<Access> accesses = accessesOf(nest);
-    const int64_t largest = *llvm::max_element(llvm::map_to_vector(accesses, [](const Access &a) {
-      return a.isLoad() ? a.elements() : tiny::sizeOf(a.tensor);
-    }));
+    const int64_t largest = largestTensorOf(nest);
     if (largest < worthwhileElements)
       return;
     const SmallVector<unsigned> order =
