@@ -27,6 +27,7 @@ public:
   const tinyc_collectives *collectives() const { return table; }
 
   /// Does `work`, then meets. Any failure comes out as an `Error`, whose message may be empty.
+  /// A session must outlive the work that uses it: its end waits for the other ranks, in NCCL.
   void together(const std::function<void()> &work);
   void meet() { largest(0); }
   /// Meets, and gives the largest of the ranks' values.

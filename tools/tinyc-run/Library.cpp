@@ -122,6 +122,12 @@ int64_t rowsPerStep(const Session &session) {
   return session.info().batch * session.info().accumulate * session.progress().ranks;
 }
 
+int64_t countSteps(const Session &session, int64_t steps, int64_t epochs, int64_t rows) {
+  if (steps == 0 && __builtin_mul_overflow(epochs, rows / rowsPerStep(session), &steps))
+    failUsage(epochs, " epochs are more steps than can be counted");
+  return steps;
+}
+
 Scalar typeOf(const tinyc_tensor &tensor) {
   switch (tensor.dtype) {
   case TINYC_I64:

@@ -65,6 +65,8 @@ private:
 
 /// On all ranks together.
 int64_t rowsPerStep(const Session &session);
+/// A run's length: `steps`, or if that is 0, the steps in so many epochs over `rows`.
+int64_t countSteps(const Session &session, int64_t steps, int64_t epochs, int64_t rows);
 
 Scalar typeOf(const tinyc_tensor &tensor);
 Shape shapeOf(const tinyc_tensor &tensor);

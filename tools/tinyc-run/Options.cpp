@@ -9,6 +9,16 @@
 namespace tinyc::run {
 namespace {
 
+/// Catches an unset shell variable, and a value left out before the next option.
+void checkGiven(std::string_view option, const std::string &value) {
+  if (value.empty())
+    failUsage(option, " was given an empty value");
+  if (value == "-")
+    failUsage(option, " does not take '-'; name a file, such as /dev/stdin or /dev/stdout");
+  if (value.starts_with("--"))
+    failUsage(option, " needs a value before ", quote(value));
+}
+
 /// Declares one command's options. It reads numbers itself, since CLI11 takes `010` for octal.
 class Declarer {
 public:
@@ -16,8 +26,8 @@ public:
 
   void train() {
     group = "Data";
-    data("--data", "--text", options.data, "Training");
-    data("--eval-data", "--eval-text", options.evalData, "Evaluation");
+    data("--data", "--text", options.data, "Training rows");
+    data("--eval-data", "--eval-text", options.evalData, "Evaluation rows");
     reading();
 
     group = "The run";
@@ -80,7 +90,7 @@ public:
     session();
     weights();
     group = "Real data, in place of random data";
-    data("--data", "--text", options.data, "Training");
+    data("--data", "--text", options.data, "Training rows");
     reading();
   }
 
@@ -112,9 +122,7 @@ private:
   CLI::Option *text(const std::string &name, const char *kind, std::string &into,
                     const char *help) {
     return value(name, kind, help, [name, &into](const std::string &text) {
-      // An unset shell variable must not turn saving off.
-      if (text.empty())
-        failUsage(split(name, ',').back(), " was given an empty value");
+      checkGiven(split(name, ',').back(), text);
       into = text;
     });
   }
@@ -135,11 +143,16 @@ private:
   }
 
   void data(const char *dataName, const char *textName, std::vector<Source> &into,
-            const std::string &use) {
-    list(dataName, "[NAME=]FILE", use + " rows: one input's, or a file or folder with several",
-         [&into](const std::string &text) { into.push_back({text, /*isText=*/false}); });
-    list(textName, "[NAME=]FILE", use + " rows cut from a file's bytes",
-         [&into](const std::string &text) { into.push_back({text, /*isText=*/true}); });
+            const std::string &rows) {
+    auto sources = [&](const char *name, const std::string &help, bool isText) {
+      list(name, "[NAME=]FILE", help, [name, &into, isText](const std::string &text) {
+        checkGiven(name, text);
+        into.push_back({text, isText});
+      });
+    };
+    sources(dataName, rows + ": one input's, or a file or folder with several; may be repeated",
+            /*isText=*/false);
+    sources(textName, rows + " cut from a file's bytes", /*isText=*/true);
   }
 
   void reading() {
@@ -160,9 +173,10 @@ private:
          });
     value("--delimiter", "CHARACTER|tab", "What separates a table's cells (default: detected)",
           [&into](const std::string &text) {
-            if (text != "tab" && (text.size() != 1 || text == "\""))
+            bool isTab = text == "tab" || text == "\\t";
+            if (!isTab && (text.size() != 1 || text == "\""))
               failUsage("--delimiter takes one character or tab, not ", quote(text));
-            into.delimiter = text == "tab" ? '\t' : text.front();
+            into.delimiter = isTab ? '\t' : text.front();
           });
     value("--decimal", "point|comma", "A table's decimal mark (default: detected)",
           [&into](const std::string &text) {
@@ -178,7 +192,7 @@ private:
   }
 
   void rateScale() {
-    value("--lr-scale", "X", "Multiply every learning rate",
+    value("--lr-scale", "X", "Multiply every learning rate (default 1)",
           [&into = options.rateScale](const std::string &text) {
             into = parse<double>("--lr-scale", text, 0);
           });
@@ -197,7 +211,7 @@ private:
   }
 
   void inference() {
-    data("--data", "--text", options.data, "The");
+    data("--data", "--text", options.data, "Rows");
     reading();
     session();
     weights();
@@ -224,6 +238,30 @@ constexpr std::array<CommandEntry, 5> commands = {{
     {Command::Info, "info", "Describe the model", &Declarer::info},
 }};
 
+[[noreturn]] void failCommand(std::string_view problem) {
+  failUsage(problem, "; begin with one of ", join(commands, ", ", &CommandEntry::name),
+            ", or --help");
+}
+
+/// Starts from the first argument that was not understood, since later faults follow from it.
+[[noreturn]] void failParsing(const CLI::App &app, const CLI::ParseError &error) {
+  if (!app.remaining().empty())
+    failCommand(quote(app.remaining().front()) + " is no command");
+  if (app.get_subcommands().empty())
+    failCommand(error.what());
+  const CLI::App &command = *app.get_subcommands().front();
+  std::string help = concat("; see ", app.get_name(), " ", command.get_name(), " --help");
+  std::vector<std::string> strays = command.remaining();
+  std::erase(strays, "--");
+  if (strays.empty())
+    failUsage(error.what(), help);
+  const std::string &stray = strays.front();
+  if (stray.starts_with('-'))
+    failUsage(command.get_name(), " has no option ", quote(stray), help);
+  failUsage(quote(stray), " belongs to no option",
+            command.get_option_no_throw("--data") ? "; each file needs its own --data" : "", help);
+}
+
 } // namespace
 
 void Options::dropOutputs() {
@@ -239,6 +277,7 @@ std::optional<Options> parseOptions(int argc, char **argv, bool takesLibrary) {
   app.set_version_flag("--version", "tinyc-run " TINYC_VERSION);
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(32);
+  app.footer("Exit status: 0 done, 1 bad input or a failure, 2 wrong usage, 3 --require not met.");
   for (const CommandEntry &entry : commands) {
     CLI::App &command = *app.add_subcommand(entry.name, entry.help);
     command.callback([&] { options.command = entry.command; });
@@ -255,10 +294,10 @@ std::optional<Options> parseOptions(int argc, char **argv, bool takesLibrary) {
     app.exit(answer);
     return std::nullopt;
   } catch (const CLI::ParseError &error) {
-    failUsage(error.what(), "; see --help");
+    failParsing(app, error);
   }
   if (app.get_subcommands().empty())
-    failUsage("give a command: train, eval, predict, bench or info; see --help");
+    failCommand("no command is given");
   return options;
 }
 

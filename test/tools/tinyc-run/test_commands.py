@@ -14,6 +14,7 @@ def test_usage(tinyc_run):
     assert "--stop-at" in tinyc_run("train", "--help").stdout
     for wrong in [[], ["fit"], ["train"], ["predict", "a.so"], ["info", "a.so", "--steps", 1]]:
         assert "--help" in tinyc_run(*wrong, status=2).stderr
+    assert "'a.so' is no command" in tinyc_run("a.so", "train", status=2).stderr
 
 
 def test_files_that_are_no_library(tinyc_run, classifier, tmp_path):
@@ -47,6 +48,11 @@ def test_eval_and_predict_agree_with_training(
     scores = load_file(out)["head"].astype("f8")
     losses = np.log(np.exp(scores).sum(1)) - scores[np.arange(30), colours["label"]]
     assert losses.mean() == pytest.approx(record["loss"], abs=1e-6)
+
+
+def test_predictions_are_not_passed_off_as_another_format(tinyc_run, classifier, train, tmp_path):
+    given = ["--data", train.data, "--out", tmp_path / "scores.csv"]
+    assert "not .csv" in tinyc_run("predict", classifier(), *given, status=2).stderr
 
 
 def test_untrained_weights_get_a_warning(tinyc_run, classifier, train):

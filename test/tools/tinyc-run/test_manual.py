@@ -1,5 +1,6 @@
-"""The tutorial, commands.md and data.md: their examples run, and they list every option."""
+"""The tutorial, commands.md and data.md: their examples run, and they list every option and key."""
 
+import json
 import re
 
 import pytest
@@ -23,6 +24,18 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     for shown in examples("tutorial.md", "text"):
         # An ellipsis stands for what depends on the machine.
         assert re.search(".*".join(map(re.escape, shown.split("…"))), printed, re.DOTALL), printed
+
+
+def test_every_key_is_described(tinyc_run, classifier, train, tmp_path):
+    keys, log = set(), tmp_path / "log"
+    train("--log", log)
+    for text in [
+        *log.read_text().splitlines(),
+        tinyc_run("info", classifier(), "--json").stdout,
+        tinyc_run("bench", classifier(), "--seconds", 0, "--profile", "--threads", 1).stdout,
+    ]:
+        json.loads(text, object_hook=keys.update)
+    assert keys - set(re.findall(r"`(\w+)`", read_page("commands.md"))) == {"accuracy"}
 
 
 def test_every_option_is_described(tinyc, tinyc_run):

@@ -29,7 +29,7 @@ def test_what_a_record_holds(train, log):
     np.testing.assert_allclose([step["lr"] for step in steps], cosine[:, None], atol=1e-8)
     for step in steps:
         assert step["rows_per_s"] == pytest.approx(4000 / step["ms"], rel=1e-3)
-        assert step["data_ms"] == 0 and step["gflops"] > 0 and step["memory_bytes"] > 2**20
+        assert step["data_ms"] == 0 and step["gflops"] > 0 and step["peak_memory_bytes"] > 2**20
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,11 @@ def test_the_decimal_option_settles_an_ambiguity(table, file, mark, value):
     assert rows["x"].tolist() == [[value, 2]]
 
 
+@pytest.mark.parametrize("spelling", ["tab", "\t", r"\t"])
+def test_the_delimiter_option_names_a_tab(table, file, spelling):
+    assert lists(table.rows("--data", file(SAME_TABLE["tabs"]), "--delimiter", spelling)) == ROWS
+
+
 def test_columns_are_chosen_by_name(table, file):
     path = file("name,b,kind,a\nAnn,-2,0,1.5\nBo,0.125,2,1234.25\n,4,1,3\n", "TABLE.CSV")
     columns = ["--columns", "x=a,B", "--columns", "label=kind"]

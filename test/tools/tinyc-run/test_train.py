@@ -108,6 +108,14 @@ def test_fine_tuning_with_a_new_head(tinyc_run, classifier, train, weights, tmp_
         (["--steps", 5, "--epochs", 1], 2, "excludes"),
         (["--lr-scale", "nan"], 2, "--lr-scale takes a number"),
         (["--save", ""], 2, "--save was given an empty value"),
+        (["--save", "--quiet"], 2, "--save needs a value before '--quiet'"),
+        (["--save", "-"], 2, "--save does not take '-'"),
+        (["--data", ""], 2, "--data was given an empty value"),
+        (["--save", "model.json"], 2, "--save writes safetensors, not .json"),
+        (["--checkpoint", "state.PT"], 2, "--checkpoint writes safetensors, not .PT"),
+        (["--epochs", 2**63 - 1], 2, "more steps than can be counted"),
+        (["--lr", 0.1], 2, "train has no option '--lr'"),
+        (["--data", "1.bin", "2.bin", "3.bin"], 2, "'2.bin' belongs to no option; each file"),
         (["--stop-at", "accuracy"], 2, "as in 'accuracy>=0.9'"),
         (["--require", "top1>0"], 2, "no metric 'top1'; it has 'loss', 'accuracy'"),
         (["--save", "w", "--save-best", "loss"], 2, "METRIC:max or METRIC:min"),
@@ -123,6 +131,14 @@ def test_mistakes_are_found_before_the_first_step(train, log, tmp_path, argument
     log.write_text("earlier")
     assert cause in train("--log", log, *arguments, status=status, cwd=tmp_path).stderr
     assert log.read_text() == "earlier"
+
+
+def test_a_run_says_what_it_will_not_do(tinyc_run, classifier, train, weights):
+    result = tinyc_run("train", classifier(), "--data", train.data, "--eval-every", 5)
+    assert "the weights will not be saved" in result.stdout
+    assert "--eval-every does nothing without --eval-data" in result.stderr
+    result = train("--save", weights, "--eval-every", 5)
+    assert "not be saved" not in result.stdout and result.stderr == ""
 
 
 def test_faults_in_the_data_name_its_file(tinyc_run, classifier, colours, data_file, train):

@@ -84,12 +84,9 @@ Timings runFor(Session &session, double seconds, int64_t leastSteps) {
 
 /// 0 if it is counted in epochs and the rows are not known.
 int64_t runLength(const Session &session, const Options &options, int64_t rows) {
-  int64_t steps = options.steps, epochs = options.epochs;
-  if (steps == 0 && epochs == 0) {
-    steps = session.info().steps;
-    epochs = session.info().epochs;
-  }
-  return steps > 0 ? steps : epochs * (rows / rowsPerStep(session));
+  if (options.steps || options.epochs)
+    return countSteps(session, options.steps, options.epochs, rows);
+  return countSteps(session, session.info().steps, session.info().epochs, rows);
 }
 
 void measure(const Options &options, Job &job, Session &session, const Feed &feed) {
@@ -154,7 +151,7 @@ ExitStatus bench(const Library &library, const Options &options, Job &job) {
     Loader loader(options.reading, restore(session, options).conventions);
     Feed feed(loader.load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"), session,
               options.reading.resize);
-    feed.attempt([&] { measure(options, job, session, feed); });
+    job.together([&] { feed.attempt([&] { measure(options, job, session, feed); }); });
     return ExitStatus::Done;
   }
 
@@ -165,15 +162,20 @@ ExitStatus bench(const Library &library, const Options &options, Job &job) {
     // few rows, or learn them by heart and be timed on vanishing gradients.
     session.set_rate_scale(options.rateScale.value_or(1e-3));
     Feed feed(randomData(library, session, limits), session, Resize::Stretch);
-    try {
-      measure(options, job, session, feed);
+    bool isMeasured = false;
+    job.together([&] {
+      try {
+        measure(options, job, session, feed);
+        isMeasured = true;
+      } catch (const SessionError &error) {
+        if (error.status() != TINYC_ERROR_DATA && error.status() != TINYC_ERROR_NOT_FINITE)
+          throw;
+        if (error.status() != TINYC_ERROR_DATA || &limits == &limitsToTry.back())
+          fail("on random data: ", error.what(), "; give real rows with --data");
+      }
+    });
+    if (isMeasured)
       break;
-    } catch (const SessionError &error) {
-      if (error.status() != TINYC_ERROR_DATA && error.status() != TINYC_ERROR_NOT_FINITE)
-        throw;
-      if (error.status() != TINYC_ERROR_DATA || &limits == &limitsToTry.back())
-        fail("on random data: ", error.what(), "; give real rows with --data");
-    }
   }
   return ExitStatus::Done;
 }

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "tools/tinyc-run/monitor/Monitor.h"
+#include "tools/tinyc-run/monitor/Record.h"
 
 #include <optional>
 

@@ -10,7 +10,6 @@
 #include "tools/tinyc-run/support/File.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tinyc::run {
 
@@ -35,9 +34,11 @@ ExitStatus evaluate(const Library &library, const Options &options, Job &job) {
   Feed feed = restoreAndFeed(library, options, session, TINYC_USE_EVALUATE);
   job.meet();
 
-  Record record(feed.attempt([&] { return session.evaluate(&feed.data()); }), library.info());
-  if (!std::isfinite(record.loss))
-    fail("step ", record.step, ": the evaluation's loss is ", record.loss);
+  Record record;
+  job.together([&] {
+    record = {feed.attempt([&] { return session.evaluate(&feed.data()); }), library.info()};
+  });
+  record.checkLoss();
   warnIfUntrained(library, options);
   if (job.leads())
     print(toText(record.toJson()) + "\n");

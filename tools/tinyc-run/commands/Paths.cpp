@@ -4,11 +4,22 @@
 #include "tools/tinyc-run/support/Error.h"
 #include "tools/tinyc-run/support/File.h"
 
+#include <algorithm>
 #include <filesystem>
 
 namespace tinyc::run {
 
 static constexpr std::string_view stepField = "{step}";
+
+/// Such a name would mislead, or is that of a file that was not meant to be replaced.
+static void checkNamesNoOtherFormat(std::string_view option, const std::string &path) {
+  constexpr std::array others = {".csv", ".tsv", ".txt",  ".json", ".jsonl", ".npy", ".npz",
+                                 ".pt",  ".pth", ".onnx", ".h5",   ".gz",    ".so"};
+  std::string extension = std::filesystem::path(path).extension();
+  if (std::ranges::find(others, lowerCase(extension)) != others.end())
+    failUsage(path, ": ", option, " writes safetensors, not ", extension,
+              "; end the name with .safetensors");
+}
 
 std::string checkpointPath(std::string pattern, int64_t step) {
   for (size_t at = 0; (at = pattern.find(stepField, at)) != std::string::npos;)
@@ -44,6 +55,8 @@ void checkOutputs(const Library &library, const Options &options) {
           isSameFile(output.path, other.path))
         failUsage(output.path, ": is both ", output.role, " and ", other.role,
                   ", and would be overwritten");
+    if (output.role != "--log")
+      checkNamesNoOtherFormat(output.role, output.path);
     checkWritable(output.path);
     taken.push_back(output);
   }

@@ -2,7 +2,7 @@
 
 #include "tinyc/Session.h"
 #include "tools/tinyc-run/Options.h"
-#include "tools/tinyc-run/monitor/Monitor.h"
+#include "tools/tinyc-run/monitor/Record.h"
 
 #include <optional>
 

@@ -4,11 +4,11 @@
 #include "tools/tinyc-run/commands/RunNote.h"
 #include "tools/tinyc-run/data/Feed.h"
 #include "tools/tinyc-run/data/Loader.h"
+#include "tools/tinyc-run/monitor/Monitor.h"
 #include "tools/tinyc-run/support/File.h"
 #include "tools/tinyc-run/support/Machine.h"
 #include "tools/tinyc-run/support/Signals.h"
 
-#include <cmath>
 #include <cstdio>
 #include <filesystem>
 
@@ -37,9 +37,10 @@ public:
     startMonitors();
 
     deferStopSignals();
+    if (job.ranks() > 1)
+      catchStopSignalsElsewhere();
     Stopwatch watch;
     int64_t firstStep = progress.step;
-    // Ranks must fail together before their sessions end, since NCCL waits for all of them.
     job.together([&] {
       realize();
       writeOutputs();
@@ -139,6 +140,8 @@ private:
         progress.device ? progress.device : counted(progress.threads, "thread"), " (",
         library.info().arch, "), ", formatBytes(neededBytes), " of memory",
         start.isResumed ? concat(", resumed after step ", start.step) : "");
+    if (options.save.empty() && options.checkpoint.empty())
+      say("without --save or --checkpoint, the weights will not be saved");
   }
 
   void realize() {
@@ -164,9 +167,9 @@ private:
 
   /// The options may give a resumed run another length.
   bool hasStepsLeft() const {
-    int64_t length = options.steps    ? options.steps
-                     : options.epochs ? options.epochs * (note.rows / rowsPerStep(session))
-                                      : progress.total_steps;
+    int64_t length = options.steps || options.epochs
+                         ? countSteps(session, options.steps, options.epochs, note.rows)
+                         : progress.total_steps;
     return (length == 0 || progress.step < length) &&
            (options.stopAfter == 0 || progress.step < options.stopAfter);
   }
@@ -181,14 +184,13 @@ private:
   /// Gives whether to go on.
   bool observe(const tinyc_record &raw) {
     Record record(raw, library.info());
-    if (!std::isfinite(record.loss))
-      fail("step ", record.step, ": the evaluation's loss is ", record.loss);
+    record.checkLoss();
     // Asking the system takes as long as a small model's step.
     if (memoryBytes == 0 || sinceMemoryRead.seconds() > 0.1) {
       memoryBytes = peakMemoryBytes();
       sinceMemoryRead.lap();
     }
-    record.memoryBytes = memoryBytes;
+    record.peakMemoryBytes = memoryBytes;
     for (const auto &monitor : monitors)
       monitor->write(record);
 
@@ -260,6 +262,8 @@ ExitStatus train(const Library &library, const Options &options, Job &job) {
                                {"--save-best", &options.saveBest}})
     if (!value->empty() && options.evalData.empty())
       failUsage(option, " judges evaluations, so it needs --eval-data");
+  if ((options.evalEvery || options.evalFrom) && options.evalData.empty())
+    warn(options.evalEvery ? "--eval-every" : "--eval-from", " does nothing without --eval-data");
   if (!options.saveGradients.empty() && !library.info().keeps_gradients)
     fail(library.path(), ": --save-grads needs a library compiled with --keep-grads");
   checkOutputs(library, options);

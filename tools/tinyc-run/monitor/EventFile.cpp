@@ -97,9 +97,11 @@ Message summarise(const Record &record) {
     add(concat("lr/", group), record.rates[group]);
   add("speed/ms", record.milliseconds);
   add("speed/data_ms", record.dataMilliseconds);
+  if (record.allReduceMilliseconds > 0)
+    add("speed/all_reduce_ms", record.allReduceMilliseconds);
   add("speed/rows_per_s", record.rowsPerSecond());
   add("speed/gflops", record.gflops);
-  add("speed/memory_bytes", static_cast<double>(record.memoryBytes));
+  add("speed/peak_memory_bytes", static_cast<double>(record.peakMemoryBytes));
   return summary;
 }
 

@@ -1,38 +1,10 @@
 #pragma once
 
-#include "tinyc/runtime.h"
-#include "tools/tinyc-run/support/Json.h"
+#include "tools/tinyc-run/monitor/Record.h"
 
 #include <memory>
 
 namespace tinyc::run {
-
-/// A step or an evaluation.
-struct Record {
-  Record() = default;
-  Record(const tinyc_record &record, const tinyc_info &info);
-
-  bool isEvaluation = false;
-  int64_t step = 0, rows = 0;
-  double loss = 0;
-  std::vector<std::pair<std::string, double>> metrics;
-  std::vector<double> rates;
-  /// All of it, and the parts spent waiting for data and for other ranks.
-  double milliseconds = 0, dataMilliseconds = 0, allReduceMilliseconds = 0;
-  double gflops = 0;
-  int64_t memoryBytes = 0;
-
-  double rowsPerSecond() const { return milliseconds > 0 ? rows * 1e3 / milliseconds : 0; }
-  /// A metric, or "loss". NaN if there is none of that name.
-  double valueOf(std::string_view name) const;
-  /// `loss 0.25  accuracy 0.93`
-  std::string summary() const;
-
-  /// As the log has it.
-  Json toJson() const;
-  /// The step, loss and metrics of an evaluation that `toJson` wrote.
-  static Record evaluationFrom(const Json &json);
-};
 
 /// Where a run picks up.
 struct Start {

@@ -84,8 +84,8 @@ private:
       drawBar(concat(count, "  ", latest.summary(), "  ", speed, "  ", left));
     else
       show(concat("step ", count, "  ", latest.summary(), "  ", speed, "  data ",
-                  formatBrief(latest.dataMilliseconds), " ms  ", formatBytes(latest.memoryBytes),
-                  "  ", left, "\n"));
+                  formatBrief(latest.dataMilliseconds), " ms  ",
+                  formatBytes(latest.peakMemoryBytes), "  ", left, "\n"));
     hasUnshownStep = false;
     sinceShown.lap();
   }

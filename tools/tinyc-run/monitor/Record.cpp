@@ -1,5 +1,6 @@
-#include "tools/tinyc-run/monitor/Monitor.h"
-#include "tools/tinyc-run/support/Text.h"
+#include "tools/tinyc-run/monitor/Record.h"
+
+#include "tools/tinyc-run/support/Error.h"
 
 #include <cmath>
 
@@ -27,6 +28,11 @@ double Record::valueOf(std::string_view name) const {
   return name == "loss" ? loss : NAN;
 }
 
+void Record::checkLoss() const {
+  if (!std::isfinite(loss))
+    fail("step ", step, ": the evaluation's loss is ", loss);
+}
+
 std::string Record::summary() const {
   std::string text = concat("loss ", formatBrief(loss));
   for (const auto &[name, value] : metrics)
@@ -50,7 +56,7 @@ Json Record::toJson() const {
     json["all_reduce_ms"] = rounded(allReduceMilliseconds);
   json["rows_per_s"] = rounded(rowsPerSecond());
   json["gflops"] = rounded(gflops);
-  json["memory_bytes"] = memoryBytes;
+  json["peak_memory_bytes"] = peakMemoryBytes;
   return json;
 }
 

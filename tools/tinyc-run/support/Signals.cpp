@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdint>
 #include <ctime>
+#include <thread>
+#include <unistd.h>
 
 namespace tinyc::run {
 namespace {
@@ -42,6 +44,18 @@ void deferStopSignals() {
   sigaction(SIGHUP, nullptr, &hangUp);
   if (hangUp.sa_handler != SIG_IGN) // As under nohup.
     sigaction(SIGHUP, &action, nullptr);
+}
+
+void catchStopSignalsElsewhere() {
+  std::thread([] {
+    while (true)
+      pause();
+  }).detach();
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (int number : {SIGINT, SIGTERM, SIGHUP})
+    sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 int stopSignal() { return received; }

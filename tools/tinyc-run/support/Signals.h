@@ -9,6 +9,10 @@ void ignoreWriteSignals();
 /// ends the process.
 void deferStopSignals();
 
+/// Has another thread catch those signals, for one that calls MPI: what a handler does to a call
+/// in progress is undefined.
+void catchStopSignalsElsewhere();
+
 /// The signal that asked the process to stop, or 0.
 int stopSignal();
 
