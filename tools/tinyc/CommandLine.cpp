@@ -42,6 +42,19 @@ size_t findWord(llvm::StringRef option, llvm::StringRef word,
   return llvm::find(known, word) - known.begin();
 }
 
+/// Catches an unset shell variable, and a value left out before the next option.
+std::string checkGiven(const std::string &value) {
+  if (value.empty())
+    return "the value is empty";
+  return value.starts_with("--") ? "needs a value before " + quote(value) : "";
+}
+
+compiler::Target chooseTarget(llvm::StringRef word) {
+  if (word.equals_insensitive("gpu")) // Which is nearest to "cpu".
+    failUsage("--target must say which GPU interface: 'vulkan' or 'cuda'");
+  return static_cast<compiler::Target>(findWord("--target", word, {"cpu", "vulkan", "cuda"}));
+}
+
 Emit chooseEmit(const Arguments &arguments) {
   if (!arguments.emit.empty())
     findWord("--emit", arguments.emit,
@@ -114,8 +127,7 @@ Request interpret(const Arguments &arguments) {
     failUsage("-D needs a model file; an .mlir module has no 'config'");
   llvm::transform(arguments.defines, std::back_inserter(request.read.defines), splitDefine);
   request.read.name = arguments.name.value_or("");
-  request.compile.target = static_cast<compiler::Target>(
-      findWord("--target", arguments.target, {"cpu", "vulkan", "cuda"}));
+  request.compile.target = chooseTarget(arguments.target);
   request.compile.precision = static_cast<compiler::Precision>(
       findWord("--precision", arguments.precision, {"f32", "tf32", "bf16"}));
   request.compile.emit = chooseEmit(arguments);
@@ -136,8 +148,7 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("FILE");
   app.add_option("-o,--output", arguments.output,
                  "What to write; a library gets a header beside it. Left out, mlir, llvm, asm and "
-                 "ptx "
-                 "go to standard output")
+                 "ptx go to standard output")
       ->type_name("FILE");
   app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
       ->type_name("NAME=VALUE")
@@ -150,10 +161,10 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("KIND");
   app.add_option("--target", arguments.target, "cpu (the default), vulkan or cuda")
       ->type_name("TARGET");
-  app.add_option("--arch", arguments.archs,
-                 "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for cuda, sm_80 "
-                 "(the default) or later. With several, "
-                 "the library picks the best when it is loaded")
+  app.add_option(
+         "--arch", arguments.archs,
+         "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for cuda, sm_80 "
+         "(the default) or later. With several, the library picks the best when it is loaded")
       ->type_name("A[,B...]")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -165,19 +176,31 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->check(CLI::Range(0, 3));
   app.add_flag("--no-winograd", arguments.noWinograd, "Computes every convolution directly");
   app.add_flag("--keep-grads", arguments.keepGradients, "Keeps the last step's gradients readable");
-  const auto named = [](const std::string &path) { return path.empty() ? "needs a file" : ""; };
   app.add_option("--tune", arguments.tuneSeconds,
                  "Times schedules on this machine for that long, and keeps the faster ones")
       ->type_name("SECONDS");
   app.add_option("--tuning", arguments.tuning,
                  "A file of tuned schedules to use, which --tune adds to")
-      ->type_name("FILE")
-      ->check(named);
+      ->type_name("FILE");
   app.add_option("--report", arguments.report,
                  "Writes an HTML page of the graph, its kernels and its memory plan")
-      ->type_name("FILE")
-      ->check(named);
+      ->type_name("FILE");
   app.add_flag("--print-schema", arguments.printSchema, "Prints a JSON Schema of model files");
+
+  for (const char *repeatable : {"-D", "--arch"})
+    app.get_option(repeatable)->take_all();
+  for (const char *text : {"--output", "--emit", "--tuning", "--report"})
+    app.get_option(text)->check(checkGiven);
+}
+
+[[noreturn]] void failStray(const CLI::App &app, llvm::StringRef argument) {
+  if (!argument.starts_with("-"))
+    failUsage(quote(argument), " belongs to no option; tinyc takes one model, and -o FILE");
+  std::vector<std::string> names;
+  for (const CLI::Option *option : app.get_options())
+    names.push_back(option->get_name());
+  failUsage("there is no option ", quote(argument),
+            json::suggest(argument, llvm::to_vector_of<llvm::StringRef>(names), /*listed=*/0));
 }
 
 } // namespace
@@ -185,13 +208,15 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
 std::variant<Request, ExitStatus> parseCommandLine(int argc, char **argv) {
   CLI::App app("Compiles a model and its training recipe to a standalone library.", "tinyc");
   app.option_defaults()->take_last();
+  app.allow_extras();
   app.footer("Exit status: 0 done, 1 bad input or a failure, 2 wrong usage.");
   Arguments arguments;
   declareOptions(app, arguments);
-  for (const char *repeatable : {"-D", "--arch"})
-    app.get_option(repeatable)->take_all();
   try {
     app.parse(argc, argv);
+    for (const std::string &argument : app.remaining())
+      if (argument != "--")
+        failStray(app, argument);
     if (!arguments.printSchema)
       return interpret(arguments);
     json::printSchema(llvm::outs());

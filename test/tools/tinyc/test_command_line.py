@@ -24,11 +24,16 @@ def test_help_and_version(tinyc):
         ("m.json --emit so -o -", "no output file is given"),
         ("m.json other.json -o m.so", "other.json"),
         ("m.json -o m.so --fast", "--fast"),
+        ("m.json -o m.so --keep-grad 1", "no option '--keep-grad'; did you mean '--keep-grads'?"),
+        ("m.json -o --keep-grads", "--output: needs a value before '--keep-grads'"),
+        ("m.json -o m.so --target gpu", "'vulkan' or 'cuda'"),
         ("m.json -o m.dll", "the extension '.dll' does not say what to write"),
         ("m.json -o m.json --emit mlir", "would replace the model"),
         ("m.json -o m.so --emit lvm", "did you mean 'llvm'?"),
         ("m.json -o m.so --arch x86-64-v3,x86_64-v4", "did you mean 'x86-64-v4'?"),
         ("m.json -o m.so --arch sm_90", "is for the target cuda"),
+        ("m.json -o m.so --target cuda --arch native", "the choices for cuda are sm_80,"),
+        ("m.json -o m.so --report m.h", "its header, the report and the tuning file need a file"),
         ("m.json -o m.so --target vulcan", "did you mean 'vulkan'?"),
         ("m.json -o m.so --target vulkan --arch native", "takes no architecture"),
         ("m.json -o m.so --target vulkan --precision bf16", "are for the target cuda"),
@@ -62,6 +67,11 @@ def test_an_unwritable_output(tinyc, tmp_path):
 def test_an_unknown_define(tinyc):
     message = tinyc(MLP, "--emit", "mlir", "-D", "hiden=3", status=1).stderr
     assert "'config' has no 'hiden'; did you mean 'hidden'?" in message
+
+
+def test_two_dashes_end_the_options(tinyc, tmp_path):
+    (tmp_path / "-m.json").write_text(MLP.read_text())
+    assert 'tiny.model "mlp"' in tinyc("--emit", "mlir", "--", "-m.json", cwd=tmp_path).stdout
 
 
 def test_a_model_comes_through_a_pipe(tinyc):
