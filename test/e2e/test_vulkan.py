@@ -1,14 +1,12 @@
 """The Vulkan target on lavapipe, watched by the validation layer."""
 
-import re
-
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
 from support.gpus import VALIDATED
-from support.paths import ROOT
-from support.programs import read_log, run
+from support.manual import run_commands
+from support.programs import read_log
 from support.samples import easy_data
 
 STORAGE_BUFFER_RANGE = 128 << 20
@@ -67,10 +65,6 @@ def test_a_data_set_may_exceed_it_too(compile_model, tinyc_run, data_file, tmp_p
     np.testing.assert_allclose(losses("vulkan"), losses("cpu"), rtol=1e-4)
 
 
-def test_the_manuals_example_runs(bin_dir, tmp_path):
-    page = (ROOT / "docs" / "gpu.md").read_text()
-    example = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
-    (tmp_path / "samples").symlink_to(ROOT / "samples")
-    environment = VALIDATED | {"PATH": f"{bin_dir}:{VALIDATED['PATH']}"}
-    printed = run("bash", "-ec", example, cwd=tmp_path, env=environment).stdout
+def test_the_manuals_example_runs(tmp_path):
+    printed = run_commands("gpu.md", tmp_path, VALIDATED).stdout
     assert '"device":"llvmpipe' in printed and "Validation" not in printed

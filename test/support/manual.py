@@ -15,10 +15,10 @@ def examples(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", read_page(page))
 
 
-def run_commands(page, folder):
+def run_commands(page, folder, environment=None):
     """Run a page's `sh` examples as one script, in a folder that looks like the checkout."""
     script = "".join(examples(page, "sh"))
     assert script
     (folder / "samples").symlink_to(ROOT / "samples")
     path = f"{BUILD}/bin:{BUILD}/samples/generate:{os.environ['PATH']}"
-    return run("bash", "-exc", script, cwd=folder, env={"PATH": path})
+    return run("bash", "-exc", script, cwd=folder, env=(environment or {}) | {"PATH": path})

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from support.models import linear
+
 
 def classifier(*graph, optimizer=None, **recipe):
     return {
@@ -31,10 +33,6 @@ def classifier(*graph, optimizer=None, **recipe):
 
 def convolution(name, channels, **more):
     return {"op": "conv2d", "name": name, "out_channels": channels, "kernel_size": 3, **more}
-
-
-def linear(name, features, **more):
-    return {"op": "linear", "name": name, "out_features": features, **more}
 
 
 TANH, FLATTEN = {"op": "tanh"}, {"op": "flatten"}
