@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from support.models import trained
 from support.programs import read_log
 
 
@@ -37,11 +38,11 @@ def test_length_and_evaluations(train, log, arguments, steps, evaluations):
 
 
 def test_the_seed_decides_the_weights(train, weights):
-    def trained(*arguments):
+    def saved(*arguments):
         train("--save", weights, *arguments)
         return weights.read_bytes()
 
-    assert trained() == trained("--seed", 0, "--threads", 5) != trained("--seed", 1)
+    assert saved() == saved("--seed", 0, "--threads", 5) != saved("--seed", 1)
 
 
 def test_stop_at_ends_at_the_first_evaluation_that_meets_it(train, log):
@@ -139,6 +140,16 @@ def test_a_run_says_what_it_will_not_do(tinyc_run, classifier, train, weights):
     assert "--eval-every does nothing without --eval-data" in result.stderr
     result = train("--save", weights, "--eval-every", 5)
     assert "not be saved" not in result.stdout and result.stderr == ""
+
+
+def test_a_loss_of_nan_points_to_one_in_the_data(tinyc_run, compile_model, data_file):
+    rows = np.ones((4, 6), "f4")
+    clean = data_file(x=rows)
+    rows[2, 5] = np.nan
+    gapped = data_file(x=rows)
+    given = ["--data", clean, "--data", gapped, "--epochs", 1]
+    message = tinyc_run("train", compile_model(trained()), *given, status=1).stderr
+    assert f"see {gapped}: tensor 'x': row 2: input 'x' has the value nan" in message
 
 
 def test_faults_in_the_data_name_its_file(tinyc_run, classifier, colours, data_file, train):

@@ -6,6 +6,7 @@
 #include "tools/tinyc-run/support/Error.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tinyc::run {
 
@@ -79,9 +80,30 @@ Feed::Feed(Dataset dataset, const Session &session, Resize resize)
 
 Feed::~Feed() = default;
 
+std::string Feed::findNotFinite() const {
+  for (size_t i = 0; i < joined.size(); ++i) {
+    const Input &input = contents.columns[i].input;
+    if (input.type != Scalar::F32)
+      continue;
+    const auto *start = reinterpret_cast<const float *>(joined[i].data());
+    for (const Part &part : contents.columns[i].parts) {
+      const float *end = start + rowsOf(part) * input.elements();
+      const float *found = std::find_if(start, end, [](float x) { return !std::isfinite(x); });
+      if (found != end)
+        return concat(std::get<Array>(part).origin, ": row ", (found - start) / input.elements(),
+                      ": input ", quote(input.name), " has the value ", *found);
+      start = end;
+    }
+  }
+  return "";
+}
+
 void Feed::explain(const SessionError &error) const {
   if (pullFailure)
     std::rethrow_exception(pullFailure);
+  if (error.status() == TINYC_ERROR_NOT_FINITE)
+    if (std::string suspect = findNotFinite(); !suspect.empty())
+      fail(error.what(), "; see ", suspect);
   if (error.status() != TINYC_ERROR_DATA)
     throw error;
 

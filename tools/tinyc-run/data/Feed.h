@@ -35,6 +35,9 @@ public:
   }
 
 private:
+  /// Where the rows hold a NaN or an infinity, in words; or empty.
+  std::string findNotFinite() const;
+
   Dataset contents;
   std::vector<Bytes> joined;
   std::vector<const void *> pointers;
