@@ -67,8 +67,8 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
   const bool hasNoEpochs = data->rows == 0 && (data->pull || !session.info.input_count);
   if (data->rows < rowsPerStep && !hasNoEpochs)
     return session.error.fail(TINYC_ERROR_DATA,
-                              "the training data has %ld rows, fewer than the %ld of one step",
-                              data->rows, rowsPerStep);
+                              "the training data has %ld row%s, fewer than the %ld of one step",
+                              data->rows, data->rows == 1 ? "" : "s", rowsPerStep);
   TINYC_TRY(bind(session, *session.program.step, *data, TINYC_USE_TRAIN));
   session.progress.steps_per_epoch = std::max<int64_t>(data->rows / rowsPerStep, 1);
   return TINYC_OK;

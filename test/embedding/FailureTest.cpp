@@ -51,6 +51,8 @@ TEST_F(Failure, OfData) {
   EXPECT_THAT([&] { session.realize(); }, failsWith(TINYC_ERROR_ARGUMENT, "no training data"));
   EXPECT_THAT([&] { session.bind_training(tinyc_rows(15, rows.from(0))); },
               failsWith(TINYC_ERROR_DATA, "15 rows, fewer than the 16 of one step"));
+  EXPECT_THAT([&] { session.bind_training(tinyc_rows(1, rows.from(0))); },
+              failsWith(TINYC_ERROR_DATA, "has 1 row, fewer"));
   const void *inputs[] = {rows.x.data(), nullptr};
   EXPECT_THAT([&] { session.step(inputs); }, failsWith(TINYC_ERROR_ARGUMENT, "input 'label'"));
   inputs[1] = reinterpret_cast<char *>(rows.labels.data()) + 4;
