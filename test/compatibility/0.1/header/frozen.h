@@ -49,14 +49,18 @@ const struct tinyc_model *frozen_model(void);
  *
  * Ownership: a pointer passed to a call stays the caller's and is used only during that call,
  * unless its comment says otherwise. A session serves one thread at a time; different sessions
- * are independent. Tensors are dense and row-major, with PyTorch's shapes.
+ * are independent. A callback runs on the thread that made the call, and must return to it: no
+ * exception or `longjmp` may cross the library. Tensors are dense and row-major, with PyTorch's
+ * shapes.
  *
  * Growth: each struct starts with its size and only ever gains fields at its end, so a host and a
  * library may come from different versions. Zero a struct that you pass in, then set `size`. A
  * field that is zero, or lies beyond `size`, asks for the default; a library refuses only a nonzero
  * field that it does not know. A struct that the library gives may be longer or shorter than yours:
  * never copy one whole, and ask `TINYC_HAS` before reading a field that is marked as added later.
- * Enumerations may gain values.
+ * Enumerations gain values at their end, so expect unknown ones. A callback gets a new
+ * `tinyc_event` or `tinyc_reduction` only if its host asks for it. The lengths of a message and of
+ * the list of slots never change.
  */
 
 #ifndef TINYC_RUNTIME_H
@@ -68,6 +72,10 @@ const struct tinyc_model *frozen_model(void);
 /* NOLINTBEGIN: this is C, with C's idioms and names. */
 #ifdef __cplusplus
 extern "C" {
+/* C++ would otherwise allow no values but those that fit the bits of today's. */
+#define TINYC_MAY_GROW : int
+#else
+#define TINYC_MAY_GROW
 #endif
 
 /* Changes only when old hosts can no longer use new libraries. */
@@ -83,7 +91,7 @@ extern "C" {
 /* Holds any message in full. */
 #define TINYC_MESSAGE_BYTES 1024
 
-typedef enum tinyc_status {
+typedef enum tinyc_status TINYC_MAY_GROW {
   TINYC_OK = 0,
   /* A bad argument, or a call that this model or this moment does not allow. */
   TINYC_ERROR_ARGUMENT = 1,
@@ -98,7 +106,8 @@ typedef enum tinyc_status {
   TINYC_ERROR_NOT_FINITE = 5,
   /* A file cannot be read or written, is damaged, or belongs to another model. */
   TINYC_ERROR_FILE = 6,
-  /* The GPU or its driver failed. The session's state is lost, and it can only be destroyed. */
+  /* The GPU or its driver failed, or its memory ran out under an open session. The session's state
+   * is lost, and it can only be destroyed. */
   TINYC_ERROR_DEVICE = 7,
   /* Another rank failed, or the ranks disagree. All of them return, with their state intact. */
   TINYC_ERROR_RANKS = 8,
@@ -109,9 +118,15 @@ typedef enum tinyc_status {
 /* ---- What a model is. All of it is constant, and lives as long as the library is loaded. ---- */
 
 /* A TINYC_BOOL is a byte that holds 0 or 1. */
-typedef enum tinyc_dtype { TINYC_F32, TINYC_I64, TINYC_I32, TINYC_U8, TINYC_BOOL } tinyc_dtype;
+typedef enum tinyc_dtype TINYC_MAY_GROW {
+  TINYC_F32,
+  TINYC_I64,
+  TINYC_I32,
+  TINYC_U8,
+  TINYC_BOOL
+} tinyc_dtype;
 
-typedef enum tinyc_role {
+typedef enum tinyc_role TINYC_MAY_GROW {
   TINYC_INPUT,
   TINYC_OUTPUT,
   TINYC_PARAMETER,
@@ -142,7 +157,7 @@ typedef struct tinyc_tensor {
   uint32_t uses;
 } tinyc_tensor;
 
-typedef enum tinyc_use {
+typedef enum tinyc_use TINYC_MAY_GROW {
   TINYC_USE_TRAIN = 1,
   TINYC_USE_EVALUATE = 2,
   TINYC_USE_PREDICT = 4
@@ -160,7 +175,11 @@ typedef struct tinyc_kernel {
   int64_t tasks, flops, bytes;
 } tinyc_kernel;
 
-typedef enum tinyc_sampler { TINYC_SHUFFLE, TINYC_SEQUENTIAL, TINYC_RANDOM } tinyc_sampler;
+typedef enum tinyc_sampler TINYC_MAY_GROW {
+  TINYC_SHUFFLE,
+  TINYC_SEQUENTIAL,
+  TINYC_RANDOM
+} tinyc_sampler;
 
 /* `eval_every` for an evaluation after each epoch. */
 #define TINYC_EVERY_EPOCH (-1)
@@ -206,8 +225,7 @@ typedef struct tinyc_info {
 
 /* ---- What calls take and give. ---- */
 
-/* In the order of preference. */
-typedef enum tinyc_device_kind {
+typedef enum tinyc_device_kind TINYC_MAY_GROW {
   TINYC_DISCRETE_GPU,
   TINYC_INTEGRATED_GPU,
   TINYC_OTHER_DEVICE,
@@ -233,7 +251,11 @@ typedef void (*tinyc_device_function)(void *user, const tinyc_device *device);
 #define TINYC_DEVICE(number) ((number) + 1)
 
 /* Sums of `float` and of `double`, and maxima of `int64_t`. */
-typedef enum tinyc_reduction { TINYC_SUM_F32, TINYC_SUM_F64, TINYC_MAX_I64 } tinyc_reduction;
+typedef enum tinyc_reduction TINYC_MAY_GROW {
+  TINYC_SUM_F32,
+  TINYC_SUM_F64,
+  TINYC_MAX_I64
+} tinyc_reduction;
 
 /* How many all-reduces a session may have under way. */
 #define TINYC_COLLECTIVE_SLOTS 32
@@ -244,7 +266,8 @@ typedef enum tinyc_reduction { TINYC_SUM_F32, TINYC_SUM_F64, TINYC_MAX_I64 } tin
  * `tinyc_realize`, `tinyc_step`, `tinyc_evaluate` and `tinyc_initialize_from_data` then become
  * collective: every rank makes the same call, binds all the rows, and reads only its share of them.
  * If one rank fails, all do. Only after TINYC_ERROR_DEVICE or TINYC_ERROR_COLLECTIVES may the
- * others still be waiting, and the host must end them. All other calls concern one rank.
+ * others still be waiting, and the host must end them first of all. `tinyc_destroy` may wait until
+ * they have called it too, or have ended. All other calls concern one rank.
  *
  * The functions run on the thread that called the session, in its floating-point mode, and cannot
  * call it. They return 0 for success. */
@@ -261,7 +284,8 @@ typedef struct tinyc_collectives {
                void *target, int64_t count);
   /* Returns once the all-reduce in `slot` is complete. May be NULL if `start` completes it. */
   int (*wait)(void *user, int64_t slot);
-  /* Called between kernels while any is under way, to move it along. May be NULL. */
+  /* Moves messages along, without waiting. It is called between kernels while an all-reduce is
+   * under way, and also with none while a GPU waits for other ranks' GPUs. May be NULL. */
   int (*advance)(void *user);
   /* What a function's nonzero result means, in text that lasts until the next call. May be NULL. */
   const char *(*explain)(void *user, int result);
@@ -278,8 +302,8 @@ typedef struct tinyc_options {
   void *arena;
   size_t arena_bytes;
   /* `TINYC_DEVICE(number)`, for a GPU library, which starts no threads and ignores `arena`.
-   * Default: the first device of the best kind that can run the model; a machine's ranks take
-   * those in turn. */
+   * Default: the first device of the best kind that can run the model, discrete before integrated
+   * and software last; a machine's ranks take those in turn. */
   int64_t device;
   /* Copied; its `user` must outlast the session. Default: this process trains alone. */
   const tinyc_collectives *collectives;
@@ -313,7 +337,7 @@ typedef struct tinyc_data {
   void *user;
 } tinyc_data;
 
-typedef enum tinyc_event { TINYC_EVENT_TRAIN, TINYC_EVENT_EVAL } tinyc_event;
+typedef enum tinyc_event TINYC_MAY_GROW { TINYC_EVENT_TRAIN, TINYC_EVENT_EVAL } tinyc_event;
 
 /* The session's own, valid until its next record of the same event. */
 typedef struct tinyc_record {
@@ -581,6 +605,7 @@ static inline tinyc_status tinyc_profile(tinyc_session *session, double *seconds
   return session->api->profile(session, seconds);
 }
 
+#undef TINYC_MAY_GROW
 #ifdef __cplusplus
 }
 #endif
