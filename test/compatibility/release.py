@@ -71,9 +71,10 @@ def public_names(bin_dir, library, data, folder):
     names = {command: flags_of(output(command, "--help")) for command in COMMANDS}
     log = folder / "names.jsonl"
     output("tinyc-run train", library, "--data", data, "--eval-data", data, "--log", log)
+    timing = ["--seconds", 0, "--profile", "--steps", 1, "--threads", 1]
     return names | {
         "model": words_of(json.loads(output("tinyc", "--print-schema"))),
         "log": keys_of([json.loads(line) for line in log.read_text().splitlines()]),
         "info": keys_of(json.loads(output("tinyc-run info", library, "--json"))),
-        "bench": keys_of(json.loads(output("tinyc-run bench", library, "--seconds", 0.01))),
+        "bench": keys_of(json.loads(output("tinyc-run bench", library, *timing))),
     }

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from support.manual import examples
 from support.mpi import MPIRUN, on_ranks
@@ -51,6 +52,12 @@ def test_ranks_share_the_cores_that_they_may_use(runner, library_for, cores):
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     command = on_ranks(2, runner, "bench", library_for("dropout", batch=8), "--seconds", 0.01)
     assert json.loads(run("taskset", "-c", allowed, *command).stdout)["threads"] == 1
+
+
+def test_tensorboard_gets_the_time_in_all_reduce(train, library_for, data):
+    train(2, library_for("dropout", batch=8), "--data", data, "--steps", 3, "--tensorboard", "runs")
+    waits = EventAccumulator("runs").Reload().Scalars("speed/all_reduce_ms")
+    assert [wait.step for wait in waits] == [1, 2, 3]
 
 
 def test_the_profile_shows_each_all_reduce(runner, library_for):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from support.manual import examples
 from support.models import linear, trained
 from support.paths import MODELS, ROOT
 from support.programs import run
@@ -225,11 +226,10 @@ def test_wrong_usage(bin_dir, tmp_path, flags, cause):
 
 
 def test_the_manuals_examples_work(bin_dir, tinyc, tmp_path):
-    manual = (ROOT / "docs" / "tuning.md").read_text()
     (tmp_path / "samples").symlink_to(ROOT / "samples")
-    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", manual)).replace("--tune 10", "--tune 0.1")
+    script = "".join(examples("tuning.md", "sh")).replace("--tune 10", "--tune 0.1")
     run("sh", "-ec", f'PATH="{bin_dir}:$PATH"\n{script}', cwd=tmp_path)
     assert {"mlp.html", "mlp.tuning.json", "train.so"} <= {path.name for path in tmp_path.iterdir()}
 
-    (tmp_path / "example.json").write_text(re.search(r"(?s)```json\n(.*?)```", manual)[1])
+    (tmp_path / "example.json").write_text(examples("tuning.md", "json")[0])
     tinyc(MODELS / "mlp.json", "-o", tmp_path / "train.so", "--tuning", tmp_path / "example.json")

@@ -7,6 +7,7 @@ import pytest
 
 from support.models import linear, model
 from support.paths import MODELS
+from support.programs import run
 
 MLP = MODELS / "mlp.json"
 
@@ -14,6 +15,11 @@ MLP = MODELS / "mlp.json"
 def test_help_and_version(tinyc):
     assert "--keep-grads" in tinyc("--help").stdout
     assert re.fullmatch(r"tinyc \d+\.\d+\.\d+\n", tinyc("--version").stdout)
+
+
+def test_tinyc_opt_has_the_same_version(tinyc, bin_dir):
+    version = tinyc("--version").stdout.split()[1]
+    assert f"tinyc-opt {version}\n" in run(bin_dir / "tinyc-opt", "--version").stdout
 
 
 @pytest.mark.parametrize(
