@@ -16,6 +16,7 @@ namespace {
 constexpr int64_t unlimited = int64_t{1} << 52;
 
 /// The start of one of the kernel's files; empty if there is none.
+template <size_t capacity = 2048>
 struct KernelFile {
   KernelFile(const char *folder, const char *name) {
     char path[2 * PATH_MAX];
@@ -36,8 +37,11 @@ struct KernelFile {
     return std::min(fallback, unlimited);
   }
 
-  char text[2048] = "";
+  char text[capacity] = {};
 };
+
+/// The first version of control groups has a dozen lines here, each with a container's long path.
+KernelFile<8192> groupsOfProcess(const char *root) { return {root, "/proc/self/cgroup"}; }
 
 /// The lowest of what `readLimit` finds in the folders of a control group and those around it.
 /// `group` ends with its line.
@@ -63,7 +67,8 @@ int64_t coresFor(int64_t quota, int64_t period) {
 // Each function asks both versions of control groups, the second one first.
 
 int64_t memoryLimit(const char *root) {
-  const KernelFile machine(root, "/proc/meminfo"), groups(root, "/proc/self/cgroup");
+  const KernelFile machine(root, "/proc/meminfo");
+  const KernelFile groups = groupsOfProcess(root);
   const auto numberIn = [](const char *name) {
     return
         [name](const char *folder) { return KernelFile(folder, name).numberAfter("", unlimited); };
@@ -77,7 +82,7 @@ int64_t memoryLimit(const char *root) {
 }
 
 int64_t coreLimit(const char *root) {
-  const KernelFile groups(root, "/proc/self/cgroup");
+  const KernelFile groups = groupsOfProcess(root);
   const auto inOneFile = [](const char *folder) {
     const KernelFile both(folder, "cpu.max");
     return coresFor(both.numberAfter("", 0), both.numberAfter(" ", 0));

@@ -6,9 +6,28 @@
 #include <cstdio>
 #include <numbers>
 
-using namespace tinyc;
+namespace spirals {
 
 constexpr int classes = 3;
+
+struct Dataset {
+  explicit Dataset(int rows) {
+    for (int row = 0; row < rows; ++row) {
+      double radius = 0.2 + 0.8 * row / rows;
+      double angle = 2 * std::numbers::pi * (radius + 1.0 * (row % classes) / classes);
+      points.push_back(radius * std::cos(angle));
+      points.push_back(radius * std::sin(angle));
+      labels.push_back(row % classes);
+    }
+  }
+
+  std::vector<float> points;
+  std::vector<int64_t> labels;
+};
+
+} // namespace spirals
+
+using namespace tinyc;
 
 Tensor residual(const Name &name, Tensor x) {
   Scope scope(name);
@@ -27,7 +46,7 @@ Results network() {
   Tensor x = linear("embed", point, {.out_features = 32});
   for (int i = 0; i < 3; ++i)
     x = residual("blocks." + std::to_string(i), x);
-  Tensor scores = linear("head", x, {.out_features = classes});
+  Tensor scores = linear("head", x, {.out_features = spirals::classes});
   return {.loss = focal_loss(scores, label),
           .metrics = {{"accuracy", accuracy(scores, label)}},
           .outputs = {{"class", argmax(scores, 1)}}};
@@ -46,23 +65,8 @@ Tensor linear_decay(double lr, const Progress &progress) {
   return lr * (1 - progress.step / progress.total_steps);
 }
 
-struct Spirals {
-  explicit Spirals(int rows) {
-    for (int row = 0; row < rows; ++row) {
-      double radius = 0.2 + 0.8 * row / rows;
-      double angle = 2 * std::numbers::pi * (radius + 1.0 * (row % classes) / classes);
-      points.push_back(radius * std::cos(angle));
-      points.push_back(radius * std::sin(angle));
-      labels.push_back(row % classes);
-    }
-  }
-
-  std::vector<float> points;
-  std::vector<int64_t> labels;
-};
-
 int main() try {
-  Spirals train(3000), test(500);
+  spirals::Dataset train(3000), test(500);
   Recipe recipe = {.optimizer = {lion(0.002).with(linear_decay)}, .epochs = 10};
   CompiledModel model = compile({.graph = network, .batch = 64, .train = recipe});
   Run run = model.realize({{"point", train.points}, {"label", train.labels}},

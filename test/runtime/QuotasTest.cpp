@@ -64,5 +64,18 @@ TEST_F(CoreLimit, IsFoundInAContainerWithOldGroups) {
   EXPECT_EQ(limit(), 2);
 }
 
+TEST_F(CoreLimit, IsFoundAfterManyLongLines) {
+  const std::string group = ":/kubepods.slice/" + std::string(250, 'x') + "\n";
+  std::string lines;
+  for (int line = 0; line < 12; ++line)
+    lines += "5:other" + group;
+  write("proc/self/cgroup", lines + "2:cpu,cpuacct" + group + "1:memory" + group);
+  write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1048576\n");
+  EXPECT_EQ(limit(), 2);
+  EXPECT_EQ(MemoryLimit::limit(), 2 * mebibyte);
+}
+
 } // namespace
 } // namespace tinyc::runtime

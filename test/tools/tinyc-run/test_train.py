@@ -147,9 +147,10 @@ def test_a_loss_of_nan_points_to_one_in_the_data(tinyc_run, compile_model, data_
     clean = data_file(x=rows)
     rows[2, 5] = np.nan
     gapped = data_file(x=rows)
-    given = ["--data", clean, "--data", gapped, "--epochs", 1]
-    message = tinyc_run("train", compile_model(trained()), *given, status=1).stderr
-    assert f"see {gapped}: tensor 'x': row 2: input 'x' has the value nan" in message
+    given = [compile_model(trained()), "--data", clean, "--data", gapped]
+    for command in (["train", *given, "--epochs", 1], ["eval", *given]):
+        message = tinyc_run(*command, status=1).stderr
+        assert f"see {gapped}: tensor 'x': row 2: input 'x' has the value nan" in message
 
 
 def test_faults_in_the_data_name_its_file(tinyc_run, classifier, colours, data_file, train):

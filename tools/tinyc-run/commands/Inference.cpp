@@ -38,7 +38,7 @@ ExitStatus evaluate(const Library &library, const Options &options, Job &job) {
   job.together([&] {
     record = {feed.attempt([&] { return session.evaluate(&feed.data()); }), library.info()};
   });
-  record.checkLoss();
+  feed.attempt([&] { record.checkLoss(); });
   warnIfUntrained(library, options);
   if (job.leads())
     print(toText(record.toJson()) + "\n");

@@ -1,6 +1,7 @@
 #include "tools/tinyc-run/monitor/Record.h"
 
-#include "tools/tinyc-run/support/Error.h"
+#include "tinyc/Session.h"
+#include "tools/tinyc-run/support/Text.h"
 
 #include <cmath>
 
@@ -30,7 +31,8 @@ double Record::valueOf(std::string_view name) const {
 
 void Record::checkLoss() const {
   if (!std::isfinite(loss))
-    fail("step ", step, ": the evaluation's loss is ", loss);
+    throw SessionError(TINYC_ERROR_NOT_FINITE, concat("step ", step, ": the evaluation loss is ",
+                                                      std::isnan(loss) ? "NaN" : "infinite"));
 }
 
 std::string Record::summary() const {
