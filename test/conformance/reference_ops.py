@@ -42,6 +42,15 @@ def _activation(n, x):
     return getattr(F, n.op)(x, **n.pick("negative_slope", "approximate"))
 
 
+@op("clamp")
+def _clamp(n, x):
+    bounds = n.pick("min", "max")
+    if torch.__version__ < "2.14":  # It still let the gradient through at a bound.
+        for bound in bounds.values():
+            x = torch.where(x == bound, x.detach(), x)
+    return x.clamp(**bounds)
+
+
 @op("sum", "mean", "amax", "amin", "logsumexp", "var")
 def _reduce(n, x):
     return getattr(torch, n.op)(
@@ -56,7 +65,6 @@ def _along(n, x):
 
 OPS.update(
     identity=lambda n, x: x,
-    clamp=lambda n, x: x.clamp(**n.pick("min", "max")),
     cast=lambda n, x: x.to(dtype_of(n["dtype"])),
     argmax=lambda n, x: x.argmax(**n.pick("dim", "keepdim")),
     reshape=lambda n, x: x.reshape(n["shape"]),

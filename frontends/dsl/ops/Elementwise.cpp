@@ -199,13 +199,14 @@ Tensor clamp(Operand x, ClampOptions options) {
   for (const std::optional<Number> &bound : {options.min, options.max})
     if (bound)
       result = to(result, commonType(result, *bound));
+  // A value at a bound gets no gradient.
   if (options.min) {
     Number bound = saturate(*options.min, result.dtype());
-    result = where(result < bound, bound, result);
+    result = where(result <= bound, bound, result);
   }
   if (options.max) {
     Number bound = saturate(*options.max, result.dtype());
-    result = where(result > bound, bound, result);
+    result = where(result >= bound, bound, result);
   }
   return call.result(result);
 }
