@@ -50,8 +50,8 @@ Error toError(mlir::Diagnostic &diagnostic, const Place &otherwise) {
 
 } // namespace
 
-void compile(const Model &model, const std::string &path, const CompileOptions &options,
-             const Place &place) {
+void dsl::compileToFile(const Model &model, const std::string &path, const CompileOptions &options,
+                        const Place &place) {
   compiler::Options settings = {.output = path,
                                 .emit = emitFor(path, place),
                                 .target = static_cast<compiler::Target>(options.target),

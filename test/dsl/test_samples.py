@@ -64,3 +64,17 @@ def test_the_guides_project_and_its_error(build_dir, tmp_path):
     assert message.startswith(f"{tmp_path}/{examples('text')[0].partition(':')[0]}:")
     line, _, cause = message.split(":", 3)[1:]
     assert [line, cause] == examples("text")[0].split(":", 3)[1::2]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
+def test_options_in_braces_are_no_path(compiler):
+    program = """
+        #include <filesystem>
+        #include <tinyc/tinyc.h>
+        void calls(const tinyc::Model &model) {
+          tinyc::CompiledModel tuned = compile(model, {.archs = {"x86-64-v3"}});
+          tinyc::CompiledModel seeded = compile(model, {}, {.seed = 1});
+          compile(model, std::filesystem::path("train.so"), {.archs = {"x86-64-v3"}});
+        }"""
+    headers = [f"-I{ROOT / folder}/include" for folder in ("frontends/dsl", "runtime")]
+    run(compiler, "-std=c++20", "-fsyntax-only", *headers, "-xc++", "-", input=program)

@@ -15,11 +15,15 @@ namespace {
 
 constexpr int64_t rounds = 1 << 20;
 
+// Not one template: GCC forgets a vector's size if that depends on a template's parameter.
+using Floats4 [[gnu::vector_size(16)]] = float;
+using Floats8 [[gnu::vector_size(32)]] = float;
+using Floats16 [[gnu::vector_size(64)]] = float;
+
 /// Runs independent chains, enough to hide the latency of two FMA units, and gives their FLOPs.
-template <int Lanes>
+template <typename Vector>
 [[gnu::always_inline]] inline double multiplyAndAdd() {
-  typedef float Vector __attribute__((vector_size(Lanes * sizeof(float))));
-  constexpr int chains = 12;
+  constexpr int lanes = sizeof(Vector) / sizeof(float), chains = 12;
   volatile float opaque = 0.5F;
   Vector half = Vector{} + opaque, sums[chains];
   for (Vector &sum : sums)
@@ -30,20 +34,20 @@ template <int Lanes>
       sum = sum * half + half;
   }
   for (Vector &sum : sums)
-    for (int lane = 0; lane < Lanes; ++lane)
+    for (int lane = 0; lane < lanes; ++lane)
       opaque = sum[lane];
-  return 2.0 * Lanes * chains * rounds;
+  return 2.0 * lanes * chains * rounds;
 }
 
-[[gnu::target("avx512f")]] double multiplyAndAdd512() { return multiplyAndAdd<16>(); }
-[[gnu::target("avx2,fma")]] double multiplyAndAdd256() { return multiplyAndAdd<8>(); }
+[[gnu::target("avx512f")]] double multiplyAndAdd512() { return multiplyAndAdd<Floats16>(); }
+[[gnu::target("avx2,fma")]] double multiplyAndAdd256() { return multiplyAndAdd<Floats8>(); }
 
 double multiplyAndAddWidest() {
   if (__builtin_cpu_supports("avx512f"))
     return multiplyAndAdd512();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     return multiplyAndAdd256();
-  return multiplyAndAdd<4>();
+  return multiplyAndAdd<Floats4>();
 }
 
 /// `work(thread)` gives the amount that it did. The best trial counts: noise only ever slows.

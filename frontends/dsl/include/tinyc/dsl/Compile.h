@@ -30,11 +30,21 @@ struct CompileOptions {
   std::string report{};
 };
 
+namespace dsl {
+void compileToFile(const Model &model, const std::string &path, const CompileOptions &options,
+                   const Place &place);
+} // namespace dsl
+
 /// Writes what the extension of `path` asks for: a library (.so, .a, .o) with its header beside it,
 /// its code (.mlir, .ll, .s, .ptx, .spv), or with no extension a program. Throws `Error`. Warnings,
 /// and what tuning finds, go to standard error.
-void compile(const Model &model, const std::string &path, const CompileOptions &options = {},
-             const Place &place = std::source_location::current());
+///
+/// It is a template so that options in braces are never taken for a path.
+template <std::convertible_to<std::string> Path>
+void compile(const Model &model, const Path &path, const CompileOptions &options = {},
+             const Place &place = std::source_location::current()) {
+  dsl::compileToFile(model, path, options, place);
+}
 
 /// The type of the tensors whose elements are `T`.
 template <typename T>
