@@ -10,9 +10,10 @@ target_link_libraries(tinyc_shared PRIVATE tinyc_dsl_compile PUBLIC tinyc_runtim
 target_include_directories(tinyc_shared INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontends/dsl/include>)
 target_compile_features(tinyc_shared INTERFACE cxx_std_20)
-target_link_options(tinyc_shared PRIVATE LINKER:--exclude-libs,ALL)
+set(exports ${CMAKE_CURRENT_LIST_DIR}/libtinyc.map)
+target_link_options(tinyc_shared PRIVATE LINKER:--version-script=${exports})
 # The DSL keeps its source interface, but a new minor release needs a program built again.
-set_target_properties(tinyc_shared PROPERTIES OUTPUT_NAME tinyc
+set_target_properties(tinyc_shared PROPERTIES OUTPUT_NAME tinyc LINK_DEPENDS ${exports}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 set_target_properties(tinyc tinyc-opt tinyc_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -29,7 +29,8 @@ static Value sample(GraphBuilder &b, FunctionOp function, Value places) {
 static Value pickRows(GraphBuilder &b, FunctionOp function) {
   Value places = b.iota(function.getBatch(), 0, b.getI64Type());
   Value last = b.sub(b.control(ControlValue::ValidRows), b.integer(1));
-  Value inOrder = b.add(b.binary(BinaryKind::Min, places, last), b.control(ControlValue::FirstRow));
+  Value inBatch = b.binary(BinaryKind::Min, places, last);
+  Value inOrder = b.add(inBatch, b.control(ControlValue::FirstRow));
   if (function.getKind() != FunctionKind::Step)
     return inOrder;
   return b.select(b.compare(Predicate::Ne, b.control(ControlValue::Sample), 0),

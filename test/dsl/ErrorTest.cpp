@@ -48,7 +48,8 @@ TEST(Error, NamesTheLayerAndEachScope) {
 TEST(Error, NamesTheLineInsideAUsersOptimizer) {
   auto rule = [](Update &update) { update.parameter -= matmul(update.gradient, update.gradient); };
   std::string message = errorOf(minimising(fitted, {.optimizer = {{.lr = 1, .rule = rule}}}));
-  EXPECT_THAT(message, AllOf(StartsWith(at(-3)), HasSubstr("cannot multiply [2, 192] by [2, 192]"),
+  EXPECT_THAT(message, StartsWith(at(-2)));
+  EXPECT_THAT(message, AllOf(HasSubstr("cannot multiply [2, 192] by [2, 192]"),
                              HasSubstr("note: inside 'fc.weight'")));
 }
 

@@ -60,7 +60,8 @@ TEST(Name, SharesFromALoopsSecondTurnOn) {
 TEST(Scope, PrefixesAndSharesNames) {
   auto block = [](const Name &name, Tensor x) {
     Scope scope(name);
-    return parameter("scale", {}, {.init = 2.0}) * x + state("scale");
+    Tensor scale = parameter("scale", {}, {.init = 2.0});
+    return scale * x + state("scale");
   };
   CompiledModel model = compile(predicting([&] {
     Tensor x = block("a", identity(1.0));

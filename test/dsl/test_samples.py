@@ -78,3 +78,10 @@ def test_options_in_braces_are_no_path(compiler):
         }"""
     headers = [f"-I{ROOT / folder}/include" for folder in ("frontends/dsl", "runtime")]
     run(compiler, "-std=c++20", "-fsyntax-only", *headers, "-xc++", "-", input=program)
+
+
+def test_the_library_shares_type_ids_with_mlir_and_hides_its_linker(build_dir):
+    """Without the first, it works only with an MLIR that the same compiler built."""
+    names = run("nm", "-D", "--demangle", "--defined-only", build_dir / "lib/libtinyc.so").stdout
+    assert "TypeIDResolver<mlir::OpTrait::SymbolTable<" in names
+    assert " lld::" not in names and " spvtools::" not in names
