@@ -11,6 +11,8 @@ tinyc_add_library(tinyc_passes
   graph/ApplyWinograd.cpp
   graph/AverageOverRanks.cpp
   graph/BatchAxes.cpp
+  graph/BatchSums.cpp
+  graph/CountHiddenNans.cpp
   graph/Derivatives.cpp
   graph/DeriveFunctions.cpp
   graph/Differentiate.cpp
@@ -20,8 +22,11 @@ tinyc_add_library(tinyc_passes
   graph/Graph.cpp
   graph/MaskShortBatches.cpp
   graph/NormalizeContractions.cpp
+  graph/PoolReports.cpp
+  graph/Ranges.cpp
   graph/SampleRows.cpp
   graph/SimplifyGraph.cpp
+  graph/WeighCountedMeans.cpp
   layout/AssignLayouts.cpp
   layout/PadStrides.cpp
   layout/Repack.cpp

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace tinyc::compiler {
@@ -18,6 +19,10 @@ struct Manifest {
     std::string name;
     tinyc_dtype dtype = TINYC_F32;
     std::vector<int64_t> shape;
+    /// As in `tinyc_tensor`.
+    int64_t classes = 0;
+    tinyc_prediction prediction = TINYC_NO_CLASSES;
+    int64_t classAxis = -1, labelInput = -1;
   };
 
   struct State : Tensor {
@@ -28,6 +33,9 @@ struct Manifest {
     /// In elements, per axis of `shape`: the compiler picks the order and may leave gaps.
     std::vector<int64_t> strides;
     std::optional<double> whiteningEps;
+    /// As in `abi::Placement`.
+    std::vector<std::string> aliases{};
+    bool isTrained = false;
   };
 
   /// Dense and row-major, in the workspace, and valid until the next function runs.
@@ -36,6 +44,8 @@ struct Manifest {
     int64_t offset = 0;
     /// Entries of the first axis per row of the batch; 0 if it depends on no input.
     int64_t perRow = 0;
+    /// As in `tiny.result`.
+    std::vector<std::variant<double, std::string>> formula{};
   };
 
   /// One whole tensor that a GPU kernel reads or writes.

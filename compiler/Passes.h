@@ -25,15 +25,26 @@ LogicalResult deriveFunctions(ModuleOp module, const Settings &settings);
 /// Turns each `tiny.track` and `tiny.check` whose value is used into a write or a fault.
 LogicalResult expandEffects(tiny::FunctionOp function, const Settings &settings);
 
-/// Keeps a short batch's missing rows out of every reduction, or records why it cannot.
-LogicalResult maskShortBatches(tiny::FunctionOp function, const Settings &settings);
-
-/// Rewrites convolutions as Winograd's transforms around a batched product, where that is faster.
+/// Rewrites convolutions as Winograd's transforms around a batched product, where that is faster
+/// and the operand has no outliers.
 LogicalResult applyWinograd(tiny::FunctionOp function, const Settings &settings);
 
 /// Gives `step` a `distributed` twin for several ranks, unless the recipe states their number and
 /// so needs only one of the two. Every other function is left with no trace of ranks.
 LogicalResult distributeStep(ModuleOp module, const Settings &settings);
+
+/// Gives a loss or a metric that covers several batches a formula of sums over their rows.
+LogicalResult poolReports(tiny::FunctionOp function, const Settings &settings);
+
+/// Has each batch of a step that accumulates, or runs on several ranks, divide a mean over counted
+/// targets by the count of the whole step.
+LogicalResult weighCountedMeans(ModuleOp module, const Settings &settings);
+
+/// Has prediction count the NaNs that an argmax, a comparison or a cast would hide.
+LogicalResult countHiddenNans(tiny::FunctionOp function, const Settings &settings);
+
+/// Keeps a short batch's missing rows out of every reduction, or records why it cannot.
+LogicalResult maskShortBatches(tiny::FunctionOp function, const Settings &settings);
 
 /// Replaces each `tiny.grad` by the ops that compute it, in reverse mode.
 LogicalResult differentiate(tiny::FunctionOp function, const Settings &settings);

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include <string_view>
+
 namespace tinyc::abi {
 
 /// What the runtime tells a function. Row i of a batch is, unless `sample` is set, bound row
@@ -45,6 +47,44 @@ struct Exchange {
   Action action;
   int64_t bucket;
 };
+
+/// One value in the formula that makes a reported loss or metric from the results of several calls.
+struct Term {
+  // clang-format off
+  enum Kind : int64_t {
+    Total, Average, Number,
+    Neg, Abs, Sqrt, Exp, Log, Add, Sub, Mul, Div, Pow, Max, Min, Eq, Ne, Lt, Le, Gt, Ge, Select
+  };
+  // clang-format on
+
+  Kind kind;
+  /// Of the result that a `Total` sums over the calls, or an `Average` weighs by their rows.
+  int64_t offset;
+  double number;
+  /// An operator's, by their places among the earlier terms.
+  int64_t operands[3];
+};
+
+struct Operator {
+  /// As the `tiny` dialect spells it.
+  std::string_view name;
+  Term::Kind kind;
+  int64_t operands;
+};
+
+/// Null if formulas have no such operator.
+inline const Operator *findOperator(std::string_view name) {
+  using enum Term::Kind;
+  static constexpr Operator operators[] = {
+      {"neg", Neg, 1}, {"abs", Abs, 1}, {"sqrt", Sqrt, 1}, {"exp", Exp, 1},      {"log", Log, 1},
+      {"add", Add, 2}, {"sub", Sub, 2}, {"mul", Mul, 2},   {"div", Div, 2},      {"pow", Pow, 2},
+      {"max", Max, 2}, {"min", Min, 2}, {"eq", Eq, 2},     {"ne", Ne, 2},        {"lt", Lt, 2},
+      {"le", Le, 2},   {"gt", Gt, 2},   {"ge", Ge, 2},     {"select", Select, 3}};
+  for (const Operator &op : operators)
+    if (op.name == name)
+      return &op;
+  return nullptr;
+}
 
 /// Runs one task. `scratch` is aligned, belongs to the calling thread and holds nothing on entry.
 using KernelFunction = void (*)(void *const *spaces, void *scratch, int64_t task);

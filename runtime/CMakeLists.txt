@@ -36,7 +36,7 @@ add_library(tinyc_runtime STATIC
   session/Inference.cpp
   session/Loading.cpp
   session/Realize.cpp
-  session/Saving.cpp
+  session/Report.cpp session/Saving.cpp
   session/Session.cpp
   session/State.cpp
   session/Step.cpp

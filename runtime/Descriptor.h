@@ -66,7 +66,10 @@ struct Function {
   /// Where its results lie in the workspace, in the order of `tinyc_info`. There is at most one
   /// loss, and the one output of a `moments` function is its matrices. On a GPU, all but the
   /// outputs lie in the call's part of the log instead, as do the faults.
-  List<int64_t> loss, metrics, rates, outputs;
+  List<int64_t> loss, rates, outputs, hiddenNans;
+  List<Term> formula;
+  /// The places in `formula` of the loss, and then of each metric.
+  List<int64_t> reported;
 };
 
 /// Where one of `tinyc_info.state` lies in the state space.
@@ -76,6 +79,10 @@ struct Placement {
   const int64_t *strides;
   /// Where a buffer's old value waits during a step of several parts.
   int64_t backupOffset;
+  /// The other names that PyTorch's files have for a tensor that is tied or shared.
+  List<const char *> aliases;
+  /// Nonzero if steps change it.
+  int64_t isTrained;
 };
 
 struct Whitening {
@@ -93,8 +100,9 @@ struct Program {
   const GpuProgram *gpu;
   /// What the kernels need: an x86-64 level from 1 to 4, or a compute capability such as 80.
   int64_t archLevel;
-  /// Null where the model has none. `update` follows the parts of a step that accumulates.
-  const Function *init, *step, *update, *evaluate, *predict;
+  /// Null where the model has none. In a step that accumulates, `count` sees every part before
+  /// `step` sees the first, and `update` follows the last.
+  const Function *init, *count, *step, *update, *evaluate, *predict;
   List<Whitening> whitenings;
   List<Placement> placements;
   const void *constants;

@@ -11,7 +11,7 @@
 //
 //   check   goes at the commit point. It sets `failed` if a fault is nonzero or if, in a `step`
 //           function, the loss is NaN or infinite. It is left out if there is nothing to check.
-//   finish  goes last. For each result that is a loss, metric, rate or fault, in the order of
+//   finish  goes last. For each result but the outputs and the moments, in the order of
 //           `Manifest::Function::results`, it does `log[logged++ % logCapacity] = value`. Then, in
 //           the function that ends an update (`update`, or `step` in a model without one), it adds
 //           1 to `control.step` unless `failed` is set.

@@ -27,6 +27,22 @@ Manifest::Kernel describeKernel(Operation *op) {
   return kernel;
 }
 
+static std::variant<double, std::string> describeSymbol(Attribute symbol) {
+  if (auto number = dyn_cast<FloatAttr>(symbol))
+    return number.getValueAsDouble();
+  return cast<StringAttr>(symbol).str();
+}
+
+/// The step's rows are held for the count that comes before it, so it answers for both.
+static bool reads(tiny::FunctionOp function, StringRef input) {
+  return llvm::any_of(function->getBlock()->getOps<tiny::FunctionOp>(), [&](tiny::FunctionOp part) {
+    const bool belongs = part == function || (function.getKind() == tiny::FunctionKind::Step &&
+                                              part.getKind() == tiny::FunctionKind::Count);
+    return belongs && llvm::any_of(part.getOps<tiny::RowsOp>(),
+                                   [&](tiny::RowsOp rows) { return rows.getInputName() == input; });
+  });
+}
+
 static Manifest::Function describeFunction(tiny::FunctionOp op, ArrayRef<Manifest::Tensor> inputs) {
   Manifest::Function function;
   function.kind = op.getKind();
@@ -42,10 +58,18 @@ static Manifest::Function describeFunction(tiny::FunctionOp op, ArrayRef<Manifes
     result.role = exit.getRole();
     result.offset = placeOf(exit.getValue()).getOffset();
     result.perRow = exit.getPerRow().value_or(0);
+    result.classes = exit.getClasses().value_or(0);
+    result.prediction =
+        static_cast<tinyc_prediction>(exit.getPrediction().value_or(tiny::Prediction::NoClasses));
+    result.classAxis = exit.getClassAxis().value_or(-1);
+    for (auto [index, input] : llvm::enumerate(inputs))
+      if (exit.getLabels() == input.name)
+        result.labelInput = static_cast<int64_t>(index);
+    if (ArrayAttr formula = exit.getFormulaAttr())
+      llvm::transform(formula, std::back_inserter(result.formula), describeSymbol);
   }
   for (auto [index, input] : llvm::enumerate(inputs))
-    if (llvm::any_of(op.getOps<tiny::RowsOp>(),
-                     [&](tiny::RowsOp rows) { return rows.getInputName() == input.name; }))
+    if (reads(op, input.name))
       function.inputs.push_back(static_cast<int64_t>(index));
   return function;
 }
@@ -102,8 +126,15 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
   manifest.accumulate = model.getAccumulate();
   manifest.ranks = model.getRanks();
 
-  for (auto source : module.getOps<tiny::SourceOp>())
+  for (auto source : module.getOps<tiny::SourceOp>()) {
     describeTensor(manifest.inputs.emplace_back(), source.getInputName(), source.getRowType());
+    manifest.inputs.back().classes = source.getClasses();
+  }
+  DenseSet<StringRef> trained;
+  module.walk([&](tiny::WriteOp write) {
+    if (write->getParentOfType<tiny::FunctionOp>().getKind() != tiny::FunctionKind::Init)
+      trained.insert(write.getState());
+  });
   for (auto op : module.getOps<tiny::StateOp>()) {
     Manifest::State &state = manifest.state.emplace_back();
     describeTensor(state, op.getSymName(), op.getType());
@@ -112,6 +143,10 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
     llvm::append_range(state.strides, stridesOf(op.getType()));
     if (FloatAttr eps = op.getWhiteningEpsAttr())
       state.whiteningEps = eps.getValueAsDouble();
+    if (auto aliases = op->getAttrOfType<ArrayAttr>("aliases"))
+      for (StringRef alias : aliases.getAsValueRange<StringAttr>())
+        state.aliases.push_back(alias.str());
+    state.isTrained = trained.contains(op.getSymName());
   }
   manifest.stateBytes = extentOf(module, Space::State);
   manifest.constants.resize(extentOf(module, Space::Constants));

@@ -24,9 +24,12 @@ struct Stage {
 const Stage pipeline[] = {
   {"derive-functions",       deriveFunctions,       Stage::Required,     "Split evaluation by its results"},
   {"expand-effects",         expandEffects,         Stage::Required,     "Turn tracks and checks into writes and faults"},
-  {"mask-short-batches",     maskShortBatches,      Stage::Required,     "Keep missing rows out of reductions"},
   {"apply-winograd",         applyWinograd,         Stage::Optimization, "Rewrite convolutions by Winograd's method", Stage::Cpu},
   {"distribute-step",        distributeStep,        Stage::Required,     "Add a step for several ranks"},
+  {"pool-reports",           poolReports,           Stage::Required,     "Report several batches as one"},
+  {"weigh-counted-means",    weighCountedMeans,     Stage::Required,     "Divide by the targets of the whole step"},
+  {"count-hidden-nans",      countHiddenNans,       Stage::Required,     "Count the NaNs that became classes"},
+  {"mask-short-batches",     maskShortBatches,      Stage::Required,     "Keep missing rows out of reductions"},
   {"differentiate",          differentiate,         Stage::Required,     "Expand gradients in reverse mode"},
   {"expand-optimizers",      expandOptimizers,      Stage::Required,     "Turn update rules into state and writes"},
   {"average-over-ranks",     averageOverRanks,      Stage::Required,     "Average what could differ between ranks"},

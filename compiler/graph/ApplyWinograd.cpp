@@ -4,8 +4,11 @@
 //
 // This runs before autodiff. The gradients of these ops are Winograd convolutions too, and share
 // the transformed output gradient between them.
+//
+// An output's rounding error goes with the largest input of its whole tile, and not only with those
+// of its own window. So the operand must be free of outliers, and blank windows are set to zero.
 
-#include "compiler/graph/Graph.h"
+#include "compiler/graph/Ranges.h"
 #include "dialects/kernel/IndexMath.h"
 
 #include <cmath>
@@ -135,6 +138,17 @@ struct Convolution {
   std::array<int64_t, 2> starts;
 };
 
+/// Puts zero where a window of `x` holds only zeros. Noise there would open a ReLU that is shut.
+Value keepBlanks(GraphBuilder &b, const Convolution &convolution, Value x, Value y) {
+  Value size = b.sum(b.unary(UnaryKind::Abs, DetachOp::create(b, x)), 1);
+  for (int64_t axis : {1, 2}) {
+    const GraphBuilder::Window window{axis, convolution.starts[axis - 1], 1, 1};
+    size = b.sum(b.unfold(size, window, shapeOf(y)[axis + 1], convolution.weight[axis + 1]), 3);
+  }
+  Value isLit = b.unreduce(b.compare(Predicate::Ne, size, 0), shapeOf(y), 1);
+  return StraightThroughOp::create(b, b.select(isLit, y, 0), y);
+}
+
 Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t, 2> tile) {
   GraphBuilder b(op);
   ArrayRef<int64_t> weight = convolution.weight, result = convolution.result;
@@ -164,7 +178,11 @@ Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t,
 
   Value tiles = b.permute(b.transform(product, {down.output, across.output}), {0, 1, 2, 4, 3, 5});
   Value y = b.reshape(tiles, {shape[0], shape[1], shape[2] * tile[0], shape[3] * tile[1]});
-  return b.slice(b.slice(y, 2, 0, 1, result[2]), 3, 0, 1, result[3]);
+  y = b.slice(b.slice(y, 2, 0, 1, result[2]), 3, 0, 1, result[3]);
+  // To a normalisation, zero is a number like any other.
+  return llvm::all_of(op->getUsers(), llvm::IsaPred<NormalizeOp>)
+             ? y
+             : keepBlanks(b, convolution, op.getLhs(), y);
 }
 
 } // namespace
@@ -172,7 +190,10 @@ Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t,
 LogicalResult applyWinograd(FunctionOp function, const Settings &settings) {
   if (!settings.winograd)
     return success();
-  for (ContractOp op : opsOf<ContractOp>(function))
+  const Ranges ranges(function);
+  const auto candidates = llvm::filter_to_vector(
+      function.getOps<ContractOp>(), [&](ContractOp op) { return ranges.isLimited(op.getLhs()); });
+  for (ContractOp op : candidates)
     if (std::optional<Convolution> convolution = Convolution::match(op))
       if (auto tile = convolution->bestTile(settings.machine))
         replace(op, rewrite(op, *convolution, *tile));

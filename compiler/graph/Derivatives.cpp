@@ -173,6 +173,7 @@ Value pullBack(GraphBuilder &b, OpResult result, unsigned operand, Value g) {
       .Case<BinaryOp, ContractOp>([&](auto op) { return pullBack(b, op, operand, g); })
       .Case([&](NormalizeOp op) { return pullBack(b, op, result, g); })
       .Case<CastOp, BatchAxisOp>([&](auto) { return g; })
+      .Case([&](StraightThroughOp) { return operand == 1 ? g : Value(); })
       .Case([&](AllReduceOp) { return AllReduceOp::create(b, g, FlatSymbolRefAttr()).getResult(); })
       .Case([&](SelectOp op) {
         return operand == 1 ? b.select(op.getCondition(), g, 0)

@@ -35,7 +35,7 @@ static void expandChecks(FunctionOp function) {
     Value valid = check.getValid();
     Value faults = b.select(valid, b.splat(shapeOf(valid), b.getF32Type(), 0), 1);
     ResultOp::create(b, ResultRole::Fault, messageOf(check),
-                     b.sum(faults, otherAxes(rankOf(valid), {})), IntegerAttr());
+                     b.sum(faults, otherAxes(rankOf(valid), {})));
     replace(check, check.getValue());
   }
 }

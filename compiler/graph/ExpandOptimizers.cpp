@@ -44,9 +44,7 @@ FunctionOp splitUpdate(FunctionOp step, Companions &companions) {
   for (auto [part, mean] : llvm::zip(opsOf<StepGradientOp>(step), opsOf<StepGradientOp>(update))) {
     FlatSymbolRefAttr sum = companions.of(part.getState(), "sum", StateKind::Accumulator);
     GraphBuilder b(part);
-    Value isLater = b.compare(Predicate::Gt, b.control(ControlValue::Part), 0);
-    Value soFar = b.select(isLater, ReadOp::create(b, part.getType(), sum), 0);
-    WriteOp::create(b, sum, b.add(soFar, part.getGradient()));
+    accumulate(b, sum, part.getGradient());
     replace(part, part.getGradient());
 
     b.setInsertionPoint(mean);

@@ -18,6 +18,12 @@ ResultOp lossOf(FunctionOp function) {
   return {};
 }
 
+void accumulate(GraphBuilder &b, FlatSymbolRefAttr accumulator, Value value) {
+  Value isLater = b.compare(Predicate::Gt, b.control(ControlValue::Part), 0);
+  Value soFar = b.select(isLater, ReadOp::create(b, value.getType(), accumulator), 0);
+  WriteOp::create(b, accumulator, b.add(soFar, value));
+}
+
 SmallVector<FunctionOp> functionsOf(ModuleOp module, bool distributed) {
   auto all = module.getOps<FunctionOp>();
   return llvm::filter_to_vector(all, [&](FunctionOp function) {

@@ -25,6 +25,16 @@ inline tiny::ModelOp modelOf(tiny::FunctionOp function) { return modelOf(functio
 /// Null if the function has none.
 tiny::ResultOp lossOf(tiny::FunctionOp function);
 
+/// Whether `function` is a step of several batches: parts that accumulate, or those of several
+/// ranks.
+inline bool hasSeveralBatches(tiny::FunctionOp function) {
+  return function.getKind() == tiny::FunctionKind::Step &&
+         (function.getDistributed() || modelOf(function).getAccumulate() > 1);
+}
+
+/// Adds one part's `value` to an accumulator, which the step's first part starts afresh.
+void accumulate(tiny::GraphBuilder &b, FlatSymbolRefAttr accumulator, Value value);
+
 /// The functions that run in one process, or on several ranks. A training function without a twin
 /// is among both.
 SmallVector<tiny::FunctionOp> functionsOf(ModuleOp module, bool distributed);

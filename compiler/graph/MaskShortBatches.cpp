@@ -43,6 +43,8 @@ private:
     Value x = op.getInput();
     ArrayRef<int64_t> shape = shapeOf(x), axes = op.getAxes();
     Value mean = b.mean(x, axes);
+    // A second pass recovers what the first sum lost to rounding.
+    mean = b.add(mean, b.mean(b.sub(x, b.unreduce(mean, shape, axes)), axes));
     Value centred = b.sub(x, b.unreduce(mean, shape, axes));
     Value variance = b.mean(b.mul(centred, centred), axes);
     Value scale = b.unary(UnaryKind::Rsqrt, b.add(variance, op.getEps().convertToDouble()));

@@ -31,7 +31,7 @@ static Value pickRows(GraphBuilder &b, FunctionOp function) {
   Value last = b.sub(b.control(ControlValue::ValidRows), b.integer(1));
   Value inBatch = b.binary(BinaryKind::Min, places, last);
   Value inOrder = b.add(inBatch, b.control(ControlValue::FirstRow));
-  if (function.getKind() != FunctionKind::Step)
+  if (function.getKind() != FunctionKind::Step && function.getKind() != FunctionKind::Count)
     return inOrder;
   return b.select(b.compare(Predicate::Ne, b.control(ControlValue::Sample), 0),
                   sample(b, function, places), inOrder);

@@ -42,7 +42,9 @@ Statistics statisticsOf(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
   }
   Value mean = averageOver(b, x, axes);
   Value centred = b.sub(x, b.unreduce(mean, shape, axes));
-  return {mean, averageOver(b, b.mul(centred, centred), axes)};
+  // What the first sum lost to rounding, which a large offset makes much more than an ulp.
+  Value correction = averageOver(b, centred, axes);
+  return {b.add(mean, correction), averageOver(b, b.mul(centred, centred), axes)};
 }
 
 /// Ranks have equally many elements, so they combine as rows do.
@@ -170,7 +172,8 @@ Replacement simplify(Operation *op) {
   return llvm::TypeSwitch<Operation *, Replacement>(op)
       .Case<SoftmaxOp, NormalizeOp, ReduceOp, BinaryOp, ScatterAddOp, ConcatOp>(
           [&](auto composite) { return simplify(b, composite); })
-      .Case<DetachOp, BatchAxisOp>([](auto marker) { return Replacement{marker.getInput()}; })
+      .Case<DetachOp, BatchAxisOp, StraightThroughOp>(
+          [](Operation *marker) { return Replacement{marker->getOperand(0)}; })
       .Case([&](CountOp count) {
         const int64_t elements = productOf(pickAxes(shapeOf(count.getInput()), count.getAxes()));
         return Replacement{b.splatLike(count, static_cast<double>(elements))};

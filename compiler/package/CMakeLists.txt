@@ -2,7 +2,7 @@ tinyc_add_library(tinyc_package
   DataObject.cpp
   Descriptor.cpp
   Executable.cpp
-  Glibc.cpp
+  Formula.cpp Glibc.cpp
   GpuWriter.cpp
   Header.cpp
   InfoWriter.cpp

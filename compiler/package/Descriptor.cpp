@@ -1,6 +1,7 @@
 #include "compiler/package/Descriptor.h"
 
 #include "compiler/package/DataObject.h"
+#include "compiler/package/Formula.h"
 #include "compiler/package/GpuWriter.h"
 #include "compiler/package/InfoWriter.h"
 
@@ -57,6 +58,7 @@ public:
     program->fingerprint = fingerprintOf(compiled);
     program->archLevel = manifest.archLevel;
     program.link(program->init, function(interface.init));
+    program.link(program->count, function(interface.count));
     program.link(program->step, function(interface.step));
     program.link(program->update, function(interface.update));
     program.link(program->evaluate, function(interface.evaluate));
@@ -149,7 +151,10 @@ private:
 
     const bool measures = source.kind == mlir::tiny::FunctionKind::Moments;
     object.link(function, function->loss, offsetsOf(source, ResultRole::Loss));
-    object.link(function, function->metrics, offsetsOf(source, ResultRole::Metric));
+    object.link(function, function->hiddenNans, offsetsOf(source, ResultRole::HiddenNans));
+    const Formula formula(source);
+    object.link(function, function->formula, formula.terms);
+    object.link(function, function->reported, formula.reported);
     object.link(function, function->rates, offsetsOf(source, ResultRole::Rate));
     object.link(function, function->outputs,
                 offsetsOf(source, measures ? ResultRole::Moments : ResultRole::Output));
@@ -178,6 +183,10 @@ private:
       placement->extent = {state.offset, interface.stateExtents[i]};
       placement.link(placement->strides, object.array(state.strides));
       placement->backupOffset = interface.backupOffsets[i];
+      object.link(placement, placement->aliases,
+                  llvm::map_to_vector(state.aliases,
+                                      [&](const std::string &name) { return object.text(name); }));
+      placement->isTrained = state.isTrained;
     }
     return placements;
   }

@@ -12,11 +12,12 @@ struct Release {
   StringRef version, symbols;
 };
 
-/// What LLVM may turn the generated arithmetic into, on a processor without an instruction for it.
+/// What the runtime's formulas call, and what LLVM may turn the generated arithmetic into on a
+/// processor without an instruction for it.
 constexpr Release libm[] = {
     {"2.2.5",
-     "ceil ceilf exp10f floor floorf fma fmaf fmax fmaxf fmin fminf ldexp ldexpf pow rint rintf "
-     "sqrt sqrtf trunc truncf"},
+     "ceil ceilf exp exp10f floor floorf fma fmaf fmax fmaxf fmin fminf ldexp ldexpf log pow rint "
+     "rintf sqrt sqrtf trunc truncf"},
     {"2.27", "exp2f powf"}};
 
 constexpr Release libc[] = {

@@ -4,7 +4,7 @@ namespace tinyc::compiler {
 
 static bool isLogged(const Manifest::Result &result) {
   using enum mlir::tiny::ResultRole;
-  return llvm::is_contained({Loss, Metric, Rate, Fault}, result.role);
+  return result.role != Output && result.role != Moments;
 }
 
 Manifest::Function withLoggedResults(Manifest::Function function) {

@@ -66,6 +66,10 @@ Address InfoWriter::describe(const Interface::Tensor &tensor, tinyc_role role) {
   info->bytes = denseBytes(tensor);
   info->per_row = tensor.perRow;
   info->uses = tensor.uses;
+  info->classes = tensor.classes;
+  info->prediction = tensor.prediction;
+  info->class_axis = tensor.classAxis;
+  info->label_input = tensor.labelInput;
   return object.add(info);
 }
 
@@ -112,7 +116,8 @@ Address InfoWriter::write(llvm::StringRef archs, Address distributed) {
   info->arena_bytes_per_thread = interface.scratchBytesPerThread;
   info->state_bytes = interface.stateBytes;
   info->all_reduce_bytes =
-      allReduceBytesOf(interface.step) * manifest.accumulate + allReduceBytesOf(interface.update);
+      (allReduceBytesOf(interface.count) + allReduceBytesOf(interface.step)) * manifest.accumulate +
+      allReduceBytesOf(interface.update);
   info.link(info->distributed, distributed);
   return object.add(info);
 }

@@ -44,7 +44,8 @@ int64_t denseBytes(const Manifest::Tensor &tensor) {
 
 Interface::Interface(const Manifest &manifest, bool distributed)
     : functions(functionsOf(manifest, distributed)), init(find(functions, FunctionKind::Init)),
-      step(find(functions, FunctionKind::Step)), update(find(functions, FunctionKind::Update)),
+      count(find(functions, FunctionKind::Count)), step(find(functions, FunctionKind::Step)),
+      update(find(functions, FunctionKind::Update)),
       evaluate(find(functions, FunctionKind::Evaluate, ResultRole::Loss)),
       predict(find(functions, FunctionKind::Predict, ResultRole::Output)) {
   for (const Manifest::Tensor &input : manifest.inputs)

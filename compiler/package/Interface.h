@@ -18,8 +18,8 @@ struct Interface {
   /// All that such a session uses.
   std::vector<const Manifest::Function *> functions;
   /// Null where the model has none, or one that gives the host nothing.
-  const Manifest::Function *init = nullptr, *step = nullptr, *update = nullptr, *evaluate = nullptr,
-                           *predict = nullptr;
+  const Manifest::Function *init = nullptr, *count = nullptr, *step = nullptr, *update = nullptr,
+                           *evaluate = nullptr, *predict = nullptr;
   /// With the shapes of one row.
   std::vector<Tensor> inputs, outputs;
   std::vector<std::string> metrics;

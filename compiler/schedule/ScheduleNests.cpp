@@ -193,11 +193,17 @@ private:
 } // namespace
 
 LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings) {
+  double cycles = 0;
+  auto cyclesIn = [&](NestOp nest) { return cyclesOf(nest, settings.machine) * runsOf(nest); };
+  function.walk([&](NestOp nest) { cycles += cyclesIn(nest); });
+  // Worth a word if it takes a tenth of the call, and a tenth of a millisecond.
+  const double notableCycles = std::max(cycles / 10, 3e5);
   function.walk([&](NestOp nest) {
     const RegisterTile tile =
         settings.optimize ? chooseTile(nest, settings.machine) : RegisterTile();
-    if (settings.optimize && isContraction(nest) && !tile.vector)
-      emitRemark(nest.getLoc(), "this contraction is not vectorised");
+    if (settings.optimize && isContraction(nest) && !tile.vector &&
+        cyclesIn(nest) * settings.machine.lanes > notableCycles)
+      emitRemark(nest.getLoc(), "this product is not vectorised, and takes much of the time");
     nest.setScheduleAttr(Scheduler(nest, settings.machine, tile).schedule());
   });
   return success();

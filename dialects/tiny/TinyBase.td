@@ -56,12 +56,19 @@ def Tiny_StateKind : Tiny_Enum<"StateKind", "what a piece of state is for", [
   ["Accumulator", "accumulator"]]>;
 
 def Tiny_FunctionKind : Tiny_Enum<"FunctionKind", "when a function runs", [
-  ["Init", "init"], ["Step", "step"], ["Update", "update"], ["Evaluate", "evaluate"],
-  ["Predict", "predict"], ["Moments", "moments"]]>;
+  ["Init", "init"], ["Count", "count"], ["Step", "step"], ["Update", "update"],
+  ["Evaluate", "evaluate"], ["Predict", "predict"], ["Moments", "moments"]]>;
 
 def Tiny_ResultRole : Tiny_Enum<"ResultRole", "what the runtime does with a result", [
   ["Loss", "loss"], ["Metric", "metric"], ["Rate", "rate"], ["Output", "output"],
-  ["Moments", "moments"], ["Fault", "fault"]]>;
+  ["Moments", "moments"], ["Fault", "fault"], ["Total", "total"], ["Average", "average"],
+  ["HiddenNans", "hidden_nans"]]>;
+
+// In the order of `tinyc_prediction`.
+def Tiny_Prediction : Tiny_Enum<"Prediction", "what an output says about classes", [
+  ["NoClasses", "no_classes"], ["Logits", "logits"], ["Probabilities", "probabilities"],
+  ["BinaryLogit", "binary_logit"], ["BinaryProbability", "binary_probability"],
+  ["ClassNumber", "class_number"]]>;
 
 def Tiny_Sampler : Tiny_Enum<"Sampler", "how a step picks its rows", [
   ["Shuffle", "shuffle"], ["Sequential", "sequential"], ["Random", "random"]]>;

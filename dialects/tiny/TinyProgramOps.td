@@ -29,11 +29,14 @@ def Tiny_ModelOp : Tiny_Op<"model", [HasParent<"ModuleOp">]> {
 def Tiny_SourceOp : Tiny_Op<"source", [HasParent<"ModuleOp">]> {
   let summary = "Declares an input, by the type of one of its rows";
   let description = [{
+    `classes` is their number, for an input that holds labels.
+
     ```mlir
     tiny.source "image" : tensor<1x28x28xi8>
     ```
   }];
-  let arguments = (ins StrAttr:$input_name, TypeAttrOf<Tiny_Tensor>:$row_type);
+  let arguments = (ins StrAttr:$input_name, TypeAttrOf<Tiny_Tensor>:$row_type,
+    DefaultValuedAttr<SignedI64Attr, "0">:$classes);
   let assemblyFormat = "$input_name attr-dict `:` $row_type";
 }
 
@@ -144,12 +147,25 @@ def Tiny_ResultOp : Tiny_Op<"result", [HasParent<"FunctionOp">]> {
     outer product of the patches that the parameter of that name is to whiten. `per_row` is how
     many entries of the first axis belong to each row of the batch, where that axis follows it.
 
+    Over several calls, a loss or a metric is averaged by rows, unless it has a `formula`. That is
+    in postfix order: a float stands for itself, and a string for an operator or for the `total`
+    or `average` result of that name, which is summed or averaged over the calls.
+
+    `hidden_nans` counts the NaN values that turned into indices or truth values on the way to an
+    output. An output's `prediction`, `classes`, `class_axis` and `labels` say how it predicts the
+    classes of an input.
+
     ```mlir
     tiny.result metric "accuracy" %accuracy : tensor<f32>
     ```
   }];
   let arguments = (ins Tiny_ResultRole:$role, StrAttr:$result_name, Tiny_Tensor:$value,
-    OptionalAttr<SignedI64Attr>:$per_row);
+    OptionalAttr<SignedI64Attr>:$per_row, OptionalAttr<ArrayAttr>:$formula,
+    OptionalAttr<Tiny_Prediction>:$prediction, OptionalAttr<SignedI64Attr>:$classes,
+    OptionalAttr<SignedI64Attr>:$class_axis, OptionalAttr<StrAttr>:$labels);
+  let builders = [OpBuilder<(ins "ResultRole":$role, "StringRef":$name, "Value":$value), [{
+    build($_builder, $_state, role, name, value, {}, {}, {}, {}, {}, {});
+  }]>];
   let assemblyFormat = "$role $result_name $value attr-dict `:` type($value)";
   let hasVerifier = 1;
 }

@@ -156,6 +156,18 @@ def Tiny_DetachOp : Tiny_SameTypeOp<"detach", "$input", [SameOperandsAndResultTy
   let hasVerifier = 0;
 }
 
+def Tiny_StraightThroughOp : Tiny_SameTypeOp<"straight_through", "$value `,` $surrogate",
+    [SameOperandsAndResultType]> {
+  let summary = "`value`, with its gradient flowing back to `surrogate` instead";
+  let description = [{
+    ```mlir
+    %y = tiny.straight_through %exact, %rounded : tensor<8x4xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Floats:$value, Tiny_Floats:$surrogate);
+  let hasVerifier = 0;
+}
+
 //===-- The batch -------------------------------------------------------------------------===//
 
 def Tiny_BatchAxisOp : Tiny_SameTypeOp<"batch_axis", "$input `axis` $axis",

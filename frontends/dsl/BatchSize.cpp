@@ -23,10 +23,9 @@ bool holdSameNumbers(tiny::ConstantOp a, tiny::ConstantOp b) {
   return numbers(a) == numbers(b);
 }
 
-std::string reasonAt(mlir::Location location) {
+std::string lineAt(mlir::Location location) {
   auto line = location->findInstanceOf<mlir::FileLineColLoc>();
-  return compose(llvm::sys::path::filename(line.getFilename().getValue()), ':', line.getLine(),
-                 " uses the batch size as a number");
+  return compose(llvm::sys::path::filename(line.getFilename().getValue()), ':', line.getLine());
 }
 
 } // namespace
@@ -37,17 +36,24 @@ void findUsesOfBatchSize(Trace &trace, const Model &model) {
   mlir::OwningOpRef<mlir::ModuleOp> scratch = mlir::ModuleOp::create(trace.builder.getLoc());
   Declarations declarations;
   Trace probe(*scratch, declarations, trace.kind, 2 * trace.batch, model.place);
+  bool isCutShort = false;
   try {
     model.graph();
-  } catch (const Error &) {
-    // The function takes only its own batch size, so there is nothing to compare with.
-    return;
+  } catch (const std::exception &) {
+    isCutShort = true;
   }
   Constants probed = constantsByLocation(probe);
-  for (auto &[location, constants] : constantsByLocation(trace))
+  for (auto &[location, constants] : constantsByLocation(trace)) {
+    const std::string line = lineAt(location);
     for (auto [constant, other] : llvm::zip(constants, probed[location]))
       if (!holdSameNumbers(constant, other))
-        trace.requireWholeBatches(constant, reasonAt(location));
+        trace.requireWholeBatches(constant, line + " uses the batch size as a number");
+    if (isCutShort && trace.mayKnowBatchSize && probed[location].size() < constants.size())
+      for (tiny::ConstantOp unchecked : llvm::drop_begin(constants, probed[location].size()))
+        trace.requireWholeBatches(
+            unchecked, line + " may use the batch size as a number: the model's function reads "
+                              "that size, and fails when it is tried with another");
+  }
 }
 
 } // namespace tinyc::dsl

@@ -2,6 +2,7 @@
 tinyc_add_library(tinyc_dsl
   BatchSize.cpp
   Call.cpp
+  Classes.cpp
   Init.cpp
   Layer.cpp
   Message.cpp

@@ -105,13 +105,16 @@ Tensor Call::indices(const Operand &operand, StringRef what) const {
 
 Tensor Call::checked(Tensor index, int64_t size, StringRef what, Tensor exempt) const {
   Tensor valid = index >= 0 && index < size;
-  if (exempt.defined())
-    valid = valid || exempt;
+  return checked(index, exempt.defined() ? valid || exempt : valid, what,
+                 compose("[0, ", size, ")"));
+}
+
+Tensor Call::checked(Tensor x, Tensor valid, StringRef what, StringRef range) const {
   const Trace::Frame &frame = trace.frames().back();
   std::string node =
       isNameless(frame.path) ? compose("the node on line ", frame.place.line) : quote(frame.path);
-  std::string message = compose(what, " of ", node, " is outside [0, ", size, ")");
-  return wrap(tiny::CheckOp::create(builder(), value(index), value(valid), message));
+  std::string message = compose(what, " of ", node, " is outside ", range);
+  return wrap(tiny::CheckOp::create(builder(), value(x), value(valid), message));
 }
 
 Value Call::stretch(const Operand &operand, const Shape &shape, DType dtype) const {

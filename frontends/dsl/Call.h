@@ -47,6 +47,9 @@ public:
   Tensor indices(const Operand &operand, StringRef what) const;
   /// Passes `index` through, and fails the run unless it is in [0, `size`) or `exempt`.
   Tensor checked(Tensor index, int64_t size, StringRef what, Tensor exempt = {}) const;
+  /// Passes `x` through, and fails the run, naming the `range` of valid values, unless all is
+  /// `valid`.
+  Tensor checked(Tensor x, Tensor valid, StringRef what, StringRef range) const;
 
   /// `operand` converted to `dtype` and then broadcast to `shape`, which it must fit.
   Value stretch(const Operand &operand, const Shape &shape, DType dtype) const;

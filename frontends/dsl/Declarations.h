@@ -7,6 +7,9 @@
 
 #include "llvm/ADT/StringMap.h"
 
+#include <fnmatch.h>
+#include <map>
+
 namespace tinyc::dsl {
 
 struct InputDeclaration {
@@ -50,9 +53,24 @@ private:
   llvm::StringMap<size_t> positions;
 };
 
+inline bool matches(const std::string &glob, const std::string &name) {
+  return fnmatch(glob.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+}
+
+inline bool matchesAny(llvm::ArrayRef<std::string> globs, const std::string &name) {
+  return llvm::any_of(globs, [&](const std::string &glob) { return matches(glob, name); });
+}
+
 struct Declarations {
+  bool isFrozen(const std::string &name) const { return matchesAny(freeze, name); }
+
+  /// The recipe's globs.
+  std::vector<std::string> freeze;
   Table<InputDeclaration> inputs;
   Table<StateDeclaration> state;
+  /// The names that tied and shared tensors would have as their layers' own, each with its real
+  /// one.
+  std::map<std::string, std::string> aliases;
 };
 
 } // namespace tinyc::dsl

@@ -70,14 +70,25 @@ Tensor Layer::own(StringRef role, StateDeclaration declaration) const {
   require(hasName, "a layer that owns a '", role, "' needs a name");
   declaration.name = nameOf(role);
   declaration.place = place();
-  return declareOrShare(*this, declaration, isShared);
+  return alias(role, declareOrShare(*this, declaration, isShared));
+}
+
+Tensor Layer::alias(StringRef role, Tensor tensor) const {
+  Value source = value(tensor);
+  while (auto pin = source.getDefiningOp<tiny::CastOp>())
+    source = pin.getInput();
+  auto read = source.getDefiningOp<tiny::ReadOp>();
+  std::string name = compose(trace.frames().back().path, '.', role);
+  if (read && hasName && read.getState() != name)
+    trace.declarations.aliases.emplace(std::move(name), read.getState());
+  return tensor;
 }
 
 Tensor Layer::optional(StringRef role, const Weight &given, const Shape &shape,
                        const Init &byDefault, bool canWhiten) const {
   if (const auto *tied = std::get_if<Tensor>(&given)) {
     require(tied->shape() == shape, "'", role, "' must have shape ", shape, ", not ", *tied);
-    return floats(*tied, compose("'", role, "'"));
+    return alias(role, floats(*tied, compose("'", role, "'")));
   }
   const auto *options = std::get_if<ParameterOptions>(&given);
   if (!options && !std::get<bool>(given))

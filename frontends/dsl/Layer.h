@@ -32,6 +32,8 @@ public:
 
 private:
   Tensor own(StringRef role, StateDeclaration declaration) const;
+  /// If `tensor` is state, lets files of weights name it as this layer's `role`.
+  Tensor alias(StringRef role, Tensor tensor) const;
 
   bool hasName, isShared;
   std::string path;

@@ -47,7 +47,10 @@ Tensor addMean(const Place &place, ResultRole role, StringRef name, Tensor value
 
 class ModuleBuilder {
 public:
-  ModuleBuilder(mlir::ModuleOp module, const Model &model) : module(module), model(model) {}
+  ModuleBuilder(mlir::ModuleOp module, const Model &model) : module(module), model(model) {
+    if (model.train)
+      declarations.freeze = model.train->freeze;
+  }
 
   void run() {
     addEvaluate();
@@ -85,8 +88,11 @@ private:
     namesOf(results.outputs);
     for (const Named &output : results.outputs) {
       Call call(output.name, output.place);
-      trace.addResult(ResultRole::Output, output.name, output.value);
+      describePrediction(trace.classifications,
+                         trace.addResult(ResultRole::Output, output.name, output.value));
     }
+    for (const InputDeclaration &input : declarations.inputs)
+      classCounts[input.name] = countClasses(trace.classifications, input.name);
     trace.finish();
   }
 
@@ -116,12 +122,19 @@ private:
     addModel(builder);
     for (const InputDeclaration &input : declarations.inputs)
       tiny::SourceOp::create(builder, input.location, input.name,
-                             typeOf(input.rowShape, input.dtype));
+                             typeOf(input.rowShape, input.dtype), classCounts.lookup(input.name));
+    llvm::StringMap<llvm::SmallVector<StringRef>> aliases;
+    for (const auto &[alias, name] : declarations.aliases)
+      if (!declarations.state.find(alias))
+        aliases[name].push_back(alias);
     for (const StateDeclaration &state : declarations.state) {
       const auto *whitening = std::get_if<Whitening>(&state.init);
-      tiny::StateOp::create(builder, toLocation(context, state.name, state.place), state.kind,
-                            state.name, typeOf(state.shape, state.dtype),
-                            whitening ? builder.getF64FloatAttr(whitening->eps) : nullptr);
+      auto op =
+          tiny::StateOp::create(builder, toLocation(context, state.name, state.place), state.kind,
+                                state.name, typeOf(state.shape, state.dtype),
+                                whitening ? builder.getF64FloatAttr(whitening->eps) : nullptr);
+      if (aliases.contains(state.name))
+        op->setAttr("aliases", builder.getStrArrayAttr(aliases[state.name]));
     }
   }
 
@@ -138,6 +151,7 @@ private:
   const Model &model;
   Declarations declarations;
   std::vector<std::string> metricNames;
+  llvm::StringMap<int64_t> classCounts;
 };
 
 } // namespace

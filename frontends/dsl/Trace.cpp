@@ -134,8 +134,8 @@ int64_t Trace::nextStream() {
   return static_cast<int64_t>(llvm::xxh3_64bits(key));
 }
 
-void Trace::addResult(tiny::ResultRole role, StringRef name, Tensor value) {
-  tiny::ResultOp::create(builder, role, name, unwrap(value), mlir::IntegerAttr());
+tiny::ResultOp Trace::addResult(tiny::ResultRole role, StringRef name, Tensor value) {
+  return tiny::ResultOp::create(builder, role, name, unwrap(value));
 }
 
 void Trace::finish() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dialects/tiny/GraphBuilder.h"
+#include "frontends/dsl/Classes.h"
 #include "frontends/dsl/Declarations.h"
 #include "frontends/dsl/Message.h"
 
@@ -72,7 +73,7 @@ public:
   /// A new stream of random numbers, keyed by the innermost frame's path.
   int64_t nextStream();
 
-  void addResult(tiny::ResultRole role, StringRef name, Tensor value);
+  tiny::ResultOp addResult(tiny::ResultRole role, StringRef name, Tensor value);
   void finish();
 
   Declarations &declarations;
@@ -84,8 +85,11 @@ public:
   /// How many DSL calls are under way, one inside the other.
   int callDepth = 0;
   int64_t opCount = 0;
-  /// Whether the model's function has asked for a size, and so may have learnt the batch's.
-  bool sizesWereRead = false;
+  /// Whether the model's function has asked for a size, and for one that is a multiple of the
+  /// batch.
+  bool sizesWereRead = false, mayKnowBatchSize = false;
+  /// Valid until `finish`.
+  std::vector<Classification> classifications;
 
 private:
   void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override {

@@ -5,8 +5,6 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSet.h"
 
-#include <fnmatch.h>
-
 namespace tinyc::dsl {
 namespace {
 
@@ -17,14 +15,6 @@ struct Trainee {
   size_t group;
   Tensor parameter, gradient{};
 };
-
-bool matches(const std::string &glob, const std::string &name) {
-  return fnmatch(glob.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
-}
-
-bool matchesAny(ArrayRef<std::string> globs, const std::string &name) {
-  return llvm::any_of(globs, [&](const std::string &glob) { return matches(glob, name); });
-}
 
 void requireMatches(const Place &place, StringRef key, ArrayRef<std::string> globs,
                     ArrayRef<std::string> names) {
@@ -43,17 +33,19 @@ void requireMatches(const Place &place, StringRef key, ArrayRef<std::string> glo
 }
 
 std::vector<Trainee> findTrainees(const Trace &trace, const Recipe &recipe) {
-  std::vector<std::string> names;
-  for (const StateDeclaration &state : trace.declarations.state)
+  std::vector<std::string> names, freezable;
+  for (const StateDeclaration &state : trace.declarations.state) {
+    freezable.push_back(state.name);
     if (state.kind == tiny::StateKind::Parameter)
       names.push_back(state.name);
-  requireMatches(recipe.place, "freeze", recipe.freeze, names);
+  }
+  requireMatches(recipe.place, "freeze", recipe.freeze, freezable);
   for (const Optimizer &optimizer : recipe.optimizer)
     requireMatches(optimizer.place, "params", optimizer.params, names);
 
   std::vector<Trainee> trainees;
   for (const std::string &name : names) {
-    if (!trace.declarations.state.find(name)->isTrainable || matchesAny(recipe.freeze, name))
+    if (!trace.declarations.state.find(name)->isTrainable || trace.declarations.isFrozen(name))
       continue;
     auto group = llvm::find_if(recipe.optimizer, [&](const Optimizer &optimizer) {
       return optimizer.params.empty() || matchesAny(optimizer.params, name);

@@ -89,6 +89,7 @@ void addNorms(OpTable &table) {
       options<BatchNormOptions>({{"eps", &BatchNormOptions::eps},
                                  {"momentum", &BatchNormOptions::momentum},
                                  {"track_running_stats", &BatchNormOptions::track_running_stats},
+                                 {"freeze_running_stats", &BatchNormOptions::freeze_running_stats},
                                  {"sync", &BatchNormOptions::sync}}));
   addLayer(table, "layer_norm", layer_norm,
            options<LayerNormOptions>({{"eps", &LayerNormOptions::eps}}));

@@ -22,6 +22,24 @@ tinyc_status bind(Session &session, const abi::Function &function, const tinyc_d
   return session.device->hold(use, &binding.data);
 }
 
+/// Makes room for a whole step's rows.
+tinyc_status reserveHeldRows(Session &session) {
+  const tinyc_info &info = session.info;
+  const auto bytesOf = [&](int64_t input) {
+    const int64_t bytes = info.accumulate * info.batch * info.inputs[input]->bytes;
+    return (bytes + 7) / 8 * 8; // Keeps the next input aligned to its elements.
+  };
+  int64_t total = 0;
+  for (const int64_t input : session.program.step->inputs)
+    total += bytesOf(input);
+  if (!session.heldRows.resize(total))
+    return session.error.outOfMemory();
+  char *next = session.heldRows.data();
+  for (const int64_t input : session.program.step->inputs)
+    session.held[input] = std::exchange(next, next + bytesOf(input));
+  return TINYC_OK;
+}
+
 tinyc_status checkRows(Session &session, const abi::Function &function, int64_t rows,
                        const char *purpose) {
   if (rows < 1)
@@ -69,6 +87,8 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
     return session.error.fail(TINYC_ERROR_DATA,
                               "the training data has %ld row%s, fewer than the %ld of one step",
                               data->rows, data->rows == 1 ? "" : "s", rowsPerStep);
+  if (data->pull && session.program.count)
+    TINYC_TRY(reserveHeldRows(session));
   TINYC_TRY(bind(session, *session.program.step, *data, TINYC_USE_TRAIN));
   session.progress.steps_per_epoch = std::max<int64_t>(data->rows / rowsPerStep, 1);
   return TINYC_OK;
@@ -118,6 +138,12 @@ int64_t Sweep::totalRows() const {
   return data && session.info.input_count ? data->rows : function.batch;
 }
 
+const char *Sweep::rowOf(int64_t input, int64_t row) const {
+  const auto *start =
+      static_cast<const char *>(data->pull ? session.pulled[input] : data->inputs[input]);
+  return start + (data->pull ? row : firstRow + row) * session.info.inputs[input]->bytes;
+}
+
 tinyc_status Sweep::check() {
   TINYC_TRY(checkRows(session, function, totalRows(), purpose));
   return data && data->pull ? TINYC_OK
@@ -128,6 +154,7 @@ tinyc_status Sweep::queueBatch() {
   abi::Control control = session.controlFor(function, session.progress.step);
   const int64_t first = nextRow, count = std::min(function.batch, totalRows() - first);
   nextRow += stride;
+  control.seed = static_cast<int64_t>(static_cast<uint64_t>(control.seed) + salt);
   control.validRows = count;
   control.rowOffset = first;
   const void *const *inputs = data ? data->inputs : nullptr;

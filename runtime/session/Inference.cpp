@@ -2,7 +2,74 @@
 
 #include "runtime/session/Session.h"
 
+#include <math.h>
+
 namespace tinyc::runtime {
+namespace {
+
+/// The place of the first of some floats that `matches`, or -1.
+int64_t findFloat(const char *values, int64_t bytes, bool (*matches)(float)) {
+  for (int64_t offset = 0; offset < bytes; offset += sizeof(float))
+    if (matches(scalarAt(values, offset)))
+      return offset / int64_t{sizeof(float)};
+  return -1;
+}
+
+/// A row whose prediction is spoilt by a value that is missing from it.
+struct SpoiltRow {
+  /// Looks at the batch that ran last, unless an earlier one had such a row.
+  void search(const Session &session, const Sweep &sweep, void *const *outputs) {
+    const abi::Function &function = *session.program.predict;
+    const bool hidesNan =
+        function.hiddenNans.count && scalarAt(sweep.results, function.hiddenNans[0]) != 0;
+    for (int64_t i = 0; i < sweep.rows && !input; ++i) {
+      row = sweep.firstRow + i;
+      if (hidesNan || showsNan(session.info, outputs))
+        findCause(session, sweep, i);
+    }
+  }
+
+  bool showsNan(const tinyc_info &info, void *const *outputs) const {
+    for (int64_t i = 0; i < info.output_count; ++i) {
+      const tinyc_tensor &output = *info.outputs[i];
+      if (outputs[i] && output.per_row && output.dtype == TINYC_F32 &&
+          findFloat(static_cast<char *>(outputs[i]) + row * output.bytes, output.bytes,
+                    [](float x) -> bool { return isnan(x); }) >= 0)
+        return true;
+    }
+    return false;
+  }
+
+  void findCause(const Session &session, const Sweep &sweep, int64_t rowInBatch) {
+    for (const int64_t index : session.program.predict->inputs) {
+      const tinyc_tensor &tensor = *session.info.inputs[index];
+      if (tensor.dtype != TINYC_F32)
+        continue;
+      const char *values = sweep.rowOf(index, rowInBatch);
+      element = findFloat(values, tensor.bytes, [](float x) { return !isfinite(x); });
+      if (element >= 0) {
+        input = tensor.name;
+        value = scalarAt(values, element * int64_t{sizeof(float)});
+        return;
+      }
+    }
+  }
+
+  /// Null until one is found.
+  const char *input = nullptr;
+  int64_t row = 0, element = 0;
+  float value = 0;
+};
+
+/// Spreads the numbers of successive predictions over the seeds, and leaves the first its own.
+uint64_t saltOfNextPrediction(Session &session) {
+  constexpr uint64_t goldenRatio = 0x9E3779B97F4A7C15;
+  if (std::exchange(session.predictedStep, session.progress.step) != session.progress.step)
+    session.predictions = 0;
+  return session.predictions++ * goldenRatio;
+}
+
+} // namespace
 
 tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_record **record) {
   const abi::Function *function = session.program.evaluate;
@@ -18,7 +85,7 @@ tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_reco
                   {{"the number of rows to evaluate", sweep.totalRows()}}));
   tinyc_status status = TINYC_OK;
   while (sweep.next(status))
-    report.tally(*function, sweep.results, static_cast<double>(sweep.rows));
+    report.tally(sweep.results, sweep.rows, 1);
   TINYC_TRY(session.ranks.meet(status, session.error));
   TINYC_TRY(report.pool(session.ranks, session.error));
 
@@ -47,8 +114,10 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
   }
 
   tinyc_status status = TINYC_OK;
-  for (Sweep sweep(session, *function, data, "prediction", Sweep::Batches::All);
-       sweep.next(status);) {
+  SpoiltRow spoilt;
+  Sweep sweep(session, *function, data, "prediction", Sweep::Batches::All);
+  sweep.salt = saltOfNextPrediction(session);
+  while (sweep.next(status)) {
     for (int64_t i = 0; i < info.output_count; ++i) {
       const tinyc_tensor &output = *info.outputs[i];
       if (!outputs[i] || (!output.per_row && sweep.firstRow > 0))
@@ -59,8 +128,14 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
       TINYC_TRY(session.device->view(abi::Workspace, extent, values));
       memcpy(static_cast<char *>(outputs[i]) + sweep.firstRow * output.bytes, values, extent.bytes);
     }
+    spoilt.search(session, sweep, outputs);
   }
-  return status;
+  if (status || !spoilt.input)
+    return status;
+  return session.error.fail(TINYC_ERROR_NOT_FINITE,
+                            "row %ld cannot be predicted: element %ld of the input '%.200s' is %s",
+                            spoilt.row, spoilt.element, spoilt.input,
+                            isnan(spoilt.value) ? "NaN, a missing value" : "infinite");
 }
 
 } // namespace tinyc::runtime

@@ -1,54 +1,8 @@
 #include "runtime/session/Session.h"
 
-#include "runtime/support/Clock.h"
-
 #include <algorithm>
 
 namespace tinyc::runtime {
-
-bool Report::allocate(tinyc_event event, const tinyc_info &info) {
-  if (!metrics.resize(info.metric_count) || !metricSums.resize(info.metric_count) ||
-      !rates.resize(event == TINYC_EVENT_TRAIN ? info.optimizer_groups : 0))
-    return false;
-  record.size = sizeof record;
-  record.event = event;
-  record.metrics = metrics.data();
-  record.rates = rates.data();
-  return true;
-}
-
-void Report::begin(const Ranks &ranks) {
-  weight = lossSum = pullMilliseconds = 0;
-  metricSums.fill(0);
-  start = nanoseconds();
-  earlierCollectiveMilliseconds = ranks.milliseconds();
-}
-
-void Report::tally(const abi::Function &function, const char *results, double callWeight) {
-  weight += callWeight;
-  lossSum += callWeight * scalarAt(results, function.loss[0]);
-  for (int64_t i = 0; i < function.metrics.count; ++i)
-    metricSums[i] += callWeight * scalarAt(results, function.metrics[i]);
-}
-
-tinyc_status Report::pool(Ranks &ranks, Error &error) {
-  TINYC_TRY(ranks.sum(&weight, 1, error));
-  TINYC_TRY(ranks.sum(&lossSum, 1, error));
-  return ranks.sum(metricSums.data(), metricSums.size(), error);
-}
-
-const tinyc_record *Report::publish(const Ranks &ranks, int64_t step, int64_t rows) {
-  record.evaluation_follows = 0;
-  record.step = step;
-  record.rows = rows;
-  record.loss = lossSum / weight;
-  for (int64_t i = 0; i < metrics.size(); ++i)
-    metrics[i] = metricSums[i] / weight;
-  record.milliseconds = millisecondsSince(start);
-  record.pull_milliseconds = pullMilliseconds;
-  record.collective_milliseconds = ranks.milliseconds() - earlierCollectiveMilliseconds;
-  return &record;
-}
 
 Session::~Session() {
   if (device)
@@ -59,9 +13,9 @@ tinyc_status Session::open(const tinyc_options &options) {
   TINYC_TRY(program.backend->open(program, options, ranks, device, error));
   if (!training.pointers.resize(info.input_count) ||
       !evaluation.pointers.resize(info.input_count) || !pulled.resize(info.input_count) ||
-      !whitened.resize(program.whitenings.count) ||
-      !trainReport.allocate(TINYC_EVENT_TRAIN, info) ||
-      !evalReport.allocate(TINYC_EVENT_EVAL, info))
+      !held.resize(info.input_count) || !whitened.resize(program.whitenings.count) ||
+      !trainReport.allocate(TINYC_EVENT_TRAIN, info, program.step) ||
+      !evalReport.allocate(TINYC_EVENT_EVAL, info, program.evaluate))
     return error.outOfMemory();
 
   progress.size = sizeof progress;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/Device.h"
+#include "runtime/session/Report.h"
 #include "runtime/support/FloatMode.h"
 #include "runtime/support/Text.h"
 
@@ -16,26 +17,6 @@ struct Binding {
   /// Its `inputs` point to `pointers`.
   tinyc_data data{};
   Buffer<const void *> pointers;
-};
-
-/// A record, with the sums that it is made from. Failed work never reaches the record.
-struct Report {
-  [[nodiscard]] bool allocate(tinyc_event event, const tinyc_info &info);
-  void begin(const Ranks &ranks);
-  /// Adds a call's loss and metrics to the sums.
-  void tally(const abi::Function &function, const char *results, double callWeight);
-  /// Adds those of the other ranks.
-  tinyc_status pool(Ranks &ranks, Error &error);
-  /// Turns the sums into means.
-  const tinyc_record *publish(const Ranks &ranks, int64_t step, int64_t rows);
-
-  tinyc_record record{};
-  Buffer<double> metrics, rates;
-
-  double weight = 0, lossSum = 0, pullMilliseconds = 0;
-  Buffer<double> metricSums;
-  int64_t start = 0;
-  double earlierCollectiveMilliseconds = 0;
 };
 
 struct Session : tinyc_session {
@@ -69,6 +50,12 @@ struct Session : tinyc_session {
   Report trainReport, evalReport;
   /// Where a `pull` leaves its pointers.
   Buffer<const void *> pulled;
+  /// A whole step's pulled rows, in a model that counts their targets first, and each input's
+  /// place.
+  Buffer<char> heldRows;
+  Buffer<char *> held;
+  /// The predictions made since the step changed, each of which draws other random numbers.
+  int64_t predictions = 0, predictedStep = 0;
   /// Per whitening: whether its weight has been set.
   Buffer<bool> whitened;
   /// Whether state was written that the ranks have not compared yet.
@@ -126,6 +113,11 @@ public:
   /// Of all ranks.
   int64_t totalRows() const;
 
+  /// The host's values of one input, for one row of the batch that ran last.
+  const char *rowOf(int64_t input, int64_t row) const;
+
+  /// Added to the session's seed.
+  uint64_t salt = 0;
   /// The rows of the batch that ran last, and its scalar results.
   int64_t firstRow = 0, rows = 0;
   const char *results = nullptr;

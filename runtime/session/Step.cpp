@@ -22,61 +22,90 @@ tinyc_status checkReady(Session &session, const void *const *inputs) {
   return settleLength(session, {});
 }
 
+tinyc_status pullPart(Session &session, const abi::Control &control, int64_t place) {
+  const tinyc_data &data = session.training.data;
+  const int64_t inEpoch = data.rows ? control.step % control.stepsPerEpoch : control.step;
+  const int64_t firstRow = inEpoch * session.rowsPerStep() + control.rowOffset;
+  const tinyc_request request{sizeof request, 1, control.step, place, firstRow, session.info.batch};
+  const tinyc_status status =
+      pull(session, *session.program.step, data, request, session.trainReport.pullMilliseconds);
+  return session.ranks.meet(status, session.error);
+}
+
+/// Keeps the pulled rows of a part, since the host need not give the same ones twice.
+void holdPart(Session &session, int64_t part) {
+  for (const int64_t input : session.program.step->inputs) {
+    const int64_t bytes = session.info.batch * session.info.inputs[input]->bytes;
+    memcpy(session.held[input] + part * bytes, session.pulled[input], bytes);
+  }
+}
+
 /// Points `control` and `inputs` at the rows of the part: the caller's, pulled, or sampled.
-tinyc_status selectRows(Session &session, abi::Control &control, const void *const *&inputs) {
+tinyc_status selectRows(Session &session, const abi::Function &function, abi::Control &control,
+                        const void *const *&inputs) {
   const int64_t batch = session.info.batch, parts = session.info.accumulate;
   const tinyc_data &data = session.training.data;
   const int64_t place = control.part * session.ranks.count() + session.ranks.own();
   control.rowOffset = place * batch;
-  if (inputs || !session.training.isBound) {
-    control.boundRows = parts * batch;
-    control.firstRow = control.part * batch;
-  } else if (data.pull) {
-    const int64_t inEpoch = data.rows ? control.step % control.stepsPerEpoch : control.step;
-    const int64_t firstRow = inEpoch * session.rowsPerStep() + control.rowOffset;
-    const tinyc_request request{sizeof request, 1, control.step, place, firstRow, batch};
-    const tinyc_status status =
-        pull(session, *session.program.step, data, request, session.trainReport.pullMilliseconds);
-    TINYC_TRY(session.ranks.meet(status, session.error));
-    inputs = session.pulled.data();
-  } else {
+  const bool isBound = !inputs && session.training.isBound;
+  if (isBound && !data.pull) {
     control.sample = 1;
     control.boundRows = data.rows;
     inputs = data.inputs;
+    return TINYC_OK;
   }
+  if (isBound && !session.program.count) {
+    inputs = session.pulled.data();
+    return pullPart(session, control, place);
+  }
+  if (isBound && &function == session.program.count) {
+    TINYC_TRY(pullPart(session, control, place));
+    holdPart(session, control.part);
+  }
+  if (isBound)
+    inputs = reinterpret_cast<const void *const *>(session.held.data());
+  control.boundRows = parts * batch;
+  control.firstRow = control.part * batch;
   return TINYC_OK;
 }
 
-/// A step is a call of `step` for each part, then one of `update` if the model has it.
+/// A step calls `count` for each part, `step` for each part, and `update`, as far as it has them.
 int64_t callsPerStep(const Session &session) {
-  return session.info.accumulate + (session.program.update != nullptr);
+  const abi::Program &program = session.program;
+  return (program.count ? 2 : 1) * session.info.accumulate + (program.update != nullptr);
+}
+
+const abi::Function &calleeOf(const Session &session, int64_t call) {
+  const abi::Program &program = session.program;
+  if (program.update && call + 1 == callsPerStep(session))
+    return *program.update;
+  return program.count && call < session.info.accumulate ? *program.count : *program.step;
 }
 
 /// Calls are numbered from the start of the first step that is not finished.
 tinyc_status queueCall(Session &session, int64_t call, const void *const *inputs) {
-  const int64_t calls = callsPerStep(session), part = call % calls;
-  const int64_t step = session.progress.step + call / calls;
-  if (const abi::Function *update = session.program.update; part == session.info.accumulate)
-    return session.queue(*update, session.controlFor(*update, step), nullptr);
-  abi::Control control = session.controlFor(*session.program.step, step);
-  control.part = part;
-  TINYC_TRY(selectRows(session, control, inputs));
-  return session.queue(*session.program.step, control, inputs);
+  const int64_t calls = callsPerStep(session);
+  const abi::Function &function = calleeOf(session, call % calls);
+  abi::Control control = session.controlFor(function, session.progress.step + call / calls);
+  if (&function == session.program.update)
+    return session.queue(function, control, nullptr);
+  control.part = call % calls % session.info.accumulate;
+  TINYC_TRY(selectRows(session, function, control, inputs));
+  return session.queue(function, control, inputs);
 }
 
 tinyc_status collectCall(Session &session, int64_t call) {
-  const bool isPart = call < session.info.accumulate;
-  const abi::Function &function = isPart ? *session.program.step : *session.program.update;
+  const abi::Function &function = calleeOf(session, call);
   const int64_t number = session.progress.step + 1;
   const char *results = nullptr;
   TINYC_TRY(session.device->collect(function, results));
   if (const char *fault = findFault(function, results))
     return session.error.fail(TINYC_ERROR_DATA, "step %ld: %s", number, fault);
-  if (isPart) {
+  if (&function == session.program.step) {
     if (const float loss = scalarAt(results, function.loss[0]); !isfinite(loss))
       return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %ld: the loss is %s", number,
                                 isnan(loss) ? "NaN" : "infinite");
-    session.trainReport.tally(function, results, 1);
+    session.trainReport.tally(results, 1, session.ranks.count());
   }
   if (call + 1 == callsPerStep(session))
     for (int64_t i = 0; i < function.rates.count; ++i)

@@ -97,7 +97,7 @@ TEST(Growth, AHostCanTellWhichFieldsALibraryGives) {
 // A field that was added in the padding at a struct's end would not change its size.
 #define ENDS_WITH(Struct, field) (offsetof(Struct, field) + sizeof(Struct::field) == sizeof(Struct))
 // NOLINTBEGIN(bugprone-sizeof-expression)
-static_assert(ENDS_WITH(tinyc_tensor, uses) && ENDS_WITH(tinyc_kernel, bytes) &&
+static_assert(ENDS_WITH(tinyc_tensor, label_input) && ENDS_WITH(tinyc_kernel, bytes) &&
               ENDS_WITH(tinyc_info, distributed) && ENDS_WITH(tinyc_device, problem) &&
               ENDS_WITH(tinyc_collectives, user) && ENDS_WITH(tinyc_options, collectives) &&
               ENDS_WITH(tinyc_request, rows) && ENDS_WITH(tinyc_data, user) &&

@@ -35,7 +35,8 @@ struct Safetensors : testing::Test {
     TensorWriter writer;
     writer.addMetadata("note", awkward);
     const int64_t shape[] = {2, 3};
-    const tinyc_tensor tensor{0, "", TINYC_BUFFER, TINYC_U8, 2, shape, 6, 0, 0};
+    const tinyc_tensor tensor{0, "", TINYC_BUFFER,     TINYC_U8, 2, shape, 6, 0,
+                              0, 0,  TINYC_NO_CLASSES, -1,       -1};
     std::copy_n("abcdef", 6, writer.addTensor(awkward, tensor));
     writer.seal();
     Error error;

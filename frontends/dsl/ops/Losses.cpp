@@ -53,6 +53,35 @@ Tensor negativeLogLikelihood(const Call &call, Tensor logProbabilities, const Op
   return reduceCounted(-likelihood, isIgnored, options.reduction);
 }
 
+void noteClasses(const Call &call, Tensor scores, const Operand &target, int64_t axis) {
+  call.trace.classifications.push_back(
+      {call.value(scores), call.value(target), scores.size(axis), axis});
+}
+
+void noteTwoClasses(const Call &call, Tensor score, Tensor target) {
+  call.trace.classifications.push_back({call.value(score), call.value(target), 2});
+}
+
+/// Whether there is one score for each label.
+bool isBinary(const Call &call, Tensor scores, const Operand &target, int64_t dim) {
+  if (scores.dim() <= 1)
+    return scores.numel() == llvm::product_of(shapeOf(target));
+  return scores.size(call.axis(dim, scores)) == 1;
+}
+
+Tensor binaryAccuracy(const Call &call, Tensor scores, const Operand &target, int64_t ignored) {
+  Tensor labels = to(target, DType::F32);
+  call.require(squeeze(labels).shape() == squeeze(scores).shape(), "for the single logits ", scores,
+               ", the target needs one label each, but has shape ", labels);
+  labels = reshape(labels, scores.shape());
+  noteTwoClasses(call, scores, labels);
+  Tensor isIgnored = labels == ignored;
+  labels = call.checked(labels, (labels >= 0 && labels <= 1) || isIgnored, "a label", "[0, 1]");
+  const double threshold = isProbability(call.value(scores)) ? 0.5 : 0;
+  Tensor isRight = where(labels > 0.5, scores > threshold, scores <= threshold);
+  return reduceCounted(to(isRight, DType::F32), isIgnored, Reduction::Mean);
+}
+
 /// The operands of a loss that compares them element by element.
 std::pair<Tensor, Tensor> pairUp(const Call &call, const Operand &x, const Operand &target) {
   call.require(shapeOf(x) == shapeOf(target), "the operands must have the same shape, not ",
@@ -67,6 +96,7 @@ Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options
   call.requireProbability("label_smoothing", options.label_smoothing);
   Tensor input = call.floats(scores, "the scores");
   int64_t axis = classAxis(call, input, options.dim);
+  noteClasses(call, input, target, axis);
   Tensor logProbabilities = log_softmax(input, axis);
   if (dtypeOf(target) != DType::F32)
     return call.result(negativeLogLikelihood(call, logProbabilities, target, options));
@@ -83,8 +113,10 @@ Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options
 
 Tensor nll_loss(Operand log_probabilities, Operand target, NllLossOptions options) {
   Call call("nll_loss", log_probabilities);
+  Tensor input = call.floats(log_probabilities, "the scores");
+  noteClasses(call, input, target, classAxis(call, input, options.dim));
   return call.result(negativeLogLikelihood(
-      call, call.floats(log_probabilities, "the scores"), target,
+      call, input, target,
       {.ignore_index = options.ignore_index, .reduction = options.reduction, .dim = options.dim}));
 }
 
@@ -113,6 +145,7 @@ Tensor huber_loss(Operand x, Operand target, HuberLossOptions options) {
 Tensor bce_with_logits(Operand x, Operand target, Reduction reduction) {
   Call call("bce_with_logits", x);
   auto [logit, wanted] = pairUp(call, x, target);
+  noteTwoClasses(call, logit, wanted);
   // One choice of side for both terms keeps every derivative right at 0.
   Tensor isNegative = logit < 0;
   Tensor excess = log1p(exp(where(isNegative, logit, -logit)));
@@ -122,8 +155,11 @@ Tensor bce_with_logits(Operand x, Operand target, Reduction reduction) {
 Tensor accuracy(Operand scores, Operand target, AccuracyOptions options) {
   Call call("accuracy", scores);
   Tensor input = call.tensor(scores);
+  if (isBinary(call, input, target, options.dim))
+    return call.result(binaryAccuracy(call, input, target, options.ignore_index));
   int64_t axis = classAxis(call, input, options.dim);
   Tensor classes = classIndices(call, target, input, axis);
+  noteClasses(call, input, classes, axis);
   Tensor isRight = to(argmax(input, axis) == classes, DType::F32);
   return call.result(reduceCounted(isRight, classes == options.ignore_index, Reduction::Mean));
 }

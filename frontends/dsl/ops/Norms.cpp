@@ -46,6 +46,19 @@ Tensor readOperand(const Layer &layer, const Operand &x, int64_t leastRank, doub
   return input;
 }
 
+bool hasFrozenStatistics(const Layer &layer, const BatchNormOptions &options) {
+  layer.require(options.track_running_stats || !options.freeze_running_stats,
+                "'freeze_running_stats' needs 'track_running_stats'");
+  if (!options.track_running_stats || options.freeze_running_stats)
+    return options.freeze_running_stats;
+  const std::string mean = layer.nameOf("running_mean"), variance = layer.nameOf("running_var");
+  const Declarations &declarations = layer.trace.declarations;
+  layer.require(declarations.isFrozen(mean) == declarations.isFrozen(variance),
+                "'freeze' covers only one of '", mean, "' and '", variance,
+                "'; freeze both or neither");
+  return declarations.isFrozen(mean);
+}
+
 } // namespace
 
 Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options) {
@@ -59,7 +72,7 @@ Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options) 
     runningVariance = layer.buffer("running_var", {input.size(1)}, DType::F32, 1);
     batches = layer.buffer("num_batches_tracked", {}, DType::I64, 0);
   }
-  if (options.track_running_stats && !training()) {
+  if (hasFrozenStatistics(layer, options) || (options.track_running_stats && !training())) {
     Tensor scale = rsqrt(runningVariance + options.eps);
     affine.weight = affine.weight.defined() ? affine.weight * scale : scale;
     return layer.result(affine(input - appendAxes(runningMean, input.dim() - 2)));

@@ -58,7 +58,7 @@ typedef enum tinyc_status TINYC_MAY_GROW {
   TINYC_ERROR_RESOURCES = 3,
   /* An index out of range, too few rows, or a failed `pull`. */
   TINYC_ERROR_DATA = 4,
-  /* The loss, or state about to be saved, is NaN or infinite. */
+  /* The loss, a prediction, or state about to be saved, is NaN or infinite. */
   TINYC_ERROR_NOT_FINITE = 5,
   /* A file cannot be read or written, is damaged, or belongs to another model. */
   TINYC_ERROR_FILE = 6,
@@ -92,9 +92,21 @@ typedef enum tinyc_role TINYC_MAY_GROW {
   TINYC_OPTIMIZER_STATE,
   /* `<parameter>/grad`, in a library compiled with --keep-grads. */
   TINYC_GRADIENT,
-  /* `<parameter>/sum`: the gradients of a step's accumulated batches. */
+  /* `<parameter>/sum`: the gradients of a step's accumulated batches; or a count of their targets.
+   */
   TINYC_ACCUMULATOR
 } tinyc_role;
+
+typedef enum tinyc_prediction TINYC_MAY_GROW {
+  TINYC_NO_CLASSES,
+  /* One per class, whose softmax gives the probabilities. Log-probabilities are logits too. */
+  TINYC_LOGITS,
+  TINYC_PROBABILITIES,
+  /* One for two classes, whose sigmoid is the probability of class 1. */
+  TINYC_BINARY_LOGIT,
+  TINYC_BINARY_PROBABILITY,
+  TINYC_CLASS_NUMBER
+} tinyc_prediction;
 
 typedef struct tinyc_tensor {
   size_t size;
@@ -111,6 +123,14 @@ typedef struct tinyc_tensor {
   int32_t per_row;
   /* For an input, the `tinyc_use` bits of the calls that read it. */
   uint32_t uses;
+
+  /* Added later. For an input that a loss or a metric takes as labels, and for an output that
+   * predicts them, the number of classes; otherwise 0. */
+  int64_t classes;
+  /* For such an output: what it holds, the axis of `shape` along which it scores the classes, and
+   * the input that has the labels. The last two are -1 where there is none. */
+  tinyc_prediction prediction;
+  int64_t class_axis, label_input;
 } tinyc_tensor;
 
 typedef enum tinyc_use TINYC_MAY_GROW {
@@ -122,7 +142,7 @@ typedef enum tinyc_use TINYC_MAY_GROW {
 typedef struct tinyc_kernel {
   size_t size;
   const char *name;
-  /* "init", "step", "update", "evaluate", "predict" or "moments". */
+  /* "init", "count", "step", "update", "evaluate", "predict" or "moments". */
   const char *function;
   /* The model's nodes that it computes. */
   const char *nodes;
@@ -502,7 +522,12 @@ static inline tinyc_status tinyc_evaluate(tinyc_session *session, const tinyc_da
 }
 
 /* Fills `outputs[i]`, unless it is NULL, with output i for every row: `bytes` per row, or `bytes`
- * in all if it is not `per_row`. `data` may be NULL if the outputs depend on no input. */
+ * in all if it is not `per_row`. `data` may be NULL if the outputs depend on no input.
+ *
+ * If a NaN or an infinity in a row turns its prediction into NaN, or into a class that is chosen
+ * among NaNs, the call fills the outputs, names the first such row and gives
+ * TINYC_ERROR_NOT_FINITE. Random numbers differ from call to call, and are the same for the n-th
+ * call after a given step. */
 static inline tinyc_status tinyc_predict(tinyc_session *session, const tinyc_data *data,
                                          void *const *outputs) {
   return session->api->predict(session, data, outputs);

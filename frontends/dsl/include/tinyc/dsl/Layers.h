@@ -124,6 +124,8 @@ struct BatchNormOptions {
   /// Asks for statistics over the batches of all processes.
   bool sync = false;
   Weight weight = true, bias = true;
+  /// Normalises by the running statistics in training too, and keeps them.
+  bool freeze_running_stats = false;
 };
 Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options = {});
 

@@ -49,7 +49,7 @@ enum class Sampler : uint8_t { Shuffle, Sequential, Random };
 struct Recipe {
   /// A trainable parameter goes to the first that matches it.
   std::vector<Optimizer> optimizer{};
-  /// Globs of the parameters that are not trained.
+  /// Globs of the parameters that are not trained, and of the running statistics that are kept.
   std::vector<std::string> freeze{};
   int64_t steps = 0, epochs = 0;
   Sampler sampler = Sampler::Shuffle;

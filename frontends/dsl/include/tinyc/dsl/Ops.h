@@ -215,7 +215,7 @@ struct AccuracyOptions {
   int64_t ignore_index = -100;
   int64_t dim = 1;
 };
-/// The share of right answers, from 0 to 1.
+/// The share of right answers, from 0 to 1. A single logit for each label stands for two classes.
 Tensor accuracy(Operand scores, Operand target, AccuracyOptions options = {});
 
 //===-- Augmentation: the identity outside training ---------------------------------------===//

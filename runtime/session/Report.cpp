@@ -1,0 +1,91 @@
+#include "runtime/session/Report.h"
+
+#include "runtime/support/Clock.h"
+
+#include <math.h>
+
+namespace tinyc::runtime {
+
+/// `own` is what has been tallied for the term.
+static double valueOf(const abi::Term &term, double own, double rows, const double *values) {
+  const double a = values[term.operands[0]], b = values[term.operands[1]];
+  // clang-format off
+  switch (term.kind) {
+  case abi::Term::Total:   return own;
+  case abi::Term::Average: return own / rows;
+  case abi::Term::Number:  return term.number;
+  case abi::Term::Neg:     return -a;
+  case abi::Term::Abs:     return fabs(a);
+  case abi::Term::Sqrt:    return sqrt(a);
+  case abi::Term::Exp:     return exp(a);
+  case abi::Term::Log:     return log(a);
+  case abi::Term::Add:     return a + b;
+  case abi::Term::Sub:     return a - b;
+  case abi::Term::Mul:     return a * b;
+  case abi::Term::Div:     return a / b;
+  case abi::Term::Pow:     return pow(a, b);
+  case abi::Term::Max:     return a > b || isnan(a) ? a : b;
+  case abi::Term::Min:     return a < b || isnan(a) ? a : b;
+  case abi::Term::Eq:      return a == b;
+  case abi::Term::Ne:      return a != b;
+  case abi::Term::Lt:      return a < b;
+  case abi::Term::Le:      return a <= b;
+  case abi::Term::Gt:      return a > b;
+  case abi::Term::Ge:      return a >= b;
+  case abi::Term::Select:  return a != 0 ? b : values[term.operands[2]];
+  }
+  // clang-format on
+  __builtin_unreachable();
+}
+
+bool Report::allocate(tinyc_event event, const tinyc_info &info, const abi::Function *reporter) {
+  function = reporter;
+  if (!metrics.resize(info.metric_count) ||
+      !values.resize(function ? function->formula.count : 0) ||
+      !rates.resize(event == TINYC_EVENT_TRAIN ? info.optimizer_groups : 0))
+    return false;
+  record.size = sizeof record;
+  record.event = event;
+  record.metrics = metrics.data();
+  record.rates = rates.data();
+  return true;
+}
+
+void Report::begin(const Ranks &ranks) {
+  talliedRows = pullMilliseconds = 0;
+  values.fill(0);
+  start = nanoseconds();
+  earlierCollectiveMilliseconds = ranks.milliseconds();
+}
+
+void Report::tally(const char *results, int64_t rows, int64_t ranks) {
+  talliedRows += static_cast<double>(rows);
+  for (int64_t i = 0; i < values.size(); ++i) {
+    const abi::Term &term = function->formula[i];
+    if (term.kind == abi::Term::Total || term.kind == abi::Term::Average)
+      values[i] += static_cast<double>(term.kind == abi::Term::Total ? ranks : rows) *
+                   scalarAt(results, term.offset);
+  }
+}
+
+tinyc_status Report::pool(Ranks &ranks, Error &error) {
+  TINYC_TRY(ranks.sum(&talliedRows, 1, error));
+  return ranks.sum(values.data(), values.size(), error);
+}
+
+const tinyc_record *Report::publish(const Ranks &ranks, int64_t step, int64_t rows) {
+  for (int64_t i = 0; i < values.size(); ++i)
+    values[i] = valueOf(function->formula[i], values[i], talliedRows, values.data());
+  record.evaluation_follows = 0;
+  record.step = step;
+  record.rows = rows;
+  record.loss = values[function->reported[0]];
+  for (int64_t i = 0; i < metrics.size(); ++i)
+    metrics[i] = values[function->reported[1 + i]];
+  record.milliseconds = millisecondsSince(start);
+  record.pull_milliseconds = pullMilliseconds;
+  record.collective_milliseconds = ranks.milliseconds() - earlierCollectiveMilliseconds;
+  return &record;
+}
+
+} // namespace tinyc::runtime
