@@ -15,17 +15,8 @@ find_library(TINYC_ZLIB_LIBRARY z REQUIRED)
 find_path(TINYC_JPEG_INCLUDE_DIR jpeglib.h REQUIRED)
 find_path(TINYC_PNG_INCLUDE_DIR png.h REQUIRED)
 
-add_executable(tinyc-run
-  main.cpp Job.cpp Library.cpp Options.cpp
-  commands/Bench.cpp commands/Criteria.cpp commands/Inference.cpp commands/Info.cpp
-  commands/Paths.cpp commands/Profile.cpp commands/RunNote.cpp commands/Train.cpp
-  data/Array.cpp data/Convert.cpp data/Dataset.cpp data/Feed.cpp data/Inflate.cpp data/Loader.cpp
-  data/Npy.cpp data/Npz.cpp data/Records.cpp data/Safetensors.cpp data/Stream.cpp
-  images/Image.cpp images/ImageFolder.cpp images/Resize.cpp
-  monitor/EventFile.cpp monitor/Log.cpp monitor/Progress.cpp monitor/Record.cpp
-  support/Bytes.cpp support/Error.cpp support/File.cpp support/Json.cpp support/Machine.cpp
-  support/Signals.cpp support/Text.cpp
-  tables/CsvReader.cpp tables/Number.cpp tables/Table.cpp tables/TableColumns.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp */*.cpp)
+add_executable(tinyc-run ${sources})
 target_include_directories(tinyc-run PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(tinyc-run SYSTEM PRIVATE
   ${TINYC_JPEG_INCLUDE_DIR} ${TINYC_PNG_INCLUDE_DIR})

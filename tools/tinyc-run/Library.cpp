@@ -75,7 +75,8 @@ void Library::require(tinyc_use use) const {
 std::vector<Input> Library::inputsFor(tinyc_use use) const {
   std::vector<Input> described;
   for (const tinyc_tensor *input : inputs())
-    described.push_back({input->name, typeOf(*input), shapeOf(*input), (input->uses & use) != 0});
+    described.push_back({input->name, typeOf(*input), shapeOf(*input), (input->uses & use) != 0,
+                         TINYC_HAS(input, classes) ? input->classes : 0});
   return described;
 }
 

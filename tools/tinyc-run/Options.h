@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/tinyc-run/data/Sources.h"
+#include "tools/tinyc-run/data/DataOptions.h"
 
 #include <optional>
 
@@ -17,8 +17,7 @@ struct Options {
   /// Empty in an executable that carries its library.
   std::string library;
 
-  std::vector<Source> data, evalData;
-  ReadOptions reading;
+  DataOptions data;
 
   std::optional<int64_t> seed;
   int64_t threads = 0;

@@ -6,9 +6,9 @@
 
 namespace tinyc::test {
 
-static void read(const Bytes &file, const std::vector<Input> &inputs, const ReadOptions &options) {
+static void read(const Bytes &file, const std::vector<Input> &inputs, const TableOptions &options) {
   const std::vector<bool> suppliedElsewhere(inputs.size());
-  Conventions settled;
+  TableConventions settled;
   const TableRequest request{inputs, std::nullopt, suppliedElsewhere, options, settled.columns};
   std::map<size_t, Array> first;
   if (!isAccepted([&] { first = readTable("input", file, request); }))

@@ -119,7 +119,6 @@ def test_every_form_gives_the_same_rows(floats, file, form):
 REFUSED = {
     "empty": (b"", "the file is empty"),
     "unknown": (b"<html>Not found</html>", "the format is unknown"),
-    "one image": (b"\x89PNG\r\n\x1a\n", "is a single image; give a folder"),
     "idx header cut": (idx(X)[:9], "the IDX header is truncated"),
     "idx cut": (idx(X)[:-30], "row 3: the data is truncated"),
     "idx too long": (idx(X) + b"more", "more data than the header declares"),

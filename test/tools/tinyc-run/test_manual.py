@@ -1,4 +1,4 @@
-"""The tutorial, commands.md and data.md: their examples run, and they list every option and key."""
+"""The tutorial and the runner's pages: their examples run, and they list every option and key."""
 
 import json
 import re
@@ -7,10 +7,10 @@ import pytest
 
 from support.manual import examples, read_page, run_commands
 
-PAGES = ["commands.md", "data.md"]
+PAGES = ["commands.md", "data.md", "tables.md", "pictures.md"]
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh")])
 def test_the_examples_run(tmp_path, page):
     run_commands(page, tmp_path)
 

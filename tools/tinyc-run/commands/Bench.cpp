@@ -118,7 +118,8 @@ void measure(const Options &options, Job &job, Session &session, const Feed &fee
     result["all_reduce_bytes"] = info.all_reduce_bytes;
     result["all_reduce_ms"] = rounded(timings.collectiveMilliseconds / static_cast<double>(steps));
   }
-  int64_t rows = options.rows > 0 || options.data.empty() ? options.rows : feed.dataset().rows;
+  int64_t rows =
+      options.rows > 0 || options.data.sources.empty() ? options.rows : feed.dataset().rows;
   if (int64_t length = runLength(session, options, rows); length > 0) {
     result["run_steps"] = length;
     result["run_seconds"] = rounded(static_cast<double>(length) * median / 1e3);
@@ -146,11 +147,10 @@ void measure(const Options &options, Job &job, Session &session, const Feed &fee
 
 ExitStatus bench(const Library &library, const Options &options, Job &job) {
   library.require(TINYC_USE_TRAIN);
-  if (!options.data.empty()) {
+  if (!options.data.sources.empty()) {
     Session session = library.createSession(options, job.collectives());
-    Loader loader(options.reading, restore(session, options).conventions);
-    Feed feed(loader.load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"), session,
-              options.reading.resize);
+    Loader loader(options.data, restore(session, options).conventions);
+    Feed feed(loader.load(library.inputsFor(TINYC_USE_TRAIN)), session);
     job.together([&] { feed.attempt([&] { measure(options, job, session, feed); }); });
     return ExitStatus::Done;
   }
@@ -161,7 +161,7 @@ ExitStatus bench(const Library &library, const Options &options, Job &job) {
     // A step does the same work at any rate. At the recipe's, the model would soon diverge on so
     // few rows, or learn them by heart and be timed on vanishing gradients.
     session.set_rate_scale(options.rateScale.value_or(1e-3));
-    Feed feed(randomData(library, session, limits), session, Resize::Stretch);
+    Feed feed(randomData(library, session, limits), session);
     bool isMeasured = false;
     job.together([&] {
       try {

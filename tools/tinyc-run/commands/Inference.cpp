@@ -16,9 +16,8 @@ namespace tinyc::run {
 /// Takes the weights of `--load` or `--resume`, and reads the data as their run did.
 static Feed restoreAndFeed(const Library &library, const Options &options, Session &session,
                            tinyc_use use) {
-  Loader loader(options.reading, restore(session, options).conventions);
-  return {loader.load(options.data, library.inputsFor(use), "--data"), session,
-          options.reading.resize};
+  Loader loader(options.data, restore(session, options).conventions);
+  return {loader.load(library.inputsFor(use)), session};
 }
 
 static void warnIfUntrained(const Library &library, const Options &options) {

@@ -37,7 +37,7 @@ void checkOutputs(const Library &library, const Options &options) {
   std::vector<Use> taken = {
       {"the library", library.path()}, {"--load", options.load}, {"--resume", options.resume}};
   std::vector<Input> inputs = library.inputsFor(TINYC_USE_TRAIN);
-  for (const auto *sources : {&options.data, &options.evalData})
+  for (const auto *sources : {&options.data.sources, &options.data.evalSources})
     for (const Source &source : *sources)
       taken.push_back({"the data", bindSource(source, inputs).path});
 

@@ -8,45 +8,6 @@ namespace {
 constexpr const char *versionKey = "tinyc-run";
 constexpr int version = 1;
 
-using Names = std::vector<std::string>;
-
-/// A name that is not UTF-8 becomes a list of bytes, since a string would come back changed.
-Json namesToJson(const Names &names) {
-  Json list = Json::array();
-  for (const std::string &name : names)
-    list.push_back(parseJson(toText(name)) == name
-                       ? Json(name)
-                       : Json(std::vector<uint8_t>(name.begin(), name.end())));
-  return list;
-}
-
-Names namesFrom(const Json &list) {
-  Names names;
-  for (const Json &name : list) {
-    if (name.is_string()) {
-      names.push_back(name);
-      continue;
-    }
-    auto bytes = name.get<std::vector<uint8_t>>();
-    names.emplace_back(bytes.begin(), bytes.end());
-  }
-  return names;
-}
-
-Json conventionsToJson(const Conventions &conventions) {
-  Json columns = Json::object();
-  for (const auto &[input, names] : conventions.columns)
-    columns[input] = namesToJson(names);
-  return {{"classes", namesToJson(conventions.classes)}, {"columns", columns}};
-}
-
-Conventions conventionsFrom(const Json &json) {
-  Conventions conventions{namesFrom(json.at("classes")), {}};
-  for (const auto &[input, names] : json.at("columns").get_ref<const Json::object_t &>())
-    conventions.columns[input] = namesFrom(names);
-  return conventions;
-}
-
 /// Gives the file's note.
 std::string loadWeights(Session &session, const Options &options) {
   if (!options.loadPartial)
@@ -65,7 +26,7 @@ std::string RunNote::forCheckpoint() const {
                {"rows", rows},
                {"ranks", ranks},
                {"evaluation_due", evaluationDue},
-               {"names", conventionsToJson(conventions)}};
+               {"names", conventions.toJson()}};
   if (lastEvaluation)
     note["last"] = lastEvaluation->toJson();
   if (best) {
@@ -77,9 +38,9 @@ std::string RunNote::forCheckpoint() const {
 }
 
 std::string RunNote::forWeights() const {
-  if (conventions.classes.empty() && conventions.columns.empty())
+  if (conventions.toJson().empty())
     return "";
-  return toText({{versionKey, version}, {"names", conventionsToJson(conventions)}});
+  return toText({{versionKey, version}, {"names", conventions.toJson()}});
 }
 
 RunNote RunNote::parse(const std::string &origin, const std::string &text) {
@@ -90,7 +51,7 @@ RunNote RunNote::parse(const std::string &origin, const std::string &text) {
   if (json[versionKey] > version)
     fail(origin, ": was written by a newer tinyc-run");
   try {
-    note.conventions = conventionsFrom(json.at("names"));
+    note.conventions = Conventions::fromJson(json.at("names"));
     note.rows = json.value("rows", note.rows);
     note.ranks = json.value("ranks", note.ranks);
     note.evaluationDue = json.value("evaluation_due", note.evaluationDue);
@@ -116,7 +77,7 @@ RunNote restore(Session &session, const Options &options) {
     note.conventions = RunNote::parse(options.load, loadWeights(session, options)).conventions;
   // Fine-tuning is for other classes.
   if (options.loadPartial && options.command == Command::Train)
-    note.conventions.classes.clear();
+    note.conventions.forgetClasses();
   return note;
 }
 

@@ -81,13 +81,12 @@ private:
   }
 
   void bindData() {
-    Loader loader(options.reading, note.conventions);
-    training.emplace(loader.load(options.data, library.inputsFor(TINYC_USE_TRAIN), "--data"),
-                     session, options.reading.resize);
-    if (!options.evalData.empty())
-      evaluation.emplace(
-          loader.load(options.evalData, library.inputsFor(TINYC_USE_EVALUATE), "--eval-data"),
-          session, options.reading.resize);
+    Loader loader(options.data, note.conventions);
+    TrainingData data = loader.loadForTraining(
+        library.inputsFor(TINYC_USE_TRAIN), library.inputsFor(TINYC_USE_EVALUATE), progress.seed);
+    training.emplace(std::move(data.training), session);
+    if (data.evaluation)
+      evaluation.emplace(std::move(*data.evaluation), session);
 
     int64_t rows = training->dataset().rows;
     if (note.rows != 0 && note.rows != rows)
@@ -260,9 +259,9 @@ ExitStatus train(const Library &library, const Options &options, Job &job) {
   for (auto [option, value] : {std::pair{"--stop-at", &options.stopAt},
                                {"--require", &options.require},
                                {"--save-best", &options.saveBest}})
-    if (!value->empty() && options.evalData.empty())
+    if (!value->empty() && !options.data.evaluates())
       failUsage(option, " judges evaluations, so it needs --eval-data");
-  if ((options.evalEvery || options.evalFrom) && options.evalData.empty())
+  if ((options.evalEvery || options.evalFrom) && !options.data.evaluates())
     warn(options.evalEvery ? "--eval-every" : "--eval-from", " does nothing without --eval-data");
   if (!options.saveGradients.empty() && !library.info().keeps_gradients)
     fail(library.path(), ": --save-grads needs a library compiled with --keep-grads");

@@ -29,6 +29,8 @@ struct Input {
   Shape shape;
   /// Whether the command at hand reads it.
   bool needed = true;
+  /// If the model takes it as labels, the number of classes; otherwise 0.
+  int64_t classes = 0;
 
   int64_t elements() const { return elementsOf(shape); }
   int64_t rowBytes() const { return elements() * sizeOf(type); }

@@ -2,7 +2,7 @@
 
 #include "tools/tinyc-run/data/Convert.h"
 #include "tools/tinyc-run/data/Stream.h"
-#include "tools/tinyc-run/images/Resize.h"
+#include "tools/tinyc-run/support/Checksum.h"
 #include "tools/tinyc-run/support/Error.h"
 
 #include <algorithm>
@@ -10,35 +10,19 @@
 
 namespace tinyc::run {
 
-static void readImage(const ImageFolder &folder, int64_t row, const Input &input, Resize resize,
-                      Random *augmentation, char *destination) {
-  ImageShape shape = *imageShapeOf(input);
-  std::vector<uint8_t> pixels = fitImage(folder.decode(row), shape, resize, augmentation);
-  if (input.type == Scalar::U8) {
-    std::ranges::copy(pixels, destination);
-    return;
-  }
-  for (uint8_t value : pixels) {
-    if (!storeNumber(int64_t{value}, input.type, destination))
-      fail(folder.pathOf(row), ": the pixel value ", value, " does not convert to ",
-           nameOf(input.type), ", the type of input ", quote(input.name));
-    destination += sizeOf(input.type);
-  }
-}
-
-static void readRow(const Column &column, int64_t row, Resize resize,
-                    std::optional<Random> augmentation, char *destination) {
+static void readRow(const Column &column, int64_t row, std::optional<Random> augmentation,
+                    char *destination) {
   auto part = column.parts.begin();
   for (; row >= rowsOf(*part); ++part)
     row -= rowsOf(*part);
   if (const auto *array = std::get_if<Array>(&*part))
     convertRows(*array, row, 1, column.input, destination);
   else
-    readImage(*std::get<Images>(*part), row, column.input, resize,
-              augmentation ? &*augmentation : nullptr, destination);
+    std::get<Images>(*part)->read(row, column.input, augmentation ? &*augmentation : nullptr,
+                                  destination);
 }
 
-Feed::Feed(Dataset dataset, const Session &session, Resize resize)
+Feed::Feed(Dataset dataset, const Session &session)
     : contents(std::move(dataset)), description(tinyc_rows(contents.rows, nullptr)) {
   if (std::ranges::none_of(contents.columns, &Column::isStreamed)) {
     for (Column &column : contents.columns) {
@@ -59,11 +43,11 @@ Feed::Feed(Dataset dataset, const Session &session, Resize resize)
                     .ranks = session.progress().ranks};
   for (const Column &column : contents.columns)
     plan.rowBytes.push_back(column.parts.empty() ? 0 : column.input.rowBytes());
-  stream = std::make_unique<Stream>(plan, [this, resize](size_t input, int64_t row,
-                                                         std::optional<Random> augmentation,
-                                                         char *destination) {
-    readRow(contents.columns[input], row, resize, augmentation, destination);
-  });
+  stream =
+      std::make_unique<Stream>(plan, [this](size_t input, int64_t row,
+                                            std::optional<Random> augmentation, char *destination) {
+        readRow(contents.columns[input], row, augmentation, destination);
+      });
 
   description.user = this;
   description.pull = [](void *user, const tinyc_request *request, const void **inputs) {
@@ -96,6 +80,20 @@ std::string Feed::findNotFinite() const {
     }
   }
   return "";
+}
+
+uint32_t Feed::fingerprint() const {
+  uint32_t hash = 0;
+  for (const Bytes &rows : joined)
+    hash = extendChecksum(hash, rows.view());
+  if (stream)
+    for (const Column &column : contents.columns)
+      for (const Part &part : column.parts) {
+        const auto *array = std::get_if<Array>(&part);
+        hash = array ? extendChecksum(hash, array->bytes.view())
+                     : std::get<Images>(part)->fingerprint(hash);
+      }
+  return hash;
 }
 
 void Feed::explain(const SessionError &error) const {

@@ -2,7 +2,6 @@
 
 #include "tinyc/Session.h"
 #include "tools/tinyc-run/data/Dataset.h"
-#include "tools/tinyc-run/data/Sources.h"
 
 namespace tinyc::run {
 
@@ -13,7 +12,7 @@ class Stream;
 class Feed {
 public:
   /// Uses the session's seed, so a checkpoint must be resumed first.
-  Feed(Dataset dataset, const Session &session, Resize resize);
+  Feed(Dataset dataset, const Session &session);
   Feed(const Feed &) = delete;
   Feed &operator=(const Feed &) = delete;
   ~Feed();
@@ -34,10 +33,12 @@ public:
     }
   }
 
-private:
   /// Where the rows hold a NaN or an infinity, in words; or empty.
   std::string findNotFinite() const;
+  /// A hash of the rows and their order, whatever the files are named.
+  uint32_t fingerprint() const;
 
+private:
   Dataset contents;
   std::vector<Bytes> joined;
   std::vector<const void *> pointers;

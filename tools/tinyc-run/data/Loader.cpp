@@ -3,21 +3,19 @@
 #include "tools/tinyc-run/data/Convert.h"
 #include "tools/tinyc-run/data/Formats.h"
 #include "tools/tinyc-run/data/Inflate.h"
+#include "tools/tinyc-run/images/ImageInputs.h"
 #include "tools/tinyc-run/images/Resize.h"
 #include "tools/tinyc-run/support/Error.h"
 #include "tools/tinyc-run/tables/Table.h"
 #include "tools/tinyc-run/tables/TableColumns.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 namespace fs = std::filesystem;
 
 namespace tinyc::run {
 namespace {
-
-enum class Format : uint8_t { Idx, Npy, Npz, Safetensors, Cifar, Table, Text, Folder };
 
 /// Without a `.gz` after it.
 std::string extensionOf(const std::string &path) {
@@ -39,23 +37,15 @@ Format recognise(const std::string &path, const Bytes &contents) {
   if (isIdx(contents))
     return Format::Idx;
   if (hasImageSignature(contents.view()))
-    fail(path, ": is a single image; give a folder of them");
+    return Format::Images;
   if (extension == ".csv" || extension == ".tsv" || looksLikeTable(path, contents))
     return Format::Table;
   fail(path, ": byte 0: the format is unknown: the file starts like no IDX, .npy, .npz or "
              "safetensors file and no table of numbers; for raw bytes use --text");
 }
 
-/// One source, opened, and what it gives.
-struct Opened : Binding {
-  Format format = Format::Folder;
-  Bytes contents;
-  /// By the index of their input.
-  std::map<size_t, Part> parts;
-};
-
 Opened openSource(const Source &source, std::span<const Input> inputs) {
-  Opened opened{bindSource(source, inputs), Format::Folder, {}, {}};
+  Opened opened{bindSource(source, inputs), Format::Images, {}, {}};
   std::error_code ignored;
   if (!source.isText && fs::is_directory(opened.path, ignored))
     return opened;
@@ -68,18 +58,10 @@ Opened openSource(const Source &source, std::span<const Input> inputs) {
   return opened;
 }
 
-std::vector<std::string> namesOf(std::span<const Input> inputs) {
-  std::vector<std::string> names;
-  for (const Input &input : inputs)
-    names.push_back(input.name);
-  return names;
-}
-
 /// Decides which inputs each kind of source fills.
-class Distributor {
+class Distributor : Recipients {
 public:
-  Distributor(std::span<const Input> inputs, std::string_view option)
-      : inputs(inputs), option(option) {}
+  explicit Distributor(const Recipients &recipients) : Recipients(recipients) {}
 
   void takeArray(Opened &source, const Array &array) const {
     source.parts.emplace(soleInput(source), array);
@@ -109,12 +91,12 @@ public:
       held.push_back(name);
     fail(source.path, ": no tensor is named ",
          source.input ? quote(inputs[*source.input].name)
-                      : "after an input (" + quoteAll(namesOf(inputs)) + ")",
+                      : "after an input (" + quoteAll(names()) + ")",
          "; the file holds ", quoteAll(held));
   }
 
   void takeCifar(Opened &source) const {
-    auto [image, label] = imageAndLabel(source, [](const Input &input) {
+    auto [image, label] = imageAndLabel(source, *this, [](const Input &input) {
       return input.elements() == CifarBatch::pixelBytes || imageShapeOf(input);
     });
     CifarBatch batch =
@@ -124,83 +106,7 @@ public:
     if (label)
       source.parts.emplace(*label, batch.labels);
   }
-
-  void takeFolder(Opened &source, const std::vector<std::string> &classes) const {
-    auto [image, label] =
-        imageAndLabel(source, [](const Input &input) { return imageShapeOf(input).has_value(); });
-    // Where no label is read, the sub-folders may have any names.
-    auto folder = std::make_shared<const ImageFolder>(source.path,
-                                                      label ? classes : listClasses(source.path));
-    if (image)
-      source.parts.emplace(*image, folder);
-    if (label && folder->hasLabels())
-      source.parts.emplace(*label, folder->labels());
-  }
-
-private:
-  template <typename Predicate>
-  std::vector<size_t> neededInputs(Predicate fits) const {
-    std::vector<size_t> found;
-    for (size_t i = 0; i < inputs.size(); ++i)
-      if (inputs[i].needed && fits(inputs[i]))
-        found.push_back(i);
-    return found;
-  }
-
-  [[noreturn]] void failUnnamed(const Opened &source) const {
-    fail(source.path, ": say which input this is for, as in ", option, " NAME=", source.path,
-         "; the inputs are ", quoteAll(namesOf(inputs)));
-  }
-
-  size_t soleInput(const Opened &source) const {
-    if (source.input)
-      return *source.input;
-    std::vector<size_t> needed = neededInputs([](const Input &) { return true; });
-    if (needed.size() != 1)
-      failUnnamed(source);
-    return needed.front();
-  }
-
-  std::pair<std::optional<size_t>, std::optional<size_t>>
-  imageAndLabel(const Opened &source, bool (*isImage)(const Input &)) const {
-    auto isScalar = [](const Input &input) { return input.elements() == 1; };
-    if (source.input && isScalar(inputs[*source.input]))
-      return {std::nullopt, source.input};
-    std::vector<size_t> images = neededInputs([&](const Input &input) {
-      return isImage(input) && (!source.input || &input == &inputs[*source.input]);
-    });
-    if (images.empty())
-      fail(source.path,
-           ": holds images, which need an input with rows of [C, H, W], [H, W, C] or "
-           "[H, W], C being 1 or 3; the inputs' rows are ",
-           join(inputs, ", ", [](const Input &input) {
-             return concat(quote(input.name), " ", formatShape(input.shape));
-           }));
-    if (source.input)
-      return {source.input, std::nullopt};
-
-    std::vector<size_t> labels = neededInputs(isScalar);
-    if (labels.size() > 1)
-      std::erase_if(labels, [&](size_t i) { return inputs[i].type == Scalar::F32; });
-    if (images.size() > 1 || labels.size() > 1)
-      failUnnamed(source);
-    return {images.front(), labels.empty() ? std::nullopt : std::optional(labels.front())};
-  }
-
-  std::span<const Input> inputs;
-  std::string_view option;
 };
-
-/// The classes of all the folders together.
-std::vector<std::string> listAllClasses(std::span<const Opened> sources) {
-  std::vector<std::string> classes;
-  for (const Opened &source : sources)
-    if (source.format == Format::Folder)
-      std::ranges::copy(listClasses(source.path), std::back_inserter(classes));
-  std::ranges::sort(classes);
-  classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
-  return classes;
-}
 
 Dataset assemble(std::span<const Opened> sources, std::span<const Input> inputs,
                  std::string_view option) {
@@ -236,43 +142,34 @@ Dataset assemble(std::span<const Opened> sources, std::span<const Input> inputs,
 
 } // namespace
 
-Binding bindSource(const Source &source, std::span<const Input> inputs) {
-  const std::string &argument = source.argument;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!argument.starts_with(inputs[i].name + "="))
-      continue;
-    std::string path = argument.substr(inputs[i].name.size() + 1);
-    if (path.empty())
-      failUsage(quote(argument), " names no file");
-    // Most shells expand a tilde only at the start of a word.
-    if (const char *home = std::getenv("HOME"); home && path.starts_with("~/"))
-      path.replace(0, 1, home);
-    return {i, path};
-  }
-  std::error_code ignored;
-  size_t equals = argument.find('=');
-  if (equals < argument.find('/') && !fs::exists(argument, ignored))
-    fail(argument, ": the model has no input ", quote(argument.substr(0, equals)),
-         "; its inputs are ", quoteAll(namesOf(inputs)));
-  return {std::nullopt, argument};
+Dataset Loader::load(const std::vector<Input> &inputs) {
+  return read(options.sources, inputs, "--data");
 }
 
-Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &inputs,
+TrainingData Loader::loadForTraining(const std::vector<Input> &trainingInputs,
+                                     const std::vector<Input> &evaluationInputs, int64_t /*seed*/) {
+  TrainingData data{load(trainingInputs), std::nullopt};
+  if (options.evaluates())
+    data.evaluation = read(options.evalSources, evaluationInputs, "--eval-data");
+  return data;
+}
+
+Dataset Loader::read(std::span<const Source> sources, const std::vector<Input> &inputs,
                      std::string_view option) {
-  for (const auto &[name, columns] : options.columns)
+  const Recipients recipients{inputs, option};
+  for (const auto &[name, columns] : options.tables.columns)
     if (std::ranges::find(inputs, name, &Input::name) == inputs.end())
       fail("--columns: the model has no input ", quote(name), "; its inputs are ",
-           quoteAll(namesOf(inputs)));
+           quoteAll(recipients.names()));
 
   std::vector<Opened> opened;
   for (const Source &source : sources)
     if (std::optional<size_t> input = bindSource(source, inputs).input;
         !input || inputs[*input].needed)
       opened.push_back(openSource(source, inputs));
-  if (settled.classes.empty())
-    settled.classes = listAllClasses(opened);
+  readImages(opened, recipients, options.images, settled.images);
 
-  Distributor distributor(inputs, option);
+  Distributor distributor(recipients);
   std::vector<bool> suppliedElsewhere(inputs.size());
   for (Opened &source : opened) {
     switch (source.format) {
@@ -294,9 +191,7 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
     case Format::Text:
       distributor.takeText(source);
       break;
-    case Format::Folder:
-      distributor.takeFolder(source, settled.classes);
-      break;
+    case Format::Images:
     case Format::Table: // Last: what its columns are for depends on the other sources.
       break;
     }
@@ -307,13 +202,13 @@ Dataset Loader::load(std::span<const Source> sources, const std::vector<Input> &
   }
   for (Opened &source : opened)
     if (source.format == Format::Table)
-      for (auto &[input, array] :
-           readTable(source.path, source.contents,
-                     {inputs, source.input, suppliedElsewhere, options, settled.columns}))
+      for (auto &[input, array] : readTable(
+               source.path, source.contents,
+               {inputs, source.input, suppliedElsewhere, options.tables, settled.tables.columns}))
         source.parts.emplace(input, std::move(array));
 
   Dataset dataset = assemble(opened, inputs, option);
-  dataset.classes = settled.classes;
+  dataset.classes = settled.images.classes;
   return dataset;
 }
 

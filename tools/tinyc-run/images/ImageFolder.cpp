@@ -1,5 +1,8 @@
 #include "tools/tinyc-run/images/ImageFolder.h"
 
+#include "tools/tinyc-run/data/Convert.h"
+#include "tools/tinyc-run/images/Resize.h"
+#include "tools/tinyc-run/support/Checksum.h"
 #include "tools/tinyc-run/support/Error.h"
 
 #include <algorithm>
@@ -88,8 +91,8 @@ std::vector<std::string> listClasses(const std::string &root) {
   return classes;
 }
 
-ImageFolder::ImageFolder(std::string root, const std::vector<std::string> &classes)
-    : folder(std::move(root)) {
+ImageFolder::ImageFolder(std::string root, const std::vector<std::string> &classes, Resize resize)
+    : folder(std::move(root)), resize(resize) {
   Scanner scanner{folder, {}};
   std::vector<std::string> present = listClasses(folder), empty;
   std::vector<std::string> loose = scanner.images("", /*nested=*/false);
@@ -134,6 +137,30 @@ Array ImageFolder::labels() const {
     std::ranges::transform(entries, reinterpret_cast<int32_t *>(destination), &Entry::label);
   });
   return Array::dense(folder, Scalar::I32, {rows()}, bytes);
+}
+
+uint32_t ImageFolder::fingerprint(uint32_t checksum) const {
+  constexpr int64_t mostFilesRead = 1000;
+  checksum = extendChecksum(checksum, names);
+  for (int64_t row = 0; row < rows(); row += 1 + rows() / mostFilesRead)
+    checksum = extendChecksum(checksum, readFile(pathOf(row)).view());
+  return checksum;
+}
+
+void ImageFolder::read(int64_t row, const Input &input, Random *augmentation,
+                       char *destination) const {
+  ImageShape shape = *imageShapeOf(input);
+  std::vector<uint8_t> pixels = fitImage(decode(row), shape, resize, augmentation);
+  if (input.type == Scalar::U8) {
+    std::ranges::copy(pixels, destination);
+    return;
+  }
+  for (uint8_t value : pixels) {
+    if (!storeNumber(int64_t{value}, input.type, destination))
+      fail(pathOf(row), ": the pixel value ", value, " does not convert to ",
+           run::nameOf(input.type), ", the type of input ", quote(input.name));
+    destination += sizeOf(input.type);
+  }
 }
 
 Image ImageFolder::decode(int64_t row) const {

@@ -2,6 +2,8 @@
 
 #include "tools/tinyc-run/data/Array.h"
 #include "tools/tinyc-run/images/Image.h"
+#include "tools/tinyc-run/images/ImageOptions.h"
+#include "tools/tinyc-run/support/Random.h"
 
 namespace tinyc::run {
 
@@ -13,7 +15,7 @@ std::vector<std::string> listClasses(const std::string &root);
 class ImageFolder {
 public:
   /// A class's number is its place in `classes`, which is sorted.
-  ImageFolder(std::string root, const std::vector<std::string> &classes);
+  ImageFolder(std::string root, const std::vector<std::string> &classes, Resize resize);
 
   const std::string &root() const { return folder; }
   int64_t rows() const { return std::ssize(entries); }
@@ -23,8 +25,10 @@ public:
 
   bool hasLabels() const { return labelled; }
   Array labels() const;
-  /// May be called on any thread.
-  Image decode(int64_t row) const;
+  /// Extends a checksum by the files' names, and by the contents of a sample of them.
+  uint32_t fingerprint(uint32_t checksum) const;
+  /// Writes one row of an input, on any thread. `augmentation` is null outside training.
+  void read(int64_t row, const Input &input, Random *augmentation, char *destination) const;
 
 private:
   struct Entry {
@@ -34,9 +38,11 @@ private:
     int32_t label;
   };
 
+  Image decode(int64_t row) const;
   void add(const std::vector<std::string> &files, int32_t label);
 
   std::string folder;
+  Resize resize;
   bool labelled = false;
   /// Each ends in a NUL. One string, because there can be millions.
   std::string names;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tools/tinyc-run/data/Array.h"
-#include "tools/tinyc-run/data/Sources.h"
 #include "tools/tinyc-run/images/Image.h"
+#include "tools/tinyc-run/images/ImageOptions.h"
 #include "tools/tinyc-run/support/Random.h"
 
 namespace tinyc::run {

@@ -15,6 +15,28 @@ Json parseJson(std::string_view text) {
   return Json::parse(text, isShallow, /*allow_exceptions=*/false);
 }
 
+Json namesToJson(const std::vector<std::string> &names) {
+  Json list = Json::array();
+  for (const std::string &name : names)
+    list.push_back(parseJson(toText(name)) == name
+                       ? Json(name)
+                       : Json(std::vector<uint8_t>(name.begin(), name.end())));
+  return list;
+}
+
+std::vector<std::string> namesFrom(const Json &list) {
+  std::vector<std::string> names;
+  for (const Json &name : list) {
+    if (name.is_string()) {
+      names.push_back(name);
+      continue;
+    }
+    auto bytes = name.get<std::vector<uint8_t>>();
+    names.emplace_back(bytes.begin(), bytes.end());
+  }
+  return names;
+}
+
 double rounded(double measurement) {
   std::array<char, 32> digits{};
   char *end =

@@ -13,6 +13,10 @@ std::string toText(const Json &value, int indent = -1);
 /// A discarded value, if the text is not JSON. What is nested very deeply is left out.
 Json parseJson(std::string_view text);
 
+/// A name that is not UTF-8 becomes a list of bytes, since a string would come back changed.
+Json namesToJson(const std::vector<std::string> &names);
+std::vector<std::string> namesFrom(const Json &list);
+
 /// A measurement, to the five digits that are worth printing.
 double rounded(double measurement);
 

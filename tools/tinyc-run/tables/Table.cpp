@@ -130,7 +130,7 @@ bool looksLikeTable(const std::string &origin, const Bytes &contents) {
   }
 }
 
-Table::Table(std::string origin, const Bytes &contents, const ReadOptions &options,
+Table::Table(std::string origin, const Bytes &contents, const TableOptions &options,
              const HeaderClues &clues)
     : path(std::move(origin)), text(decodeText(path, contents)), decimalMark(options.decimalMark) {
   delimiter = options.delimiter ? options.delimiter : detectDelimiter(path, text.view());

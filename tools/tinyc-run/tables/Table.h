@@ -1,9 +1,9 @@
 #pragma once
 
 #include "tools/tinyc-run/data/Array.h"
-#include "tools/tinyc-run/data/Sources.h"
 #include "tools/tinyc-run/tables/CsvReader.h"
 #include "tools/tinyc-run/tables/Number.h"
+#include "tools/tinyc-run/tables/TableOptions.h"
 
 namespace tinyc::run {
 
@@ -21,7 +21,7 @@ struct HeaderClues {
 /// A CSV or TSV file, with its delimiter, its header and its first row of data found.
 class Table {
 public:
-  Table(std::string origin, const Bytes &contents, const ReadOptions &options,
+  Table(std::string origin, const Bytes &contents, const TableOptions &options,
         const HeaderClues &clues);
   Table(const Table &) = delete;
   Table &operator=(const Table &) = delete;

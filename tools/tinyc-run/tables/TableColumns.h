@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tools/tinyc-run/data/Array.h"
-#include "tools/tinyc-run/data/Sources.h"
+#include "tools/tinyc-run/tables/TableOptions.h"
 
 namespace tinyc::run {
 
@@ -13,7 +13,7 @@ struct TableRequest {
   std::optional<size_t> onlyInput;
   /// By input: whether another source has rows for it.
   const std::vector<bool> &suppliedElsewhere;
-  const ReadOptions &options;
+  const TableOptions &options;
   /// By input: the columns that it took from an earlier table, and so takes from this one. Those
   /// that it takes now are put here.
   std::map<std::string, std::vector<std::string>> &settledColumns;
