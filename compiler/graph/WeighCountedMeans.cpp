@@ -138,7 +138,20 @@ private:
       counts.emplace_back(declareAccumulator(tensorType(count)), count);
       count = ReadOp::create(b, count.getType(), counts.back().first);
     }
-    return step.getDistributed() ? AllReduceOp::create(b, count, FlatSymbolRefAttr()) : count;
+    if (!step.getDistributed())
+      return count;
+    Value total = AllReduceOp::create(b, count, FlatSymbolRefAttr());
+    hoist(total);
+    return total;
+  }
+
+  /// Computes `value` first of all, when the ranks have just met, so that none waits in mid-step.
+  void hoist(Value value) {
+    const SetVector<Operation *> ancestors = ancestorsOf(value);
+    Block &body = *step.getBody();
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body))))
+      if (ancestors.contains(op))
+        op->moveBefore(&body.front());
   }
 
   /// The step's twin declares the same ones, in the same order.

@@ -67,6 +67,8 @@ struct Declarations {
   /// The recipe's globs.
   std::vector<std::string> freeze;
   Table<InputDeclaration> inputs;
+  /// By input, for those that hold labels.
+  llvm::StringMap<int64_t> classCounts;
   Table<StateDeclaration> state;
   /// The names that tied and shared tensors would have as their layers' own, each with its real
   /// one.

@@ -92,7 +92,7 @@ private:
                          trace.addResult(ResultRole::Output, output.name, output.value));
     }
     for (const InputDeclaration &input : declarations.inputs)
-      classCounts[input.name] = countClasses(trace.classifications, input.name);
+      declarations.classCounts[input.name] = countClasses(trace.classifications, input.name);
     trace.finish();
   }
 
@@ -122,7 +122,8 @@ private:
     addModel(builder);
     for (const InputDeclaration &input : declarations.inputs)
       tiny::SourceOp::create(builder, input.location, input.name,
-                             typeOf(input.rowShape, input.dtype), classCounts.lookup(input.name));
+                             typeOf(input.rowShape, input.dtype),
+                             declarations.classCounts.lookup(input.name));
     llvm::StringMap<llvm::SmallVector<StringRef>> aliases;
     for (const auto &[alias, name] : declarations.aliases)
       if (!declarations.state.find(alias))
@@ -151,7 +152,6 @@ private:
   const Model &model;
   Declarations declarations;
   std::vector<std::string> metricNames;
-  llvm::StringMap<int64_t> classCounts;
 };
 
 } // namespace

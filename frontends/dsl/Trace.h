@@ -88,6 +88,9 @@ public:
   /// Whether the model's function has asked for a size, and for one that is a multiple of the
   /// batch.
   bool sizesWereRead = false, mayKnowBatchSize = false;
+  /// The flips and crops so far, by kind, of pictures and of masks; and the numbers that they drew.
+  llvm::StringMap<std::array<int64_t, 2>> changeCounts;
+  llvm::StringMap<Tensor> sharedDraws;
   /// Valid until `finish`.
   std::vector<Classification> classifications;
 

@@ -130,10 +130,12 @@ std::vector<Tensor> mix(Operand images, Operand probabilities, CutmixOptions opt
 void addAugmentations(OpTable &table) {
   auto chance = defaulted("p", 0.5);
   table.add("dropout", dropout, chance).isAugmentation = true;
-  table.add("random_flip", random_flip, required<int64_t>("dim"), chance).isAugmentation = true;
+  auto draws = defaulted("draws", std::string());
+  table.add("random_flip", random_flip, required<int64_t>("dim"), chance, draws).isAugmentation =
+      true;
   table
       .add("random_crop", random_crop, required<int64_t>("padding"),
-           defaulted("mode", PadMode::Constant))
+           defaulted("mode", PadMode::Constant), draws)
       .isAugmentation = true;
 
   Op &mixer = table.add<2>("cutmix", mix,

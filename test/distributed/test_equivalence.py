@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from support import counted_means
 from support.mpi import on_ranks
 from support.programs import run
 from support.rank_models import rows
@@ -85,3 +86,14 @@ def test_evaluation_counts_every_row_once(runner, library_for, data_file, count)
     expected, actual = json.loads(alone.stdout), json.loads(several.stdout)
     assert actual["loss"] == pytest.approx(expected["loss"], rel=1e-14)
     assert actual["metrics"] == pytest.approx(expected["metrics"], rel=1e-14)
+
+
+@pytest.mark.parametrize(("ranks", "batch"), [(2, 6), (3, 2), (2, 1)])
+def test_ranks_count_their_targets_together(
+    train, compile_model, data_file, assert_alike, ranks, batch
+):
+    data = data_file(**counted_means.rows())
+    options = ["--data", data, "--eval-data", data]
+    sizes = {"batch": batch, "accumulate": 12 // ranks // batch, "eval_batch": 4}
+    several = train(ranks, compile_model(counted_means.MODEL, **sizes), *options)
+    assert_alike(several, train(1, compile_model(counted_means.MODEL), *options))

@@ -111,6 +111,49 @@ TEST(ShortBatch, IsRefusedOnlyWhereTheBatchSizeBecameANumber) {
   EXPECT_THAT(model.predict("y", {{"x", counting(2)}}), ElementsAre(0.5, 1));
 }
 
+TEST(ShortBatch, IsRefusedWhereTheFunctionTakesNoOtherBatchSize) {
+  auto graph = [] {
+    Tensor x = input("x", {2});
+    Tensor flat = reshape(x, {8});
+    return Results{.loss = sum(flat) / x.size(0)};
+  };
+  CompiledModel model = compile({.graph = graph, .batch = 4});
+  EXPECT_EQ(model.evaluate({{"x", counting(8)}}).loss, 9);
+  EXPECT_THAT([&] { model.evaluate({{"x", counting(10)}}); },
+              ThrowsMessage<SessionError>(HasSubstr("may use the batch size as a number")));
+}
+
+TEST(Classes, AreFoundBehindEachFormOfOutput) {
+  auto graph = [] {
+    Tensor x = input("x", {4}), kind = input("kind", {}, DType::I64), flag = input("flag", {1});
+    Tensor scores = linear("scores", x, {.out_features = 3});
+    Tensor logit = linear("logit", x, {.out_features = 1});
+    return Results{.loss = nll_loss(log_softmax(scores), kind) + bce_with_logits(logit, flag),
+                   .outputs = {{"scores", scores},
+                               {"chances", softmax(scores)},
+                               {"best", argmax(scores, 1)},
+                               {"logit", logit},
+                               {"chance", sigmoid(logit)},
+                               {"is_set", logit > 0},
+                               {"other", x * 2}}};
+  };
+  CompiledModel model = compile({.graph = graph, .batch = 3});
+  const tinyc_info &info = model.session().info();
+  std::vector<std::array<int64_t, 4>> found;
+  for (const tinyc_tensor *output : std::span(info.outputs, info.output_count))
+    found.push_back({output->prediction, output->classes, output->class_axis, output->label_input});
+  EXPECT_THAT(found, ElementsAre(ElementsAre(TINYC_LOGITS, 3, 1, 1),
+                                 ElementsAre(TINYC_PROBABILITIES, 3, 1, 1),
+                                 ElementsAre(TINYC_CLASS_NUMBER, 3, -1, 1),
+                                 ElementsAre(TINYC_BINARY_LOGIT, 2, -1, 2),
+                                 ElementsAre(TINYC_BINARY_PROBABILITY, 2, -1, 2),
+                                 ElementsAre(TINYC_CLASS_NUMBER, 2, -1, 2),
+                                 ElementsAre(TINYC_NO_CLASSES, 0, -1, -1)));
+  EXPECT_THAT(
+      (std::array{info.inputs[0]->classes, info.inputs[1]->classes, info.inputs[2]->classes}),
+      ElementsAre(0, 3, 2));
+}
+
 TEST(ShortBatch, ShrinksADeclaredAxis) {
   auto graph = [] {
     Tensor x = input("x", {});

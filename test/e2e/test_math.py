@@ -30,7 +30,9 @@ MODEL = {
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_agrees_with_float64(compile_model, tinyc_run, data_file, tmp_path, name, flags):
     library, outputs = compile_model(MODEL, *flags), tmp_path / "outputs.safetensors"
-    tinyc_run("predict", library, "--data", data_file(x=INPUTS[None]), "--out", outputs)
+    tinyc_run(
+        "predict", library, "--data", data_file(x=INPUTS[None]), "--out", outputs, "--allow-nan"
+    )
     [got] = load_file(outputs)[name]
     wanted = FUNCTIONS[name](torch.from_numpy(INPUTS).double()).float().numpy()
     allowed = ABSOLUTE_ERROR.get(name, 100 * SMALLEST_NORMAL)  # subnormals may become 0
@@ -64,7 +66,7 @@ def evaluate(compile_model, tinyc_run, data_file, tmp_path, monkeypatch, flags):
         data = data_file(**{name: array[None] for name, array in inputs.items()})
         out = tmp_path / "outputs.safetensors"
         library = compile_model(model, *flags)
-        tinyc_run("predict", library, "--data", data, "--out", out, env=fake_cuda())
+        tinyc_run("predict", library, "--data", data, "--out", out, "--allow-nan", env=fake_cuda())
         return {op: values for op, [values] in load_file(out).items()}
 
     return results_of

@@ -27,10 +27,47 @@ Tensor readImages(const Call &call, const Operand &x) {
   return images;
 }
 
+/// Whether `x` follows from nothing but inputs that hold classes, as a picture's mask does.
+bool isMask(const Call &call, Tensor x) {
+  llvm::SetVector<mlir::Operation *> ancestors;
+  ancestors.insert(call.value(x).getDefiningOp());
+  bool hasInput = false;
+  for (size_t next = 0; next < ancestors.size(); ++next) {
+    if (auto input = llvm::dyn_cast<tiny::InputOp>(ancestors[next])) {
+      const mlir::Type element = tiny::elementOf(input);
+      hasInput = true;
+      if ((element.isF32() || element.isInteger(8)) &&
+          call.trace.declarations.classCounts.lookup(input.getInputName()) == 0)
+        return false;
+    }
+    for (Value operand : ancestors[next]->getOperands())
+      if (mlir::Operation *producer = operand.getDefiningOp())
+        ancestors.insert(producer);
+  }
+  return hasInput;
+}
+
+/// The random numbers of one `kind` of change to `x`, one for each row. Changes that name the same
+/// `draws` get the same ones. Without a name, a mask's n-th change goes with a picture's n-th.
+Tensor drawFor(const Call &call, Tensor x, const std::string &kind, const std::string &draws,
+               llvm::function_ref<Tensor(const Shape &)> draw) {
+  Trace &trace = call.trace;
+  const std::string key = draws.empty()
+                              ? compose(kind, '#', trace.changeCounts[kind][isMask(call, x)]++)
+                              : compose(kind, ':', draws);
+  Tensor &numbers = trace.sharedDraws[key];
+  if (!numbers.defined() || numbers.size(0) != x.size(0))
+    numbers = draw({x.size(0)});
+  return reshape(numbers, perRow(x));
+}
+
 /// Shifts each row along `axis`, by up to `padding` either way. No padded copy is made.
-Tensor shiftRandomly(const Call &call, Tensor x, int64_t axis, int64_t padding, PadMode mode) {
+Tensor shiftRandomly(const Call &call, Tensor x, int64_t axis, int64_t padding, PadMode mode,
+                     const std::string &draws) {
   int64_t size = x.size(axis), last = size - 1;
-  Tensor shift = integersPerRow(call, perRow(x), 2 * padding + 1) - padding;
+  Tensor shift = drawFor(
+      call, x, compose("crop ", x.dim() - axis, " by ", padding), draws,
+      [&](const Shape &rows) { return integersPerRow(call, rows, 2 * padding + 1) - padding; });
   Tensor source = placesAlong(x, axis) + shift;
   if (mode == PadMode::Reflect)
     return gatherAlong(call, x, axis, last - abs(last - abs(source)), size);
@@ -57,7 +94,7 @@ Tensor dropout(Operand x, double p) {
   return call.result(where(isKept, input * (p < 1 ? 1 / (1 - p) : 0), 0));
 }
 
-Tensor random_flip(Operand x, int64_t dim, double p) {
+Tensor random_flip(Operand x, int64_t dim, double p, const std::string &draws) {
   Call call("random_flip", x);
   call.requireProbability("p", p);
   Tensor input = call.tensor(x);
@@ -65,11 +102,12 @@ Tensor random_flip(Operand x, int64_t dim, double p) {
   call.require(axis > 0, "'dim' must be an axis within a row, and not the first of shape ", input);
   if (!training())
     return call.result(input);
-  Tensor isFlipped = uniformPerRow(call, perRow(input)) < p;
+  Tensor isFlipped = drawFor(call, input, "flip", draws,
+                             [&](const Shape &rows) { return uniformPerRow(call, rows); }) < p;
   return call.result(where(isFlipped, flip(input, axis), input));
 }
 
-Tensor random_crop(Operand x, int64_t padding, PadMode mode) {
+Tensor random_crop(Operand x, int64_t padding, PadMode mode, const std::string &draws) {
   Call call("random_crop", x);
   call.requireWithin("padding", padding, 0);
   Tensor images = readImages(call, x);
@@ -77,7 +115,7 @@ Tensor random_crop(Operand x, int64_t padding, PadMode mode) {
                "cannot reflect ", padding, " elements along the last two axes of ", images);
   if (training() && padding > 0)
     for (int64_t axis : {images.dim() - 2, images.dim() - 1})
-      images = shiftRandomly(call, images, axis, padding, mode);
+      images = shiftRandomly(call, images, axis, padding, mode, draws);
   return call.result(images);
 }
 

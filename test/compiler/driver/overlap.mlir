@@ -9,6 +9,9 @@
 // CHECK-NOT: all_reduce
 
 // CHECK-LABEL: tiny.function distributed step
+// The ranks count their targets before the forward pass.
+// CHECK-NOT: kernel.dot
+// CHECK: kernel.wait_all_reduce
 // CHECK-NOT: all_reduce
 // CHECK: kernel.dot {{.*}}"grad(lin)"
 // CHECK-NOT: kernel.dot {{.*}}"grad(c1)"

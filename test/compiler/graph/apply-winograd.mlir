@@ -23,9 +23,13 @@ tiny.state parameter @w : !filters
 // CHECK: %[[PRODUCT:.*]] = tiny.contract %[[BX]], %[[GW]] {{.*}}flops = 2496135168
 // CHECK: tiny.transform %[[PRODUCT]]
 // CHECK: %[[Y:.*]] = tiny.slice %{{.*}} axis 3 start 0 step 1 {{.*}} -> tensor<64x64x23x23xf32>
-// CHECK: tiny.result output "y" %[[Y]]
+// Blank windows give zero, and still pass their gradient on.
+// CHECK: %[[EXACT:.*]] = tiny.select %{{.*}}, %[[Y]],
+// CHECK: %[[RESULT:.*]] = tiny.straight_through %[[EXACT]], %[[Y]]
+// CHECK: tiny.result output "y" %[[RESULT]]
 tiny.function step batch 64 {
-  %x = tiny.input "x" : !image
+  %raw = tiny.input "x" : !image
+  %x = tiny.unary tanh %raw : !image
   %w = tiny.read @w : !filters
   %y = tiny.contract %x, %w loops [64, 64, 23, 23, 64, 3, 3] maps [#padded, #filter, #result]
       : (!image, !filters) -> !image
@@ -36,11 +40,23 @@ tiny.function step batch 64 {
 // CHECK-LABEL: tiny.function evaluate
 // CHECK-NOT: tiny.transform
 tiny.function evaluate batch 64 {
-  %x = tiny.input "x" : !image
+  %raw = tiny.input "x" : !image
+  %x = tiny.unary tanh %raw : !image
   %w = tiny.read @w : !filters
   %y = tiny.contract %x, %w loops [64, 64, 12, 12, 64, 3, 3] maps [#strided, #filter, #result]
       : (!image, !filters) -> tensor<64x64x12x12xf32>
   %s = tiny.constant dense<1.0> : tensor<1x1x3x3xf32>
   %z = tiny.contract %s, %s loops [1, 1, 3, 3, 1, 3, 3] maps [#padded, #filter, #result]
       : (tensor<1x1x3x3xf32>, tensor<1x1x3x3xf32>) -> tensor<1x1x3x3xf32>
+}
+
+// An input of floats may hold a fill value, which a ReLU does not limit.
+// CHECK-LABEL: tiny.function predict
+// CHECK-NOT: tiny.transform
+tiny.function predict batch 64 {
+  %raw = tiny.input "x" : !image
+  %x = tiny.unary relu %raw : !image
+  %w = tiny.read @w : !filters
+  %y = tiny.contract %x, %w loops [64, 64, 23, 23, 64, 3, 3] maps [#padded, #filter, #result]
+      : (!image, !filters) -> !image
 }

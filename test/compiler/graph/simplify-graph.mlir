@@ -18,13 +18,15 @@ tiny.function predict batch 1 {
   tiny.result output "y" %y : !x
 }
 
-// The variance is that of the centred values, never E[x²] − E[x]².
+// The variance is that of the centred values, never E[x²] − E[x]². Their mean corrects the first.
 // CHECK-LABEL: batch 2 {
 // CHECK: %[[X:.*]] = tiny.read
 // CHECK: %[[CENTRED:.*]] = tiny.binary sub %[[X]]
+// CHECK: tiny.reduce sum %[[CENTRED]]
 // CHECK: tiny.binary mul %[[CENTRED]], %[[CENTRED]]
 // CHECK: tiny.unary rsqrt
-// CHECK: %[[Y:.*]] = tiny.binary mul %[[CENTRED]]
+// CHECK: %[[CORRECTED:.*]] = tiny.binary sub %[[X]]
+// CHECK: %[[Y:.*]] = tiny.binary mul %[[CORRECTED]]
 // CHECK: tiny.result output "y" %[[Y]]
 tiny.function predict batch 2 {
   %x = tiny.read @x : !x

@@ -6,7 +6,10 @@ TANH = node("tanh")
 
 
 def convolutions():
-    """Two smooth layers each, so that all three passes are held to the tight tolerance."""
+    """Two smooth layers each, so that all three passes are held to the tight tolerance.
+
+    Winograd's method needs a bounded operand.
+    """
     for name, shape, channels, attributes in [
         ("3x3_whole_tiles", [16, 32, 10, 10], 32, {"kernel": 3}),
         ("3x3_padded", [32, 64, 8, 8], 64, {"kernel": 3, "padding": 1}),
@@ -27,7 +30,7 @@ def convolutions():
         ("3d", [16, 32, 5, 6, 5], 32, {"kernel": 3, "rank": 3, "padding": 1}),
     ]:
         first, second = (conv(layer, channels, **attributes) for layer in ("c1", "c2"))
-        layers = [first, TANH, second, FLATTEN, linear("out", 10)]
+        layers = [TANH, first, TANH, second, FLATTEN, linear("out", 10)]
         yield weighted_mean(f"conv_{name}", shape, [shape[0], 10], *layers)
 
 
@@ -46,7 +49,7 @@ def networks():
     # The second layer's weight has two gradients, and its update must wait for both.
     twice = [conv("a", 32, 3), TANH, conv("b", 32, 3), TANH, conv(None, 32, 3, share="b")]
     yield net_case("shared_filters", [32, 4, 12, 12], *twice, *head)
-    branches = [conv("stem", 32, 3), node("silu", "trunk"), conv("left", 32, 3, padding=1)]
+    branches = [TANH, conv("stem", 32, 3), node("silu", "trunk"), conv("left", 32, 3, padding=1)]
     branches += [conv("right", 40, 5, padding=2, **{"in": "trunk"})]
     branches += [node("cat", None, ["left", "right", "trunk"], dim=1), conv("join", 32, 3)]
     yield net_case("branches", [16, 3, 11, 14], *branches, *head)

@@ -134,3 +134,13 @@ def test_each_switch_changes_the_code(tinyc, tmp_path):
     assert code("--target cpu --arch native --precision f32 -O3") == default
     for switch in ("-O0", "--no-winograd", "--keep-grads", "--arch x86-64"):
         assert code(switch) != default, switch
+
+
+def test_a_small_layer_compiles_without_a_word(tinyc, tmp_path):
+    layer = {"op": "linear", "name": "y", "out_features": 1}
+    recipe = {"loss": "y", "optimizer": {"type": "sgd", "lr": 0.1}, "steps": 1}
+    source = tmp_path / "model.json"
+    source.write_text(
+        json.dumps({"inputs": {"x": {"shape": [3, 3]}}, "graph": [layer], "train": recipe})
+    )
+    assert tinyc(source, "-o", tmp_path / "model.so").stderr == ""

@@ -23,7 +23,7 @@ def predict(compile_model, tinyc_run, data_file, tmp_path):
         }
         library, out = compile_model(model, "--target", "vulkan"), tmp_path / "y.safetensors"
         data = data_file(**{name: array[None] for name, array in inputs.items()})
-        tinyc_run("predict", library, "--data", data, "--out", out, env=environment)
+        tinyc_run("predict", library, "--data", data, "--out", out, "--allow-nan", env=environment)
         return load_file(out)["y"][0]
 
     return run

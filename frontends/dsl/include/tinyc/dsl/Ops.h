@@ -221,9 +221,12 @@ Tensor accuracy(Operand scores, Operand target, AccuracyOptions options = {});
 //===-- Augmentation: the identity outside training ---------------------------------------===//
 
 Tensor dropout(Operand x, double p = 0.5);
-Tensor random_flip(Operand x, int64_t dim, double p = 0.5);
+/// Flips, or crops, that name the same `draws` treat each row alike. A mask that comes from an
+/// input of classes follows its picture without that.
+Tensor random_flip(Operand x, int64_t dim, double p = 0.5, const std::string &draws = "");
 /// Pads the last two axes, then cuts the original size at a uniform offset.
-Tensor random_crop(Operand x, int64_t padding, PadMode mode = PadMode::Constant);
+Tensor random_crop(Operand x, int64_t padding, PadMode mode = PadMode::Constant,
+                   const std::string &draws = "");
 struct CutmixOptions {
   int64_t size = 0;
   int64_t from_step = 0;
