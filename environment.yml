@@ -10,10 +10,15 @@ dependencies:
   - cmake >=3.25
   - ninja
   - cli11
+  - libgd
   - libiconv
   - libjpeg-turbo
   - libpng
+  - libtiff
+  - liblzma-devel
   - libvulkan-headers
+  - libwebp-base
+  - minizip
   - nlohmann_json
   - spirv-tools
   - zlib

@@ -37,7 +37,7 @@ tinyc_export(tinyc_shared tinyc)
 install(TARGETS tinyc-opt RUNTIME DESTINATION bin)
 install(DIRECTORY runtime/include/ frontends/dsl/include/ DESTINATION include)
 install(DIRECTORY samples DESTINATION share/tinyc PATTERN __pycache__ EXCLUDE)
-install(FILES README.md DESTINATION share/doc/tinyc)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/tinyc)
 install(DIRECTORY docs DESTINATION share/doc/tinyc)
 
 write_basic_package_version_file(tinycConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -198,4 +198,6 @@ constinit const tinyc_api tinyc_runtime_api = {
     .checkpoint = enter<saveCheckpoint>,
     .resume = enter<resume>,
     .profile = enter<profile>,
-    .list_devices = listDevices};
+    .list_devices = listDevices,
+    .load_files = enter<loadFiles>,
+    .save_trained = enter<saveTrained>};

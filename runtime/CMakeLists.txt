@@ -28,18 +28,24 @@ add_library(tinyc_runtime STATIC
   ranks/Ranks.cpp
   safetensors/Convert.cpp
   safetensors/Header.cpp
+  safetensors/Index.cpp
   safetensors/Json.cpp
   safetensors/Reader.cpp
   safetensors/Writer.cpp
   session/Agreement.cpp
   session/Data.cpp
+  session/Fit.cpp
   session/Inference.cpp
   session/Loading.cpp
+  session/Matching.cpp
   session/Realize.cpp
-  session/Report.cpp session/Saving.cpp
+  session/Report.cpp
+  session/Resuming.cpp
+  session/Saving.cpp
   session/Session.cpp
   session/State.cpp
   session/Step.cpp
+  session/WeightFile.cpp
   session/Whitening.cpp
   support/Eigen.cpp
   support/Error.cpp

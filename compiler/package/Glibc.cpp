@@ -21,10 +21,11 @@ constexpr Release libm[] = {
     {"2.27", "exp2f powf"}};
 
 constexpr Release libc[] = {
-    {"2.2.5", "__errno_location bcmp calloc close fchmod free fsync getpid madvise malloc memchr "
-              "memcmp memmove memset mmap munmap open qsort read rename sched_yield sigfillset "
-              "snprintf stpcpy strchr strcmp strcpy strcspn strerror_r strlen strncmp strrchr "
-              "strspn strstr syscall unlink vsnprintf write"},
+    {"2.2.5",
+     "__errno_location bcmp calloc close fchmod free fsync getpid madvise malloc memchr "
+     "memcmp memmove memset mmap munmap open qsort read rename sched_yield sigdelset "
+     "sigfillset snprintf stpcpy strchr strcmp strcpy strcspn strerror_r strlen strncmp strrchr "
+     "strspn strstr syscall unlink vsnprintf write"},
     {"2.3", "realpath"},
     {"2.3.4", "sched_getaffinity"},
     {"2.4", "__stack_chk_fail linkat"},

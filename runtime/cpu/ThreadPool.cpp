@@ -70,10 +70,13 @@ tinyc_status ThreadPool::start(int64_t count, void *const *kernelSpaces, char *s
       self.pool->work(self);
     return nullptr;
   };
-  // Workers inherit a full mask, which leaves the host's signals to the host's threads.
-  sigset_t all, hostMask;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &hostMask);
+  // Workers inherit a mask that leaves the host's signals to the host's threads. A fault in the
+  // host's rows is the worker's own, and if blocked it would end the process past any handler.
+  sigset_t blocked, hostMask;
+  sigfillset(&blocked);
+  sigdelset(&blocked, SIGBUS);
+  sigdelset(&blocked, SIGSEGV);
+  pthread_sigmask(SIG_SETMASK, &blocked, &hostMask);
   for (threadCount = 1; threadCount < count; ++threadCount)
     if (pthread_create(&threads[threadCount].handle, nullptr, serve, &threads[threadCount]) != 0)
       break;

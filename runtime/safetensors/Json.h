@@ -26,6 +26,7 @@ public:
 
   /// A null character, which a C string cannot hold, becomes U+FFFD. In a key it is a fault.
   const char *string() { return decode(/*isKey=*/false); }
+  bool isAtString() { return peek() == '"'; }
   /// A whole number that is not negative.
   int64_t count();
   /// Reads a `null`, if that is next.

@@ -9,6 +9,8 @@ namespace tinyc::runtime::weights {
 /// Other programs' files have no version.
 constexpr int64_t version = 1;
 constexpr char versionKey[] = "tinyc.weights";
+/// Present in a file that leaves the frozen tensors to a base file.
+constexpr char trainedOnlyKey[] = "tinyc.trained_only";
 
 } // namespace tinyc::runtime::weights
 
@@ -28,5 +30,7 @@ constexpr char seedKey[] = "tinyc.seed";
 constexpr char rateScaleKey[] = "tinyc.rate_scale_bits";
 /// A 0 or a 1 per whitened weight: whether it has been set.
 constexpr char whitenedKey[] = "tinyc.whitened";
+/// A 0 or a 1 per parameter and buffer: whether a base file has it. Absent if there is no base.
+constexpr char inBaseKey[] = "tinyc.in_base";
 
 } // namespace tinyc::runtime::checkpoint

@@ -1,239 +1,282 @@
-// Reading weights and checkpoints. Nothing changes until the whole file is known to fit.
+// Reading weights. Nothing changes until all the files are known to fit.
 
-#include "runtime/safetensors/Convert.h"
-#include "runtime/safetensors/Reader.h"
 #include "runtime/session/Checkpoint.h"
+#include "runtime/session/Fit.h"
+#include "runtime/session/Matching.h"
 #include "runtime/session/Session.h"
 #include "runtime/support/Element.h"
 
 #include <algorithm>
-#include <bit>
-#include <charconv>
-#include <float.h>
 
 namespace tinyc::runtime {
 namespace {
 
-bool endsWith(const char *text, const char *suffix) {
-  const size_t length = strlen(text), suffixLength = strlen(suffix);
-  return length >= suffixLength && strcmp(text + length - suffixLength, suffix) == 0;
-}
+/// How much of a file is used, or of a model is loaded. Batch counters are left out.
+struct Share {
+  enum class Fate : uint8_t { Loaded, Unfit, Unmatched };
 
-bool readNumber(const TensorReader &file, const char *key, int64_t &number) {
-  const char *text = file.findMetadata(key);
-  if (!text)
-    return false;
-  const auto [end, error] = std::from_chars(text, text + strlen(text), number);
-  return error == std::errc() && !*end;
-}
+  void add(const char *name, std::span<const int64_t> shape, Fate fate) {
+    if (isBatchCounter(name))
+      return;
+    double count = 1;
+    for (const int64_t size : shape)
+      count *= static_cast<double>(size);
+    ++tensors;
+    loadedTensors += fate == Fate::Loaded;
+    loadedValues += fate == Fate::Loaded ? count : 0;
+    unmatchedValues += fate == Fate::Unmatched ? count : 0;
+  }
 
-/// Matches a file's tensors to the model's state.
+  /// A network's many small tensors may match while none of its matrices do. A head that only has
+  /// another size counts as one tensor, however large it is.
+  bool isSmall() const {
+    return 2 * loadedTensors < tensors || 10 * loadedValues < unmatchedValues;
+  }
+
+  int64_t tensors = 0, loadedTensors = 0;
+  double loadedValues = 0, unmatchedValues = 0;
+};
+
+struct Input {
+  WeightFile file;
+  bool isTrainedOnly = false;
+  Share used;
+};
+
+/// Where a piece of state comes from.
+struct Source {
+  /// Null if no file has it. One that fits goes before one that does not.
+  const Offer *offer;
+  bool fits, isBase;
+};
+
 class Loader {
 public:
-  Loader(Session &session, const char *path) : session(session), path(path) {}
-
-  tinyc_status read() {
-    if (!path)
-      return session.error.fail(TINYC_ERROR_ARGUMENT, "the file's path is NULL");
-    TINYC_TRY(file.read(path, session.error));
-    TINYC_TRY(checkVersion(weights::versionKey, weights::version));
-    return checkVersion(checkpoint::versionKey, checkpoint::version);
+  Loader(Session &session, bool isPartial)
+      : session(session), error(session.error), isPartial(isPartial) {}
+  Loader(const Loader &) = delete;
+  Loader &operator=(const Loader &) = delete;
+  ~Loader() {
+    for (Input *input : inputs)
+      if (input)
+        destroy(input);
   }
 
-  /// Matches the weights and, for a checkpoint, all other state. Each misfit adds a line.
-  tinyc_status match(bool wholeState) {
-    if (!sources.resize(session.info.state_count))
-      return session.error.outOfMemory();
-    for (int64_t i = 0; i < sources.size(); ++i) {
-      const tinyc_tensor &tensor = *session.info.state[i];
-      if (isWeight(tensor) || (wholeState && tensor.role != TINYC_ACCUMULATOR))
-        sources[i] = findSource(tensor, wholeState);
-      matches += sources[i] != nullptr;
-    }
-    // Gradients come and go with --keep-grads. A checkpoint may serve as a file of weights.
-    const bool isCheckpoint = file.findMetadata(checkpoint::versionKey);
-    for (const StoredTensor &stored : file.tensors()) {
-      const bool spare =
-          wholeState ? endsWith(stored.name, "/grad") : isCheckpoint && strchr(stored.name, '/');
-      if (!stored.used && !spare)
-        misfit(stored.name, "is not in the model\n");
-    }
-    if (isCheckpoint && !file.isIntact())
-      return session.error.fail(
-          TINYC_ERROR_FILE, "%.700s: the checkpoint is damaged: its checksum does not match", path);
-    return misfits.isComplete() && converted.resize(convertedBytes) ? TINYC_OK
-                                                                    : session.error.outOfMemory();
+  tinyc_status load(std::span<const char *const> paths) {
+    if (!inputs.resize(std::ssize(paths)) || !sources.resize(session.info.state_count) ||
+        !session.isInBase.resize(session.info.state_count))
+      return error.outOfMemory();
+    for (int64_t i = 0; i < inputs.size(); ++i)
+      TINYC_TRY(read(paths[i], inputs[i]));
+    for (Input *input : inputs)
+      TINYC_TRY(match(*input));
+    surveyModel();
+    if (!misfits.isComplete() || !allPaths.isComplete() || !origins.isComplete())
+      return error.outOfMemory();
+    TINYC_TRY(isPartial ? checkEnoughFits() : checkAllFits());
+    TINYC_TRY(report());
+    return apply();
   }
 
-  /// Fails with the first few misfits.
-  tinyc_status refuse(const char *verdict) {
-    constexpr int64_t shown = 4;
-    Text list;
-    const char *line = misfits.data();
-    for (int64_t i = 0; i < std::min(misfitCount, shown); ++i) {
-      const int length = static_cast<int>(strcspn(line, "\n"));
-      list.print("%s %.*s", i ? ";" : ":", length, line);
-      line += length + 1;
-    }
-    if (misfitCount > shown)
-      list.print("; and %ld more", misfitCount - shown);
-    return session.error.fail(TINYC_ERROR_FILE, "%.400s: %s%s", path, verdict, list.data());
+private:
+  tinyc_status read(const char *path, Input *&input) {
+    input = create<Input>();
+    if (!input)
+      return error.outOfMemory();
+    TINYC_TRY(input->file.read(path, error));
+    input->isTrainedOnly = input->file.findMetadata(weights::trainedOnlyKey);
+    hasTrainedOnly |= input->isTrainedOnly;
+    allPaths.print("%s%s", allPaths.size() ? " + " : "", path);
+    return TINYC_OK;
   }
 
-  tinyc_status apply() {
-    for (int64_t i = 0; i < sources.size(); ++i) {
-      if (!sources[i])
+  tinyc_status match(Input &input) {
+    // The run that saved only its trained tensors may have loaded its base in part.
+    const bool isLenient = isPartial || (hasTrainedOnly && !input.isTrainedOnly);
+    Matcher matcher(session.program, input.file, error);
+    origins.print("%s from %s", origins.size() ? ", and" : "", input.file.path);
+    TINYC_TRY(isLenient ? matcher.matchNamesAndPrefixes(origins) : matcher.matchNames());
+
+    const Matcher::Want *previous = nullptr;
+    for (const Matcher::Want &want : matcher.wants) {
+      if (!want.offer)
         continue;
-      const tinyc_tensor &tensor = *session.info.state[i];
-      const char *values = file.values(*sources[i]);
-      if (const Converter convert = findConverter(sources[i]->dtype, tensor.dtype)) {
-        convert(values, converted.data(), tensor.bytes / elementBytes(tensor.dtype));
-        values = converted.data();
-      }
-      TINYC_TRY(writeState(session, i, values));
+      const tinyc_tensor &tensor = *session.info.state[want.state];
+      if (previous && previous->state == want.state)
+        TINYC_TRY(checkTie(input, *previous->offer, *want.offer, tensor));
+      previous = &want;
+
+      const bool isFit = fits(*want.offer, tensor);
+      if (isFit || !sources[want.state].fits)
+        sources[want.state] = {want.offer, isFit, !input.isTrainedOnly};
+      count(input, *want.offer, isFit ? Share::Fate::Loaded : Share::Fate::Unfit);
+      // A later file may replace what does not fit, but an earlier one cannot make up for it.
+      if (!isFit && sources[want.state].fits)
+        misfits.addUnfit(*want.offer, tensor);
+    }
+
+    for (const Offer &offer : input.file.offers) {
+      if (offer.stored->used || !offer.isOwnName() || isBatchCounter(offer.name))
+        continue;
+      count(input, offer, Share::Fate::Unmatched);
+      if (isPartial || !isLenient)
+        misfits.addExtra(offer.name);
     }
     return TINYC_OK;
   }
 
-  TensorReader file;
-  Text misfits;
-  int64_t misfitCount = 0, matches = 0;
+  static void count(Input &input, const Offer &offer, Share::Fate fate) {
+    input.used.add(offer.name, {offer.shape, offer.shape + offer.stored->rank}, fate);
+  }
 
-private:
-  tinyc_status checkVersion(const char *key, int64_t newestKnown) {
-    const char *stated = file.findMetadata(key);
-    if (int64_t version = 0; !stated || (readNumber(file, key, version) && version <= newestKnown))
+  tinyc_status checkTie(const Input &input, const Offer &one, const Offer &other,
+                        const tinyc_tensor &tensor) {
+    bool areEqual = fits(one, tensor) == fits(other, tensor);
+    if (areEqual && fits(one, tensor) && one.stored != other.stored) {
+      Buffer<char> first, second;
+      if (!first.resize(bytesToConvert(one, tensor)) ||
+          !second.resize(bytesToConvert(other, tensor)))
+        return error.outOfMemory();
+      areEqual =
+          memcmp(valuesOf(one, tensor, first), valuesOf(other, tensor, second), tensor.bytes) == 0;
+    }
+    if (areEqual)
       return TINYC_OK;
-    return session.error.fail(TINYC_ERROR_FILE,
-                              "%.700s: the file has format %.20s, and needs a newer tinyc", path,
-                              stated);
+    return error.fail(TINYC_ERROR_FILE,
+                      "%.400s: \"%.200s\" and \"%.200s\" differ, and the model has one tensor for "
+                      "both",
+                      input.file.path, one.name, other.name);
   }
 
-  const StoredTensor *findSource(const tinyc_tensor &tensor, bool wholeState) {
-    StoredTensor *stored = file.findTensor(tensor.name);
-    if (!stored) {
-      const bool optional = wholeState ? tensor.role == TINYC_GRADIENT
-                                       : endsWith(tensor.name, ".num_batches_tracked");
-      if (!optional)
-        misfit(tensor.name, "is missing\n");
-      return nullptr;
+  void surveyModel() {
+    for (int64_t i = 0; i < sources.size(); ++i) {
+      const tinyc_tensor &tensor = *session.info.state[i];
+      const Source &source = sources[i];
+      if (!isWeight(tensor))
+        continue;
+      Share::Fate fate = Share::Fate::Loaded;
+      if (source.fits) {
+        convertedBytes = std::max(convertedBytes, bytesToConvert(*source.offer, tensor));
+      } else if (source.offer) {
+        fate = Share::Fate::Unfit;
+        misfits.addUnfit(*source.offer, tensor);
+      } else if (!isBatchCounter(tensor.name)) {
+        fate = Share::Fate::Unmatched;
+        misfits.addMissing(tensor.name);
+      }
+      loaded.add(tensor.name, {tensor.shape, tensor.shape + tensor.rank}, fate);
     }
-    stored->used = true;
-    const int64_t *shape = file.shape(*stored);
-    if (!std::equal(shape, shape + stored->rank, tensor.shape, tensor.shape + tensor.rank)) {
-      misfit(tensor.name, "has the shape ");
-      misfits.printList(shape, stored->rank, ", ");
-      misfits.print(", and the model's is ");
-      misfits.printList(tensor.shape, tensor.rank, ", ");
-      misfits.print("\n");
-      return nullptr;
-    }
-    if (strcmp(stored->dtype, dtypeName(tensor.dtype)) == 0)
-      return stored;
-    if (!findConverter(stored->dtype, tensor.dtype)) {
-      misfit(tensor.name, "has the type ");
-      misfits.printQuoted(stored->dtype);
-      misfits.print(", and the model's is \"%s\"\n", dtypeName(tensor.dtype));
-      return nullptr;
-    }
-    convertedBytes = std::max(convertedBytes, tensor.bytes);
-    return stored;
   }
 
-  void misfit(const char *name, const char *how) {
-    misfits.printQuoted(name);
-    misfits.print(" %s", how);
-    ++misfitCount;
+  tinyc_status checkAllFits() const {
+    if (!misfits.count())
+      return TINYC_OK;
+    return misfits.refuse(allPaths.data(),
+                          inputs[0]->isTrainedOnly
+                              ? "the file has only trained tensors, so load its base before it"
+                              : "the weights do not fit the model",
+                          error);
+  }
+
+  tinyc_status checkEnoughFits() const {
+    for (const Input *input : inputs) {
+      const Share &used = input->used;
+      if (misfits.count() && !used.loadedTensors)
+        return misfits.refuse(input->file.path, "no tensor fits the model", error);
+      if (used.isSmall() && loaded.isSmall()) {
+        Text verdict;
+        verdict.print("most of the file would go unused, and most of the model would stay "
+                      "unloaded: %ld of the file's %ld tensors fit, and the model has %ld",
+                      used.loadedTensors, used.tensors, loaded.tensors);
+        return misfits.refuse(input->file.path, verdict.data(), error);
+      }
+    }
+    return TINYC_OK;
+  }
+
+  /// Fills `session.loaded`, whose strings follow each other in one text.
+  tinyc_status report() {
+    Text &text = session.loadedText;
+    text.clear();
+    text.print("loaded %ld of the model's %ld tensors%s%s", loaded.loadedTensors, loaded.tensors,
+               origins.data(), misfits.count() ? "; skipped: " : "");
+    misfits.printSome(text);
+    text.print("%c", '\0');
+    misfits.printAll(text);
+    for (const Input *input : inputs) {
+      const char *note = input->file.findMetadata(noteKey);
+      text.print("%c%s", '\0', note ? note : "");
+    }
+    if (!text.isComplete() || !session.loadedNotes.resize(inputs.size()))
+      return error.outOfMemory();
+
+    auto take = [start = text.data()]() mutable {
+      return std::exchange(start, start + strlen(start) + 1);
+    };
+    session.loaded = {sizeof session.loaded, session.loadedNotes.data(), take(), take()};
+    std::generate(session.loadedNotes.begin(), session.loadedNotes.end(), take);
+    return TINYC_OK;
+  }
+
+  tinyc_status apply() {
+    Buffer<char> converted;
+    if (!converted.resize(convertedBytes))
+      return error.outOfMemory();
+    for (int64_t i = 0; i < sources.size(); ++i) {
+      const Source &source = sources[i];
+      if (!source.fits)
+        continue;
+      TINYC_TRY(writeState(session, i, valuesOf(*source.offer, *session.info.state[i], converted)));
+      session.isInBase[i] = source.isBase && !session.program.placements[i].isTrained;
+    }
+    return TINYC_OK;
   }
 
   Session &session;
-  const char *path;
-  /// Per piece of state, where it comes from, or null.
-  Buffer<const StoredTensor *> sources;
-  Buffer<char> converted;
+  Error &error;
+  const bool isPartial;
+  Buffer<Input *> inputs;
+  bool hasTrainedOnly = false;
+  /// Per piece of state.
+  Buffer<Source> sources;
   int64_t convertedBytes = 0;
+  Share loaded;
+  Misfits misfits;
+  /// For messages: the paths alone, and each with its prefixes.
+  Text allPaths, origins;
 };
 
-tinyc_status checkOrigin(Session &session, const TensorReader &file, const char *path) {
-  if (!file.findMetadata(checkpoint::versionKey))
-    return session.error.fail(
-        TINYC_ERROR_FILE, "%.700s: not a checkpoint; if it holds weights, load it instead", path);
-  const char *model = file.findMetadata(checkpoint::modelKey);
-  if (model && strcmp(model, session.info.name) != 0)
-    return session.error.fail(
-        TINYC_ERROR_FILE, "%.500s: the checkpoint is from another model: '%.200s', not '%.200s'",
-        path, model, session.info.name);
+tinyc_status loadOne(Session &session, const char *path, uint32_t flags, const char **note) {
+  TINYC_TRY(loadFiles(session, &path, 1, flags, nullptr));
+  if (note)
+    *note = session.loaded.notes[0];
   return TINYC_OK;
-}
-
-/// Gives the host text that outlives the file, as `kept` does.
-tinyc_status lend(Session &session, const char *text, Text &kept, const char **result) {
-  kept.clear();
-  kept.print("%s", text ? text : "");
-  if (result)
-    *result = kept.data();
-  return kept.isComplete() ? TINYC_OK : session.error.outOfMemory();
-}
-
-tinyc_status lendNote(Session &session, const TensorReader &file, const char **note) {
-  return lend(session, file.findMetadata(noteKey), session.fileNote, note);
 }
 
 } // namespace
 
+tinyc_status loadFiles(Session &session, const char *const *paths, int64_t count, uint32_t flags,
+                       const tinyc_loaded **loaded) {
+  if (!paths || count < 1)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "there is no file to load");
+  if (flags & ~uint32_t{TINYC_LOAD_PARTIAL})
+    return session.error.fail(TINYC_ERROR_UNSUPPORTED,
+                              "a tinyc_load_flag is newer than this library");
+  TINYC_TRY(Loader(session, flags & TINYC_LOAD_PARTIAL).load({paths, paths + count}));
+  if (loaded)
+    *loaded = &session.loaded;
+  return TINYC_OK;
+}
+
 tinyc_status loadWeights(Session &session, const char *path, const char **note) {
-  Loader loader(session, path);
-  TINYC_TRY(loader.read());
-  TINYC_TRY(loader.match(false));
-  if (loader.misfitCount)
-    return loader.refuse("the weights do not fit the model");
-  TINYC_TRY(lendNote(session, loader.file, note));
-  return loader.apply();
+  return loadOne(session, path, 0, note);
 }
 
 tinyc_status loadSomeWeights(Session &session, const char *path, const char **note,
                              const char **skipped) {
-  Loader loader(session, path);
-  TINYC_TRY(loader.read());
-  TINYC_TRY(loader.match(false));
-  if (loader.misfitCount && !loader.matches)
-    return loader.refuse("no tensor fits the model");
-  TINYC_TRY(lendNote(session, loader.file, note));
-  TINYC_TRY(lend(session, loader.misfits.data(), session.skippedTensors, skipped));
-  return loader.apply();
-}
-
-tinyc_status resume(Session &session, const char *path, const char **note) {
-  Loader loader(session, path);
-  const TensorReader &file = loader.file;
-  TINYC_TRY(loader.read());
-  TINYC_TRY(checkOrigin(session, file, path));
-  TINYC_TRY(loader.match(true));
-  if (loader.misfitCount)
-    return loader.refuse("the checkpoint is from another model or optimizer");
-
-  tinyc_progress progress = session.progress;
-  int64_t rateScale = 0;
-  const char *whitened = file.findMetadata(checkpoint::whitenedKey);
-  if (!readNumber(file, checkpoint::stepKey, progress.step) ||
-      !readNumber(file, checkpoint::totalStepsKey, progress.total_steps) ||
-      !readNumber(file, checkpoint::seedKey, progress.seed) ||
-      !readNumber(file, checkpoint::rateScaleKey, rateScale) || !whitened)
-    return session.error.fail(
-        TINYC_ERROR_FILE, "%.700s: the checkpoint is damaged: its metadata is incomplete", path);
-  progress.rate_scale = std::bit_cast<double>(rateScale);
-  if (progress.step < 0 || progress.step > checkpoint::lastStep || progress.total_steps < 0 ||
-      !(progress.rate_scale >= 0 && progress.rate_scale <= FLT_MAX))
-    return session.error.fail(TINYC_ERROR_FILE,
-                              "%.700s: the checkpoint is damaged: its step or rate is out of range",
-                              path);
-  TINYC_TRY(lendNote(session, file, note));
-
-  TINYC_TRY(loader.apply());
-  for (int64_t i = 0; i < session.whitened.size() && whitened[i]; ++i)
-    session.whitened[i] = whitened[i] == '1';
-  progress.last_train = progress.last_eval = nullptr;
-  session.progress = progress;
+  TINYC_TRY(loadOne(session, path, TINYC_LOAD_PARTIAL, note));
+  if (skipped)
+    *skipped = session.loaded.skipped;
   return TINYC_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/safetensors/Writer.h"
 #include "runtime/session/Checkpoint.h"
+#include "runtime/session/Fit.h"
 #include "runtime/session/Session.h"
 #include "runtime/support/Element.h"
 
@@ -12,12 +13,24 @@
 namespace tinyc::runtime {
 namespace {
 
-enum class Contents { Weights, Gradients, Checkpoint };
+enum class Contents { Weights, Trained, Gradients, Checkpoint };
 
-bool belongs(const tinyc_tensor &tensor, Contents contents) {
+/// Whether a model that loads the base files alone would lack it. A frozen tensor that came from an
+/// initialiser or from the data exists nowhere else.
+bool addsToBase(const Session &session, int64_t index) {
+  if (session.program.placements[index].isTrained)
+    return true;
+  return !(session.isInBase.size() && session.isInBase[index]) &&
+         !isBatchCounter(session.info.state[index]->name);
+}
+
+bool belongs(const Session &session, int64_t index, Contents contents) {
+  const tinyc_tensor &tensor = *session.info.state[index];
   if (contents == Contents::Checkpoint)
     return tensor.role != TINYC_ACCUMULATOR;
-  return contents == Contents::Weights ? isWeight(tensor) : tensor.role == TINYC_GRADIENT;
+  if (contents == Contents::Gradients)
+    return tensor.role == TINYC_GRADIENT;
+  return isWeight(tensor) && (contents == Contents::Weights || addsToBase(session, index));
 }
 
 bool isFinite(const tinyc_tensor &tensor, const char *values) {
@@ -58,7 +71,7 @@ tinyc_status save(Session &session, Contents contents, TensorWriter &writer, con
   for (const int64_t width : {8, 4, 1}) {
     for (int64_t i = 0; i < session.info.state_count; ++i) {
       const tinyc_tensor &tensor = *session.info.state[i];
-      if (belongs(tensor, contents) && elementBytes(tensor.dtype) == width)
+      if (belongs(session, i, contents) && elementBytes(tensor.dtype) == width)
         TINYC_TRY(addState(session, i, contents, writer, path));
     }
   }
@@ -75,6 +88,13 @@ tinyc_status saveWeights(Session &session, const char *path, const char *note) {
   return save(session, Contents::Weights, writer, path, note);
 }
 
+tinyc_status saveTrained(Session &session, const char *path, const char *note) {
+  TensorWriter writer;
+  writer.addMetadata(weights::versionKey, weights::version);
+  writer.addMetadata(weights::trainedOnlyKey, "1");
+  return save(session, Contents::Trained, writer, path, note);
+}
+
 tinyc_status saveGradients(Session &session, const char *path) {
   if (!session.info.keeps_gradients)
     return session.error.fail(TINYC_ERROR_ARGUMENT,
@@ -84,10 +104,13 @@ tinyc_status saveGradients(Session &session, const char *path) {
 }
 
 tinyc_status saveCheckpoint(Session &session, const char *path, const char *note) {
-  Text whitened;
+  Text whitened, inBase;
   for (const bool isSet : session.whitened)
     whitened.print("%d", isSet);
-  if (!whitened.isComplete())
+  for (int64_t i = 0; i < session.isInBase.size(); ++i)
+    if (isWeight(*session.info.state[i]))
+      inBase.print("%d", session.isInBase[i]);
+  if (!whitened.isComplete() || !inBase.isComplete())
     return session.error.outOfMemory();
 
   TensorWriter writer;
@@ -99,6 +122,8 @@ tinyc_status saveCheckpoint(Session &session, const char *path, const char *note
   writer.addMetadata(checkpoint::seedKey, progress.seed);
   writer.addMetadata(checkpoint::rateScaleKey, std::bit_cast<int64_t>(progress.rate_scale));
   writer.addMetadata(checkpoint::whitenedKey, whitened.data());
+  if (strchr(inBase.data(), '1'))
+    writer.addMetadata(checkpoint::inBaseKey, inBase.data());
   return save(session, Contents::Checkpoint, writer, path, note);
 }
 

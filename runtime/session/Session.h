@@ -61,8 +61,12 @@ struct Session : tinyc_session {
   /// Whether state was written that the ranks have not compared yet.
   bool isStateNew = true;
   double *kernelSeconds = nullptr;
-  /// What the latest file had to tell the host.
-  Text fileNote, skippedTensors;
+  /// Per piece of state, or empty: whether it is frozen, and still as a base file gave it.
+  Buffer<bool> isInBase;
+  /// What the latest files had to tell the host, and the memory behind that.
+  tinyc_loaded loaded{};
+  Text loadedText;
+  Buffer<const char *> loadedNotes;
 
   /// The calls that have been queued for the steps after those in `progress`, and why the next one
   /// could not be, which the host hears when its turn comes.
@@ -168,14 +172,17 @@ tinyc_status writeState(Session &session, int64_t index, const void *values);
 tinyc_status readByName(Session &session, const char *name, void *values, size_t bytes);
 tinyc_status writeByName(Session &session, const char *name, const void *values, size_t bytes);
 
-// Saving.cpp and Loading.cpp
+// Saving.cpp, Loading.cpp and Resuming.cpp
 
 tinyc_status saveWeights(Session &session, const char *path, const char *note);
+tinyc_status saveTrained(Session &session, const char *path, const char *note);
 tinyc_status saveGradients(Session &session, const char *path);
 tinyc_status saveCheckpoint(Session &session, const char *path, const char *note);
 tinyc_status loadWeights(Session &session, const char *path, const char **note);
 tinyc_status loadSomeWeights(Session &session, const char *path, const char **note,
                              const char **skipped);
+tinyc_status loadFiles(Session &session, const char *const *paths, int64_t count, uint32_t flags,
+                       const tinyc_loaded **loaded);
 tinyc_status resume(Session &session, const char *path, const char **note);
 
 } // namespace tinyc::runtime

@@ -83,6 +83,8 @@ tinyc_status writeState(Session &session, int64_t index, const void *values) {
   TINYC_TRY(session.device->draft(placement.extent, stored));
   relayout(*session.info.state[index], placement.strides, false, stored, values);
   session.isStateNew = true;
+  if (session.isInBase.size())
+    session.isInBase[index] = false;
   for (int64_t i = 0; i < session.program.whitenings.count; ++i)
     if (session.program.whitenings[i].weight == index)
       session.whitened[i] = true;

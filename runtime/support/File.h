@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/support/Buffer.h"
 #include "runtime/support/Error.h"
 
 #include <initializer_list>
@@ -25,6 +26,11 @@ public:
 private:
   int descriptor;
 };
+
+/// Stops early at the end of the file. Memory grows with what the file holds, not with a `count`
+/// that it may only claim.
+tinyc_status readUpTo(int64_t count, const File &file, Buffer<char> &bytes, const char *path,
+                      Error &error);
 
 using Pieces = std::initializer_list<std::span<const char>>;
 

@@ -24,6 +24,15 @@ private:
   bool complete = true;
 };
 
+inline bool startsWith(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+inline bool endsWith(const char *text, const char *suffix) {
+  const size_t length = strlen(text), suffixLength = strlen(suffix);
+  return length >= suffixLength && strcmp(text + length - suffixLength, suffix) == 0;
+}
+
 /// Whether `string` is well-formed UTF-8.
 bool isUtf8(const char *string);
 

@@ -40,23 +40,55 @@ def message_of(*words, status=1, **settings):
     ("name", "value", "message"),
     [("label", 3, "step 3: a class of 'loss'"), ("image", 0, "step 3: the loss is NaN")],
 )
-def test_a_bad_row_keeps_the_last_checkpoint(command, data_file, name, value, message):
+def test_a_bad_row_saves_the_step_before(command, data_file, name, value, message):
     data = bright_rows()
     good = ["--data", data_file(**data), "--checkpoint", "good", "--stop-after", 2]
-    run(*on_ranks(3, *command, *good))
+    run(*on_ranks(3, *command, *good, "--save", "good-weights"))
     data[name][2 * 24 + 17] = value  # The last rank's, in the third step.
-    bad = ["--data", data_file(**data), "--checkpoint", "bad", "--checkpoint-every", 1]
+    bad = ["--data", data_file(**data), "--checkpoint", "bad"]
     assert message in message_of(*on_ranks(3, *command, *bad, "--save", "weights"))
-    assert Path("bad").read_bytes() == Path("good").read_bytes()
-    assert not Path("weights").exists()
+    np.testing.assert_equal(load_file("bad"), load_file("good"))
+    assert Path("weights").read_bytes() == Path("good-weights").read_bytes()
+
+
+def test_divergence_leaves_a_finite_checkpoint(runner, compile_model, data):
+    command = [runner, "train", compile_model(classifier(FLATTEN)), "--data", data, "--quiet"]
+    run(*on_ranks(2, *command, "--checkpoint", "state", "--stop-after", 1))
+    before = Path("state").read_bytes()
+    command += ["--resume", "state", "--checkpoint", "state", "--checkpoint-every", 1]
+    message_of(*on_ranks(2, *command, "--lr-scale", 3e38, "--save", "weights"))
+    assert Path("state").read_bytes() == before and not Path("weights").exists()
+
+
+def test_a_forgotten_resume_and_a_full_log(command, data_file):
+    command += ["--data", data_file(**bright_rows()), "--checkpoint", "state"]
+    assert "/dev/full" in message_of(*on_ranks(2, *command, "--log", "/dev/full"))
+    before = Path("state").read_bytes()
+    assert "--overwrite" in message_of(*on_ranks(2, *command))
+    assert Path("state").read_bytes() == before
+
+
+def test_a_mapped_file_that_changes_under_one_rank(command, data_file):
+    files = [data_file(**bright_rows(8000)) for _ in range(2)]
+    assert files[1].stat().st_size > 2**20
+    command += ["--steps", 10**9, "--lr-scale", 0, "--save", "weights", "--log", "log"]
+    words = one_rank_each(*([*command, "--data", file] for file in files))
+    with subprocess.Popen([*map(str, words)], stderr=subprocess.PIPE, text=True) as job:
+        while job.poll() is None and not Path("log").exists():
+            time.sleep(0.01)
+        os.truncate(files[1], 100)
+        _, errors = job.communicate(timeout=600)
+    assert job.returncode == 1 and f"rank 1: {files[1]}: the file was changed" in errors
+    assert load_file("weights")
 
 
 def test_a_bad_row_in_one_ranks_evaluation(command, data_file):
     held_out = bright_rows(20)
     held_out["label"][8] = -1
     options = ["--data", data_file(**bright_rows()), "--eval-data", data_file(**held_out)]
-    message = message_of(*on_ranks(2, *command, *options))
+    message = message_of(*on_ranks(2, *command, *options, "--save", "weights"))
     assert message.startswith("rank 1: ") and "in rows 7 to 13" in message
+    assert load_file("weights")
 
 
 def test_a_rank_reads_only_its_own_files(runner, compile_model, image_folder):

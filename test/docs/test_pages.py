@@ -7,7 +7,7 @@ import pytest
 from support.manual import read_page, run_commands
 from support.paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def test_the_passes_can_be_watched(tmp_path):

@@ -66,9 +66,9 @@ def test_data_cut_short(fails_to_train, data_file):
 
 def test_label_out_of_range(fails_to_train, data_file):
     data = easy_data("mlp", 64)
-    data["label"][40] = 10
+    data["label"][:] = 10
     message = fails_to_train(data_file(**data))
-    assert "label" in message and "step" in message
+    assert "label" in message and "step 1" in message
 
 
 def test_training_diverges(fails_to_train, data_file):

@@ -1,6 +1,7 @@
 tinyc_add_model(classifier classifier.json)
 tinyc_add_model(accumulating classifier.json SHARED NAME accumulating DEFINES accumulate=3)
 tinyc_add_model(whitener whitener.json)
+tinyc_add_model(gambler gambler.json)
 tinyc_add_model(plugin classifier.json SHARED NAME plugin)
 
 # These hold on any target. A model's header is the same for all of them.
@@ -15,9 +16,13 @@ target_link_libraries(session_tests PRIVATE GTest::gmock)
 target_compile_options(session_tests PRIVATE -O0)
 target_precompile_headers(session_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random>)
 
-tinyc_add_gtest(embedding_test GrowthTest.cpp HostTest.cpp RanksTest.cpp)
+tinyc_add_gtest(embedding_test GrowthTest.cpp HostTest.cpp LoadingTest.cpp RanksTest.cpp)
 target_link_libraries(embedding_test PRIVATE session_tests classifier accumulating whitener)
 target_compile_options(embedding_test PRIVATE -O0)
+
+tinyc_add_gtest(prediction_test PredictionTest.cpp)
+target_link_libraries(prediction_test PRIVATE gambler)
+target_compile_options(prediction_test PRIVATE -O0)
 
 foreach(gpu vulkan cuda)
   tinyc_add_model(classifier_${gpu} classifier.json OPTIONS --target=${gpu})

@@ -86,7 +86,7 @@ TEST(ThreadPool, StealsFromAThreadThatIsHeldUp) {
   EXPECT_THAT(std::vector(owners.begin() + 1, owners.end()), Each(1));
 }
 
-TEST(ThreadPool, WorkersFlushSubnormalsAndTakeNoSignals) {
+TEST(ThreadPool, WorkersFlushSubnormalsAndTakeOnlyTheirOwnFaults) {
   Pool pool(2);
   std::atomic<int> started = 0;
   uint32_t mode = 0;
@@ -101,6 +101,7 @@ TEST(ThreadPool, WorkersFlushSubnormalsAndTakeNoSignals) {
   });
   EXPECT_EQ(mode, FloatMode::ours);
   EXPECT_TRUE(sigismember(&blocked, SIGINT));
+  EXPECT_FALSE(sigismember(&blocked, SIGBUS));
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
   EXPECT_FALSE(sigismember(&blocked, SIGINT));
 }

@@ -41,7 +41,7 @@ test_sanitizers() {
     "$folder/bin/asan_vulkan_test" --gtest_brief=1
   # That one test measures memory, of which ASan takes its share.
   TINYC_BUILD_DIR=$folder "$python" -m pytest -q -n "$jobs" --dist loadfile -k 'not is_mapped' \
-    test/tools/tinyc-run/test_{arrays,tables,images,checkpoints}.py
+    test/tools/tinyc-run/test_{arrays,tables,cells,images,pixels,masks,loading,checkpoints}.py
 }
 
 fuzz() {
@@ -49,7 +49,7 @@ fuzz() {
   for word; do
     if [[ $word == -* ]]; then options+=("$word"); else names+=("$word"); fi
   done
-  ((${#names[@]})) || names=(idx numpy safetensors checkpoint table model tuning)
+  ((${#names[@]})) || names=(idx numpy picture safetensors checkpoint table model tuning)
   need_pytorch
   build tinyc tinyc-run "${names[@]/#/fuzz_}"
   for word in "${names[@]}"; do

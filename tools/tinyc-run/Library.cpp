@@ -74,9 +74,11 @@ void Library::require(tinyc_use use) const {
 
 std::vector<Input> Library::inputsFor(tinyc_use use) const {
   std::vector<Input> described;
-  for (const tinyc_tensor *input : inputs())
+  for (const tinyc_tensor *input : inputs()) {
+    int64_t classes = classFactsOf(*input).classes;
     described.push_back({input->name, typeOf(*input), shapeOf(*input), (input->uses & use) != 0,
-                         TINYC_HAS(input, classes) ? input->classes : 0});
+                         classes, (input->uses & TINYC_USE_PREDICT) != 0 && classes == 0});
+  }
   return described;
 }
 
@@ -127,6 +129,12 @@ int64_t countSteps(const Session &session, int64_t steps, int64_t epochs, int64_
   if (steps == 0 && __builtin_mul_overflow(epochs, rows / rowsPerStep(session), &steps))
     failUsage(epochs, " epochs are more steps than can be counted");
   return steps;
+}
+
+ClassFacts classFactsOf(const tinyc_tensor &tensor) {
+  if (!TINYC_HAS(&tensor, label_input) || tensor.classes == 0)
+    return {};
+  return {tensor.classes, tensor.prediction, tensor.class_axis, tensor.label_input};
 }
 
 Scalar typeOf(const tinyc_tensor &tensor) {

@@ -68,6 +68,14 @@ int64_t rowsPerStep(const Session &session);
 /// A run's length: `steps`, or if that is 0, the steps in so many epochs over `rows`.
 int64_t countSteps(const Session &session, int64_t steps, int64_t epochs, int64_t rows);
 
+/// What a tensor has to do with classes: nothing, in a library that is too old to say.
+struct ClassFacts {
+  int64_t classes = 0;
+  tinyc_prediction prediction = TINYC_NO_CLASSES;
+  int64_t axis = -1, labelInput = -1;
+};
+
+ClassFacts classFactsOf(const tinyc_tensor &tensor);
 Scalar typeOf(const tinyc_tensor &tensor);
 Shape shapeOf(const tinyc_tensor &tensor);
 

@@ -43,6 +43,10 @@ public:
         .text("--save-best", "METRIC:max|min", options.saveBest,
               "Have --save keep the weights of the best evaluation")
         ->needs(save);
+    group
+        .flag("--save-trained", options.saveTrained,
+              "Have --save leave out the frozen tensors that --load gave")
+        ->needs(save);
     group.text("--save-grads", "FILE", options.saveGradients,
                "Write the last step's gradients; needs tinyc --keep-grads");
     CLI::Option *checkpoint = group.text(
@@ -51,6 +55,8 @@ public:
     group.count("--checkpoint-every", options.checkpointEvery, "Write it every N steps instead")
         ->needs(checkpoint);
     group.text("--resume", "FILE", options.resume, "Continue from a checkpoint");
+    group.flag("--overwrite", options.overwrite,
+               "Replace an earlier run's checkpoint and best weights");
 
     group = {command, "Watching"};
     group.text("--log", "FILE", options.log, "Write a JSON line per step and per evaluation");
@@ -66,7 +72,10 @@ public:
 
   void predict() {
     inference();
-    group.text("-o,--output,--out", "FILE", options.out, "Write the outputs here, as safetensors")
+    group
+        .text("-o,--output,--out", "FILE", options.out,
+              "Write the outputs here: as a table if the name ends in .csv or .tsv, or else as "
+              "safetensors")
         ->required();
   }
 
@@ -110,8 +119,15 @@ private:
 
   void weights() {
     CLI::Option *load =
-        group.text("--load", "FILE", options.load, "Read the weights, as safetensors");
-    group.flag("--load-partial", options.loadPartial, "Skip missing, extra and misshapen tensors")
+        group.list("--load", "FILE",
+                   "Read weights: safetensors, an index of shards or their folder; may be repeated",
+                   [&into = options.load](const std::string &text) {
+                     checkGiven("--load", text);
+                     into.push_back(text);
+                   });
+    group
+        .flag("--load-partial", options.loadPartial,
+              "Skip missing, extra and misshapen tensors, and match names under a prefix")
         ->needs(load);
   }
 

@@ -26,8 +26,9 @@ struct Options {
   int64_t steps = 0, epochs = 0, stopAfter = 0, evalEvery = 0, evalFrom = 0;
   std::string stopAt, require, saveBest;
 
-  std::string load, resume;
-  bool loadPartial = false;
+  std::vector<std::string> load;
+  std::string resume;
+  bool loadPartial = false, saveTrained = false, overwrite = false;
   std::string save, saveGradients, checkpoint, log, tensorboard, out;
   int64_t checkpointEvery = 0;
   bool quiet = false;

@@ -132,8 +132,28 @@ public:
     return {note, skipped};
   }
 
+  struct Loaded {
+    /// One per file.
+    std::vector<std::string> notes;
+    std::string summary, skipped;
+  };
+  Loaded load_files(const std::vector<std::string> &paths, uint32_t flags = 0) {
+    require(TINYC_HAS(get()->api, load_files), "load several files");
+    std::vector<const char *> list;
+    list.reserve(paths.size());
+    for (const std::string &path : paths)
+      list.push_back(path.c_str());
+    const tinyc_loaded *loaded = nullptr;
+    check(tinyc_load_files(get(), list.data(), static_cast<int64_t>(list.size()), flags, &loaded));
+    return {{loaded->notes, loaded->notes + list.size()}, loaded->summary, loaded->skipped};
+  }
+
   void save(const std::string &path, const std::string &note = "") const {
     check(tinyc_save(get(), path.c_str(), note.c_str()));
+  }
+  void save_trained(const std::string &path, const std::string &note = "") const {
+    require(TINYC_HAS(get()->api, save_trained), "save only the trained tensors");
+    check(tinyc_save_trained(get(), path.c_str(), note.c_str()));
   }
   void save_gradients(const std::string &path) const {
     check(tinyc_save_gradients(get(), path.c_str()));
@@ -159,6 +179,12 @@ private:
   void check(tinyc_status status) const {
     if (status != TINYC_OK)
       throw SessionError(status, tinyc_message(get()));
+  }
+
+  static void require(bool hasCall, const std::string &task) {
+    if (!hasCall)
+      throw SessionError(TINYC_ERROR_UNSUPPORTED,
+                         "the library is too old to " + task + "; compile the model again");
   }
 
   template <typename Element>

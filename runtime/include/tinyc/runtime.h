@@ -381,6 +381,19 @@ typedef struct tinyc_progress {
   const tinyc_info *info;
 } tinyc_progress;
 
+typedef enum tinyc_load_flag TINYC_MAY_GROW { TINYC_LOAD_PARTIAL = 1 } tinyc_load_flag;
+
+/* The session's own, valid until it next reads a file. */
+typedef struct tinyc_loaded {
+  size_t size;
+  /* One per file. */
+  const char *const *notes;
+  /* One line: how much was loaded, under which prefixes, and the first of what was skipped. */
+  const char *summary;
+  /* A line about each tensor that was skipped. */
+  const char *skipped;
+} tinyc_loaded;
+
 /* ---- The table behind the calls. A host that cannot use inline C goes through it directly. ----
  */
 
@@ -428,6 +441,11 @@ struct tinyc_api {
   tinyc_status (*profile)(tinyc_session *, double *);
   tinyc_status (*list_devices)(const tinyc_model *, tinyc_device_function, void *user,
                                char *message, size_t message_bytes);
+
+  /* Added later. */
+  tinyc_status (*load_files)(tinyc_session *, const char *const *, int64_t count, uint32_t flags,
+                             const tinyc_loaded **);
+  tinyc_status (*save_trained)(tinyc_session *, const char *, const char *);
 };
 
 /* ---- The calls. ---- */
@@ -554,15 +572,41 @@ static inline tinyc_status tinyc_write(tinyc_session *session, const char *name,
 static inline tinyc_status tinyc_save(tinyc_session *session, const char *path, const char *note) {
   return session->api->save(session, path, note);
 }
+
+/* `path` is a file, the `.json` index of several shards, or a folder with `model.safetensors` or
+ * `model.safetensors.index.json`. Names may have wrappers' parts, such as `module.` and
+ * `_orig_mod.`. A tied tensor may have any of its names, or several with equal values. */
 static inline tinyc_status tinyc_load(tinyc_session *session, const char *path, const char **note) {
   return session->api->load(session, path, note);
 }
 
-/* Skips missing, extra and misshapen tensors, as long as one tensor fits. `skipped` may be NULL; it
+/* Skips missing, extra and misshapen tensors, and matches names that differ by a prefix. It fails
+ * if most of the file goes unused and most of the model stays unloaded. `skipped` may be NULL; it
  * gets a line about each, in text that lasts as the note does. */
 static inline tinyc_status tinyc_load_partial(tinyc_session *session, const char *path,
                                               const char **note, const char **skipped) {
   return session->api->load_partial(session, path, note, skipped);
+}
+
+/* Added later: an older library gives TINYC_ERROR_UNSUPPORTED for the next two, with no message. */
+
+/* Loads the files together, and the last that has a tensor gives it. Between them they must cover
+ * the model, unless the `tinyc_load_flag` bits say TINYC_LOAD_PARTIAL. `loaded` may be NULL. */
+static inline tinyc_status tinyc_load_files(tinyc_session *session, const char *const *paths,
+                                            int64_t count, uint32_t flags,
+                                            const tinyc_loaded **loaded) {
+  if (!TINYC_HAS(session->api, load_files))
+    return TINYC_ERROR_UNSUPPORTED;
+  return session->api->load_files(session, paths, count, flags, loaded);
+}
+
+/* As `tinyc_save`, without the frozen tensors that are still as a base file gave them: any file but
+ * one from this call. Keep the base, and give both to `tinyc_load_files`. */
+static inline tinyc_status tinyc_save_trained(tinyc_session *session, const char *path,
+                                              const char *note) {
+  if (!TINYC_HAS(session->api, save_trained))
+    return TINYC_ERROR_UNSUPPORTED;
+  return session->api->save_trained(session, path, note);
 }
 
 /* The last step's gradients, under their parameters' names. Needs `keeps_gradients`. */

@@ -10,6 +10,7 @@ endfunction()
 
 tinyc_add_fuzzer(idx Idx.cpp instrumented_runner)
 tinyc_add_fuzzer(numpy Numpy.cpp instrumented_runner)
+tinyc_add_fuzzer(picture Picture.cpp instrumented_runner)
 tinyc_add_fuzzer(safetensors Safetensors.cpp instrumented_runner)
 tinyc_add_fuzzer(table Table.cpp instrumented_runner)
 

@@ -27,6 +27,14 @@ def tables():
     return [*tests["SAME_TABLE"].values(), *(case[0] for case in tests["REFUSED"].values())]
 
 
+def pictures():
+    tests = cases_in("tools/tinyc-run/test_pixels.py")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (_, options) in tests["KINDS"].items():
+            tests["sample_of"](name).save(Path(folder, name), **options)
+            yield Path(folder, name).read_bytes()
+
+
 def checkpoints():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -62,6 +70,7 @@ SEEDS = {
     "idx": lambda: arrays("idx", "gzip", "cifar"),
     "model": models,
     "numpy": lambda: arrays("npy", "npz"),
+    "picture": pictures,
     "safetensors": lambda: arrays("safetensors") + checkpoints(),
     "table": tables,
     "tuning": tunings,

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from support.pictures import noise
+
 
 @pytest.fixture(scope="session")
 def echo_model(compile_model):
@@ -107,3 +109,27 @@ def train(tinyc_run, classifier, colours, data_file):
     call.data = data
     call.words = ["train", classifier(), "--data", data, "--eval-data", data]
     return call
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(contents, name="table.csv"):
+        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "images"
+
+
+@pytest.fixture
+def save(folder):
+    def write(name, image=None, **options):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (image or noise()).save(folder / name, **options)
+        return folder / name
+
+    return write

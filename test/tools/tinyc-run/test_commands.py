@@ -50,11 +50,6 @@ def test_eval_and_predict_agree_with_training(
     assert losses.mean() == pytest.approx(record["loss"], abs=1e-6)
 
 
-def test_predictions_are_not_passed_off_as_another_format(tinyc_run, classifier, train, tmp_path):
-    given = ["--data", train.data, "--out", tmp_path / "scores.csv"]
-    assert "not .csv" in tinyc_run("predict", classifier(), *given, status=2).stderr
-
-
 def test_untrained_weights_get_a_warning(tinyc_run, classifier, train):
     assert "without --load" in tinyc_run("eval", classifier(), "--data", train.data).stderr
 
@@ -62,12 +57,15 @@ def test_untrained_weights_get_a_warning(tinyc_run, classifier, train):
 def test_info(tinyc_run, classifier):
     info = json.loads(tinyc_run("info", classifier(), "--json").stdout)
     assert info["inputs"][0] == {"name": "image", "dtype": "u8", "shape": [4, 8, 8, 3]}
-    assert info["outputs"] == [{"name": "head", "dtype": "f32", "shape": [4, 3]}]
+    scores = {"classes": 3, "prediction": "logits", "class_axis": 1, "label_input": "label"}
+    assert info["outputs"] == [{"name": "head", "dtype": "f32", "shape": [4, 3]} | scores]
+    assert info["inputs"][1]["classes"] == 3
     assert info["parameter_count"] == 193 * 8 + 2 * 8 + 9 * 3
     assert info["train"]["steps"] == 40 and info["train"]["metrics"] == ["accuracy"]
     assert info["memory"]["state_bytes"] >= 3 * 4 * info["parameter_count"]
     text = " ".join(tinyc_run("info", classifier()).stdout.split())
     assert "body.weight f32 [8, 192]" in text and "norm.running_mean f32 [8]" in text
+    assert "[4] labels of 3 classes" in text and "logits of 3 classes along axis 1" in text
 
 
 def test_bench_estimates_the_run(tinyc_run, classifier):

@@ -1,4 +1,4 @@
-"""Image folders. Pillow and torchvision say what the pixels should be."""
+"""Folders of pictures: their rows, their classes and their sampling."""
 
 import json
 
@@ -8,30 +8,9 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from safetensors import safe_open
 
+from support.pictures import noise
 from support.programs import read_log
 
-BILINEAR = Image.Resampling.BILINEAR
-
-
-def noise(width=8, height=8, seed=0):
-    return Image.fromarray(
-        np.random.default_rng(seed).integers(256, size=(height, width, 3), dtype="u1")
-    )
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return tmp_path / "images"
-
-
-@pytest.fixture
-def save(folder):
-    def write(name, image=None, **options):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (image or noise()).save(folder / name, **options)
-        return folder / name
-
-    return write
 
 
 @pytest.fixture
@@ -54,65 +33,6 @@ def test_rows_take_the_classes_in_turn_in_byte_order(images, folder, save):
     assert_array_equal(rows["image"], [noise(seed=seed) for seed in range(6)])
 
 
-KINDS = {
-    "baseline.jpg": ("RGB", {}),
-    "upper.JPEG": ("RGB", {}),
-    "progressive.jpg": ("RGB", {"progressive": True}),
-    "gray.jpg": ("L", {}),
-    "cmyk.jpg": ("CMYK", {}),
-    "really-png.JPEG": ("RGB", {"format": "PNG"}),
-    "really-jpeg.png": ("RGB", {"format": "JPEG"}),
-    "no-extension": ("RGB", {"format": "JPEG"}),
-    "alpha.PNG": ("RGBA", {}),
-    "gray.png": ("L", {}),
-    "gray-alpha.png": ("LA", {}),
-    "palette.png": ("P", {"transparency": 3}),
-    "one-bit.png": ("1", {}),
-}
-
-
-@pytest.mark.parametrize("name", KINDS)
-def test_every_kind_decodes_as_in_pillow(images, folder, save, name):
-    mode, options = KINDS[name]
-    path = save(f"a/{name}", noise().convert(mode), **options)
-    with Image.open(path) as expected:
-        assert_array_equal(images.rows("--data", folder)["image"][0], expected.convert("RGB"))
-
-
-def test_sixteen_bit_pixels_keep_their_high_byte(images, folder, save):
-    values = np.arange(64, dtype="u2").reshape(8, 8) * 1000
-    save("a/deep.png", Image.fromarray(values))
-    assert_array_equal(images.rows("--data", folder)["image"][0, ..., 1], values >> 8)
-
-
-def test_the_input_says_where_the_channels_go(reader, folder, save):
-    picture = noise(6, 5)
-    save("unlabelled.png", picture)
-    first = reader(image=("f32", 3, 5, 6)).rows("--data", folder)["image"]
-    assert_array_equal(first[0], np.array(picture).transpose(2, 0, 1))
-    gray = reader(image=("u8", 1, 5, 6)).rows("--data", folder)["image"]
-    assert_array_equal(gray[0, 0], picture.convert("L"))
-
-
-SIZES = [(50, 37), (37, 50), (5, 3), (14, 14), (200, 9), (1, 1)]
-
-
-def test_stretching_gives_the_pixels_of_pillow(reader, folder, save):
-    for number, size in enumerate(SIZES):
-        save(f"{number}.png", noise(*size))
-    rows = reader(image=("u8", 14, 14, 3)).rows("--data", folder)["image"]
-    assert_array_equal(rows, [noise(*size).resize((14, 14), BILINEAR) for size in SIZES])
-
-
-def test_the_centre_crop_gives_the_pixels_of_torchvision(reader, folder, save):
-    from torchvision.transforms.functional import center_crop, resize
-
-    for number, size in enumerate(SIZES):
-        save(f"{number}.png", noise(*size))
-    rows = reader(image=("u8", 14, 14, 3)).rows("--data", folder, "--resize", "imagenet")["image"]
-    assert_array_equal(rows, [center_crop(resize(noise(*size), 16), 14) for size in SIZES])
-
-
 def test_stray_files_are_left_out(images, folder, save):
     save("a/1.png"), save("b/1.png"), save("loose.png"), save(".ipynb_checkpoints/1.png")
     save("__MACOSX/a/1.png")
@@ -130,7 +50,10 @@ def test_stray_files_are_left_out(images, folder, save):
         ("bad.png", lambda data: data[:-200], "the file is truncated"),
         ("bad.png", lambda data: data[:99] + b"????" + data[103:], "cannot decode the PNG"),
         ("bad.jpg", lambda data: b"", "the file is empty"),
-        ("bad.jpg", lambda data: b"<html>", "neither a JPEG nor a PNG"),
+        ("bad.jpg", lambda data: b"<html>", "is not a JPEG, PNG, BMP, TIFF or WebP image"),
+        ("bad.bmp", lambda data: data[:-200], "cannot decode the BMP"),
+        ("bad.tif", lambda data: data[:-200], "cannot decode the TIFF"),
+        ("bad.webp", lambda data: data[:-200], "cannot decode the WebP"),
     ],
 )
 def test_a_damaged_image_is_named(images, folder, save, name, damage, cause):
@@ -143,7 +66,7 @@ def test_a_damaged_image_is_named(images, folder, save, name, damage, cause):
 
 def test_folders_that_cannot_be_used(images, reader, folder, save):
     folder.mkdir()
-    assert "holds no JPEG or PNG images" in images.error("--data", folder)
+    assert "holds no JPEG, PNG, BMP, TIFF or WebP images" in images.error("--data", folder)
     save("a/1.png")
     assert "holds images, which need an input" in reader(x=("f32",)).error("--data", folder)
     (folder / "a/loop").symlink_to(folder)
@@ -180,6 +103,35 @@ def test_other_classes_are_for_fine_tuning(tinyc_run, classifier, folder, save, 
     tinyc_run("predict", *given, new, "--out", tmp_path / "out")
     with safe_open(tmp_path / "out", "numpy") as out:
         assert json.loads(out.metadata()["classes"]) == ["x", "y", "z"]
+
+
+def test_weights_without_names_need_every_class(tinyc_run, classifier, train, folder, save):
+    save("a/1.png"), save("c/1.png")
+    train("--save", folder / "weights")
+    command = ["eval", classifier(), "--data", folder, "--load", folder / "weights"]
+    message = tinyc_run(*command, status=1).stderr
+    assert "has 2 sub-folders ('a', 'c'), but input 'label' has 3 classes" in message
+    (folder / "b").mkdir()
+    tinyc_run(*command)
+
+
+@pytest.mark.parametrize(("write", "read"), [("--save", "--load"), ("--checkpoint", "--resume")])
+def test_resizing_is_recorded(tinyc_run, classifier, folder, save, tmp_path, write, read):
+    for row in range(6):
+        save(f"{'abc'[row % 3]}/{row}.png", noise(40, 20, row))
+    chosen = ["--resize", "imagenet", "--interpolation", "bicubic", "--crop-fraction", 0.7]
+    tinyc_run("train", classifier(), "--data", folder, *chosen, write, tmp_path / "state")
+
+    def loss(*options):
+        given = ["--data", folder, read, tmp_path / "state", *options]
+        return json.loads(tinyc_run("eval", classifier(), *given).stdout)["loss"]
+
+    assert loss() == loss(*chosen) != loss("--resize", "stretch")
+
+
+def test_a_single_picture_is_one_row(reader, save):
+    rows = reader(image=("u8", 8, 8, 3)).rows("--data", save("one.png"))
+    assert_array_equal(rows["image"], [noise()])
 
 
 @pytest.fixture

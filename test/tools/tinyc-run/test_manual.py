@@ -24,6 +24,9 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     for shown in examples("tutorial.md", "text"):
         # An ellipsis stands for what depends on the machine.
         assert re.search(".*".join(map(re.escape, shown.split("…"))), printed, re.DOTALL), printed
+    # The C program makes the same row as the runner.
+    last_row = (tmp_path / "guesses.csv").read_text().splitlines()[-1].split(",")
+    assert float(printed.split()[-1]) == pytest.approx(float(last_row[2]), abs=1e-3)
 
 
 def test_every_key_is_described(tinyc_run, classifier, train, tmp_path):
@@ -35,7 +38,7 @@ def test_every_key_is_described(tinyc_run, classifier, train, tmp_path):
         tinyc_run("bench", classifier(), "--seconds", 0, "--profile", "--threads", 1).stdout,
     ]:
         json.loads(text, object_hook=keys.update)
-    assert keys - set(re.findall(r"`(\w+)`", read_page("commands.md"))) == {"accuracy"}
+    assert keys - set(re.findall(r"`(\w+)`", "".join(map(read_page, PAGES)))) == {"accuracy"}
 
 
 def test_every_option_is_described(tinyc, tinyc_run):

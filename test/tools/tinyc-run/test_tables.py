@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from support.models import linear, trained
+from support.tables import lists
 
 CLEAN = "a,b,label\n1.5,-2,0\n1234.25,0.125,2\n3,4,1\n"
 ROWS = {"x": [[1.5, -2], [1234.25, 0.125], [3, 4]], "label": [0, 2, 1]}
@@ -15,19 +16,6 @@ SEMICOLONS = CLEAN.replace(",", ";")
 @pytest.fixture
 def table(reader):
     return reader(x=("f32", 2), label=("i64",))
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(contents, name="table.csv"):
-        (tmp_path / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        return tmp_path / name
-
-    return write
-
-
-def lists(rows):
-    return {name: values.tolist() for name, values in rows.items()}
 
 
 SAME_TABLE = {
@@ -53,6 +41,8 @@ SAME_TABLE = {
     "title": "Measurements, 2024\nExported by hand\n\n" + CLEAN,
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "pandas index": ",a,b,label\n0,1.5,-2,0\n1,1234.25,0.125,2\n2,3,4,1\n",
+    "pandas numbered columns": ",0,1,label\n0,1.5,-2,0\n1,1234.25,0.125,2\n2,3,4,1\n",
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
     "NumPy comment": "# " + CLEAN,
     "other spellings": "a,b,label\n+15e-1,\u22122,FALSE\n1.23425E3,.125,2.0\n3.,4,true\n",
 }
@@ -83,6 +73,13 @@ REFUSED = {
     "gap": (CLEAN.replace("0.125", ""), "line 3, column 'b': the value is missing"),
     "gap in the first row": (CLEAN.replace("1.5", ""), "line 2, column 'a': the value is missing"),
     "N/A": (CLEAN.replace("0.125", "N/A"), "line 3, column 'b': 'N/A' marks a missing value"),
+    "only delimiters": (
+        CLEAN.replace("\n3", "\n,,\n3"),
+        "line 4, column 'a': the value is missing",
+    ),
+    "percentages": ("a,b,label\n1,5%,0\n2,7%,1\n", "line 2, column 'b': '5%' is not a number"),
+    "word in Latin-1": (b"a,b,label\n1,2,\xe9t\xe9\n1,2,x\n", "is not UTF-8; save the table"),
+    "wide words": ("a,b,label\n1,red,0\n2,tan,1\n", "rows of shape [3] would fit"),
     "cut": (CLEAN[:-3], "line 4, column 'label': the value is missing"),
     "long row": (CLEAN + "1,2,3,4\n", "line 5: the row has 4 cells, and the header has 3"),
     "open quote": (CLEAN + '"5,6,1\n', "line 5: a quote is opened and never closed"),
@@ -183,3 +180,32 @@ def test_remembered_columns_may_have_numbers_for_names(tinyc_run, compile_model,
 def test_large_integers_stay_exact(table, file):
     rows = table.rows("--data", file(f"a,b,label\n1,2,{2**63 - 1}\n"))
     assert rows["label"].tolist() == [2**63 - 1]
+
+
+def test_an_array_from_pandas_has_a_header(reader, file):
+    rows = reader(x=("f32", 2)).rows("--data", file(",0,1\n0,1.5,2.5\n1,3.5,4.5\n"))
+    assert lists(rows) == {"x": [[1.5, 2.5], [3.5, 4.5]]}
+
+
+def test_a_line_that_may_number_the_columns_is_asked_about(reader, file):
+    pairs, path = reader(x=("f32", 2)), file("0,1\n5,6\n0,1\n")
+    message = pairs.error("--data", path)
+    assert "line 1: is this a header" in message and "--header yes" in message
+    assert pairs.rows("--data", path, "--header", "yes")["x"].tolist() == [[5, 6], [0, 1]]
+    assert pairs.rows("--data", path, "--header", "no")["x"].tolist() == [[0, 1], [5, 6], [0, 1]]
+    assert "--header yes" in reader(x=("f32",)).error("--data", file("0\n1.5\n2.5\n"))
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "UTF-16LE", "UTF-32"])
+def test_the_encoding_option_converts_names_and_words(table, file, encoding):
+    path = file("Größe;Alter;label\r\n1,5;20;süß\r\n2,5;21;herb\r\n".encode(encoding))
+    given = ["--data", path, "--columns", "x=Größe,Alter"]
+    message = table.error(*given).splitlines()[-1]
+    assert "UTF-8" in message and "--encoding" in message
+    rows = table.rows(*given, "--encoding", encoding)
+    assert lists(rows) == {"x": [[1.5, 20], [2.5, 21]], "label": [1, 0]}
+
+
+def test_an_unknown_encoding_is_wrong_usage(table, file):
+    refusal = table.predict("--data", file(CLEAN), "--encoding", "runes", status=2)
+    assert "iconv --list" in refusal.stderr

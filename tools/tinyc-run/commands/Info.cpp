@@ -48,6 +48,40 @@ const char *kindOf(const tinyc_device &device) {
   return nameAmong(std::array{"discrete", "integrated", "other", "software"}, device.kind);
 }
 
+const char *predictionName(const ClassFacts &facts) {
+  return nameAmong(std::array{"none", "logits", "probabilities", "binary_logit",
+                              "binary_probability", "class_number"},
+                   facts.prediction);
+}
+
+Json describeTensor(const tinyc_tensor &tensor, const Library &library) {
+  Json json = {{"name", tensor.name},
+               {"dtype", nameOf(typeOf(tensor))},
+               {"shape", fullShape(tensor, library.info())}};
+  ClassFacts facts = classFactsOf(tensor);
+  if (facts.classes > 0)
+    json["classes"] = facts.classes;
+  if (facts.classes > 0 && tensor.role == TINYC_OUTPUT) {
+    json["prediction"] = predictionName(facts);
+    json["class_axis"] = facts.axis >= 0 ? Json(facts.axis) : Json();
+    json["label_input"] =
+        facts.labelInput >= 0 ? Json(library.inputs()[facts.labelInput]->name) : Json();
+  }
+  return json;
+}
+
+std::string describeClasses(const tinyc_tensor &tensor, const Library &library) {
+  ClassFacts facts = classFactsOf(tensor);
+  if (facts.classes == 0)
+    return "";
+  if (tensor.role != TINYC_OUTPUT)
+    return concat("labels of ", facts.classes, " classes");
+  return concat(join(split(predictionName(facts), '_'), " "), " of ", facts.classes, " classes",
+                facts.axis >= 0 ? concat(" along axis ", facts.axis) : "",
+                facts.labelInput >= 0 ? ", for " + quote(library.inputs()[facts.labelInput]->name)
+                                      : "");
+}
+
 void addDevices(const Library::Devices &devices, Json &json) {
   Json &list = json["devices"] = Json::array();
   for (const tinyc_device &device : devices.list)
@@ -100,9 +134,7 @@ Json toJson(const Library &library) {
   for (auto [key, role] : listedRoles) {
     Json &list = json[key] = Json::array();
     for (const tinyc_tensor *tensor : withRole(library, role))
-      list.push_back({{"name", tensor->name},
-                      {"dtype", nameOf(typeOf(*tensor))},
-                      {"shape", fullShape(*tensor, info)}});
+      list.push_back(describeTensor(*tensor, library));
   }
   json["parameter_count"] = library.countValues(TINYC_PARAMETER);
   json["train"] = nullptr;
@@ -176,9 +208,9 @@ std::string toPlainText(const Library &library) {
     std::vector<std::vector<std::string>> rows;
     for (const tinyc_tensor *tensor : withRole(library, role))
       rows.push_back({tensor->name, std::string(nameOf(typeOf(*tensor))),
-                      formatShape(fullShape(*tensor, info))});
+                      formatShape(fullShape(*tensor, info)), describeClasses(*tensor, library)});
     if (!rows.empty())
-      text += concat(title, "\n", formatTable(rows, "<<<"));
+      text += concat(title, "\n", formatTable(rows, "<<<<"));
   }
   return text;
 }

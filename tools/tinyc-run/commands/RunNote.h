@@ -13,6 +13,8 @@ namespace tinyc::run {
 struct RunNote {
   /// The training data's; 0 if unknown.
   int64_t rows = 0;
+  /// Of the rows that the run trained and evaluated on, if known.
+  std::optional<uint32_t> fingerprint, evaluationFingerprint;
   /// The processes that trained together; 0 if unknown.
   int64_t ranks = 0;
   Conventions conventions;

@@ -1,18 +1,14 @@
 #include "tools/tinyc-run/commands/Commands.h"
-#include "tools/tinyc-run/commands/Criteria.h"
+#include "tools/tinyc-run/commands/Divergence.h"
+#include "tools/tinyc-run/commands/Keeper.h"
+#include "tools/tinyc-run/commands/Overwriting.h"
 #include "tools/tinyc-run/commands/Paths.h"
-#include "tools/tinyc-run/commands/RunNote.h"
-#include "tools/tinyc-run/data/Feed.h"
 #include "tools/tinyc-run/data/Loader.h"
 #include "tools/tinyc-run/monitor/Monitor.h"
-#include "tools/tinyc-run/support/File.h"
 #include "tools/tinyc-run/support/Machine.h"
 #include "tools/tinyc-run/support/Signals.h"
 
 #include <cstdio>
-#include <filesystem>
-
-namespace fs = std::filesystem;
 
 namespace tinyc::run {
 namespace {
@@ -26,35 +22,46 @@ public:
         requirement(Condition::parse("--require", options.require, library.metrics())),
         goal(Goal::parse(options.saveBest, library.metrics())),
         session(library.createSession(options, job.collectives())), progress(session.progress()),
-        note(restore(session, options)) {}
+        note(restore(session, options)), keeper(options, session, goal, note, failures) {}
 
   ExitStatus run() {
+    if (options.saveTrained && !TINYC_HAS(session.get()->api, save_trained))
+      fail(library.path(), ": is too old for --save-trained; compile the model again");
     if (!options.resume.empty())
       applyOptionsAfterResuming();
     bindData();
     if (!options.resume.empty())
-      adoptBest();
+      keeper.adoptBest();
     startMonitors();
+    job.together([&] { checkEvaluationRows(); });
 
     deferStopSignals();
     if (job.ranks() > 1)
       catchStopSignalsElsewhere();
     Stopwatch watch;
-    int64_t firstStep = progress.step;
+    int64_t lastStep = 0;
+    bool isDone = false;
     job.together([&] {
       realize();
-      writeOutputs();
+      // Saving may take one more step, as a trial.
+      lastStep = progress.step;
+      isDone = isFinished();
+      save();
+      monitors.clear();
+      if (job.any(failures.any()) && !keeper.lastCheckpoint().empty())
+        say("stopped after step ", lastStep, "; the last checkpoint is ", keeper.lastCheckpoint());
+      failures.throwFirst();
     });
-    monitors.clear();
 
-    if (auto signal = static_cast<int>(job.largest(stopSignal())); signal && !isFinished()) {
-      say("interrupted after step ", progress.step,
-          options.checkpoint.empty() ? "" : "; continue with --resume " + currentCheckpoint());
+    if (auto signal = static_cast<int>(job.largest(stopSignal())); signal && !isDone) {
+      const std::string &checkpoint = keeper.lastCheckpoint();
+      say("interrupted after step ", lastStep,
+          checkpoint.empty() ? "" : "; continue with --resume " + checkpoint);
       return static_cast<ExitStatus>(static_cast<int>(ExitStatus::Signalled) + signal);
     }
-    say(counted(progress.step - firstStep, "step"), " in ", formatDuration(watch.seconds()),
-        hasMetStopAt() ? "; met " + quote(options.stopAt) : "",
-        goal && note.best ? concat("; the best evaluation was at step ", note.best->step) : "");
+    say(counted(lastStep - firstStep, "step"), " in ", formatDuration(watch.seconds()),
+        hasMetStopAt(lastStep) ? "; met " + quote(options.stopAt) : "",
+        keeper.hasBest() ? concat("; the best evaluation was at step ", note.best->step) : "");
     if (requirement && !note.lastEvaluation)
       throw Error(ExitStatus::RequirementNotMet, concat("--require ", quote(options.require),
                                                         " is not met: no evaluation was made"));
@@ -88,10 +95,15 @@ private:
     if (data.evaluation)
       evaluation.emplace(std::move(*data.evaluation), session);
 
-    int64_t rows = training->dataset().rows;
-    if (note.rows != 0 && note.rows != rows)
+    int64_t rows = training->source().dataset().rows;
+    if (note.rows != 0 && note.rows != rows) {
       warn(options.resume, ": the run had ", counted(note.rows, "row"), " of data, and now has ",
            rows);
+      note.fingerprint.reset();
+    }
+    compareRows(*training, "training", note.fingerprint);
+    if (evaluation)
+      compareRows(*evaluation, "evaluation", note.evaluationFingerprint);
     if (note.ranks != 0 && note.ranks != job.ranks())
       warn(options.resume, ": the run had ", counted(note.ranks, "rank"), ", and now has ",
            job.ranks());
@@ -99,29 +111,36 @@ private:
     note.ranks = job.ranks();
     note.conventions = loader.conventions();
     if (rows > 0)
-      training->attempt([&] { session.bind_training(training->data()); });
+      training->source().attempt([&] { session.bind_training(training->data()); });
     if (evaluation)
-      evaluation->attempt([&] { session.bind_evaluation(evaluation->data()); });
+      evaluation->source().attempt([&] { session.bind_evaluation(evaluation->data()); });
   }
 
-  /// The best weights so far are in the file that the run had as `--save`, not in the checkpoint.
-  void adoptBest() {
-    if (!goal)
+  /// Reads all the rows, and so only for a checkpoint.
+  void compareRows(const WatchedFeed &feed, const char *use, std::optional<uint32_t> &recorded) {
+    if (!job.leads() || (!recorded && options.checkpoint.empty()))
       return;
-    std::error_code ignored;
-    if (note.best && note.goal == options.saveBest && note.best->step != progress.step) {
-      if (fs::exists(note.bestPath, ignored) && !isSameFile(note.bestPath, options.save))
-        writeWholeFile(options.save,
-                       [&](File &file) { file.write(readFile(note.bestPath).view()); });
-      if (fs::exists(options.save, ignored)) {
-        note.bestPath = fs::absolute(options.save);
-        return;
-      }
-      warn(note.bestPath, ": is gone, with the best weights so far; --save-best starts afresh");
+    uint32_t fingerprint = feed.source().fingerprint();
+    feed.checkFiles();
+    if (recorded && *recorded != fingerprint)
+      warn(options.resume, ": the ", use,
+           " data differs from what the run had: its rows have other values or another order");
+    recorded = fingerprint;
+  }
+
+  /// A NaN in them should not wait for the first evaluation. The model may deal with it, though.
+  void checkEvaluationRows() {
+    if (!job.any(job.leads() && evaluation && hasStepsLeft() &&
+                 !evaluation->source().findNotFinite().empty()))
+      return;
+    WatchedFeed *feed = &*training;
+    try {
+      session.initialize_from_data();
+      feed = &*evaluation;
+      Record(session.evaluate(), library.info()).checkLoss();
+    } catch (const SessionError &error) {
+      feed->explain(error);
     }
-    note.best.reset();
-    if (note.lastEvaluation && note.lastEvaluation->step == progress.step)
-      keepIfBest(*note.lastEvaluation);
   }
 
   void startMonitors() {
@@ -157,10 +176,14 @@ private:
       if (job.any(note.evaluationDue && evaluation))
         observe(session.evaluate());
       note.evaluationDue = false;
-      if (job.any(hasStepsLeft() && !hasMetStopAt()) && !job.any(stopSignal() != 0))
+      if (job.any(hasStepsLeft() && !hasMetStopAt(progress.step)) && !job.any(mustStop()))
         session.realize(run, [&](const tinyc_record &record) { return observe(record); });
     } catch (const SessionError &error) {
-      (note.evaluationDue && evaluation ? evaluation : training)->explain(error);
+      if (isFatal(error))
+        throw;
+      hasLossFailed = error.status() == TINYC_ERROR_NOT_FINITE;
+      failures.attempt(
+          [&] { (note.evaluationDue && evaluation ? evaluation : training)->explain(error); });
     }
   }
 
@@ -173,66 +196,92 @@ private:
            (options.stopAfter == 0 || progress.step < options.stopAfter);
   }
 
-  bool hasMetStopAt() const {
-    return stopAt && note.lastEvaluation && note.lastEvaluation->step == progress.step &&
-           stopAt->isMetBy(*note.lastEvaluation);
+  bool isEvaluated(int64_t step) const {
+    return note.lastEvaluation && note.lastEvaluation->step == step;
   }
 
-  bool isFinished() const { return !note.evaluationDue && (!hasStepsLeft() || hasMetStopAt()); }
+  bool hasMetStopAt(int64_t step) const {
+    return stopAt && isEvaluated(step) && stopAt->isMetBy(*note.lastEvaluation);
+  }
 
-  /// Gives whether to go on.
+  bool isFinished() const {
+    return !note.evaluationDue && (!hasStepsLeft() || hasMetStopAt(progress.step));
+  }
+
+  bool mustStop() const { return stopSignal() || failures.any(); }
+
+  /// Gives whether to go on. A failure ends the run in good order, on all ranks.
   bool observe(const tinyc_record &raw) {
     Record record(raw, library.info());
     record.checkLoss();
+    if (!record.isEvaluation) {
+      firstLoss = firstLoss.value_or(record.loss);
+      keeper.commit(); // This step's loss was that of the drafted state.
+    }
     // Asking the system takes as long as a small model's step.
-    if (memoryBytes == 0 || sinceMemoryRead.seconds() > 0.1) {
-      memoryBytes = peakMemoryBytes();
-      sinceMemoryRead.lap();
+    if (memoryBytes == 0 || sinceSystemAsked.seconds() > 0.1) {
+      failures.attempt([&] { askSystem(); });
+      sinceSystemAsked.lap();
     }
     record.peakMemoryBytes = memoryBytes;
-    for (const auto &monitor : monitors)
-      monitor->write(record);
+    forEachMonitor([&](Monitor &monitor) { monitor.write(record); });
 
-    checkpointIsCurrent = false;
     note.evaluationDue = !record.isEvaluation && raw.evaluation_follows;
     if (record.isEvaluation) {
       note.lastEvaluation = record;
-      keepIfBest(record);
+      failures.attempt([&] { keeper.keepIfBest(record); });
     }
     if (options.checkpointEvery ? record.step % options.checkpointEvery == 0 && !note.evaluationDue
-                                : record.isEvaluation)
-      writeCheckpoint();
-    return !hasMetStopAt() && !stopSignal();
+                                : record.isEvaluation) {
+      syncMonitors();
+      keeper.draftCheckpoint();
+    }
+    return !hasMetStopAt(progress.step) && !mustStop();
   }
 
-  void keepIfBest(const Record &record) {
-    if (!goal || !goal->prefers(record, note.best))
-      return;
-    session.save(options.save, note.forWeights());
-    note.best = record;
-    note.goal = options.saveBest;
-    note.bestPath = fs::absolute(options.save);
+  void askSystem() {
+    memoryBytes = peakMemoryBytes();
+    training->checkFiles();
+    if (evaluation)
+      evaluation->checkFiles();
   }
 
-  std::string currentCheckpoint() const {
-    return checkpointPath(options.checkpoint, progress.step);
+  /// One that fails is dropped.
+  template <typename Call>
+  void forEachMonitor(Call call) {
+    std::erase_if(monitors,
+                  [&](const auto &monitor) { return !failures.attempt([&] { call(*monitor); }); });
   }
 
-  void writeCheckpoint() {
-    if (options.checkpoint.empty() || checkpointIsCurrent)
-      return;
-    for (const auto &monitor : monitors)
-      monitor->sync();
-    session.checkpoint(currentCheckpoint(), note.forCheckpoint());
-    checkpointIsCurrent = true;
+  void syncMonitors() {
+    if (!options.checkpoint.empty())
+      forEachMonitor([](Monitor &monitor) { monitor.sync(); });
   }
 
-  void writeOutputs() {
-    writeCheckpoint();
-    if (!options.save.empty() && !(goal && note.best))
-      session.save(options.save, note.forWeights());
-    if (!options.saveGradients.empty() && progress.step > 0)
-      session.save_gradients(options.saveGradients);
+  /// Writes the state, however the run has ended, unless it has diverged or holds nothing new.
+  void save() {
+    const int64_t step = progress.step;
+    const bool hasStepped = job.any(step > firstStep);
+    if (!hasStepped && job.any(failures.any() || step == 0))
+      return keeper.discard();
+    const bool isSuspect = job.any(hasLossFailed);
+    if (isSuspect && hasDiverged(session, job, *training, firstLoss.value_or(0)))
+      return keeper.discard();
+
+    syncMonitors();
+    keeper.draftAll();
+    const bool isVouchedFor = !hasStepped || (isEvaluated(step) && isFinished());
+    if (!isSuspect && job.any(!isVouchedFor && keeper.isAtStake()) &&
+        isNextLossNotFinite(session, job) &&
+        hasDiverged(session, job, *training, firstLoss.value_or(0))) {
+      failures.attempt([&] {
+        fail("step ", step,
+             ": the weights have diverged, and are not saved: their loss is NaN or "
+             "infinite");
+      });
+      return keeper.discard();
+    }
+    keeper.commit();
   }
 
   const Library &library;
@@ -241,15 +290,19 @@ private:
   const std::optional<Condition> stopAt, requirement;
   const std::optional<Goal> goal;
 
-  std::optional<Feed> training, evaluation;
+  std::optional<WatchedFeed> training, evaluation;
   Session session;
   const tinyc_progress &progress;
   std::vector<std::unique_ptr<Monitor>> monitors;
 
   RunNote note;
-  bool checkpointIsCurrent = false;
+  Failures failures;
+  Keeper keeper;
+  const int64_t firstStep = progress.step;
+  std::optional<double> firstLoss;
+  bool hasLossFailed = false;
   int64_t memoryBytes = 0;
-  Stopwatch sinceMemoryRead;
+  Stopwatch sinceSystemAsked;
 };
 
 } // namespace
@@ -266,6 +319,7 @@ ExitStatus train(const Library &library, const Options &options, Job &job) {
   if (!options.saveGradients.empty() && !library.info().keeps_gradients)
     fail(library.path(), ": --save-grads needs a library compiled with --keep-grads");
   checkOutputs(library, options);
+  checkNothingIsLost(options);
   return Trainer(library, options, job).run();
 }
 

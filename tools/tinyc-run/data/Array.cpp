@@ -77,6 +77,10 @@ Array Array::dense(std::string origin, Scalar type, Shape shape, Bytes bytes, Or
   return {std::move(origin), type, std::move(shape), std::move(strides), false, std::move(bytes)};
 }
 
+std::string Array::place(int64_t row) const {
+  return lines ? concat(origin, ": line ", (*lines)[row]) : concat(origin, ": row ", row);
+}
+
 bool Array::isDenseFrom(size_t firstAxis) const {
   int64_t expected = sizeOf(type);
   for (size_t axis = shape.size(); axis-- > firstAxis; expected *= shape[axis])

@@ -31,9 +31,21 @@ struct Input {
   bool needed = true;
   /// If the model takes it as labels, the number of classes; otherwise 0.
   int64_t classes = 0;
+  /// Whether prediction reads it, unlike labels and the targets of a regression.
+  bool isFeature = true;
 
+  Input as(Scalar other) const { return {name, other, shape, needed, classes, isFeature}; }
   int64_t elements() const { return elementsOf(shape); }
   int64_t rowBytes() const { return elements() * sizeOf(type); }
+};
+
+/// Why something that only features may undergo cannot be done, if no input is one.
+constexpr std::string_view featuresAreUnknown =
+    "the model needs \"outputs\", which tell its features from its targets";
+
+/// What standardises an input: each element becomes `(value - mean) / deviation`.
+struct Scaling {
+  std::vector<double> means, deviations;
 };
 
 /// A tensor as a file stores it. Its first axis counts rows.
@@ -46,6 +58,8 @@ struct Array {
   Shape strides;
   bool bigEndian = false;
   Bytes bytes;
+  /// For a table, the line on which each row starts.
+  std::shared_ptr<const std::vector<int64_t>> lines = nullptr;
 
   enum class Order : uint8_t { RowMajor, ColumnMajor };
 
@@ -54,6 +68,8 @@ struct Array {
                      Order order = Order::RowMajor);
 
   int64_t rows() const { return shape.front(); }
+  /// For messages: the file, and the row or its line.
+  std::string place(int64_t row) const;
   std::span<const int64_t> rowShape() const { return std::span(shape).subspan(1); }
   /// Whether the axes from `firstAxis` on are row-major, without gaps.
   bool isDenseFrom(size_t firstAxis) const;

@@ -27,6 +27,8 @@ auto visitInputType(Scalar type, Visitor visit) {
     return visit(int32_t{});
   case Scalar::I64:
     return visit(int64_t{});
+  case Scalar::F64:
+    return visit(double{});
   default:
     return visit(float{});
   }
@@ -118,8 +120,8 @@ Shape offsetsInRow(const Array &array) {
 
 [[noreturn]] void failLostValue(const Array &array, int64_t row, const std::string &value,
                                 const Input &input) {
-  fail(array.origin, ": row ", row, ": the ", nameOf(array.type), " value ", value,
-       " does not convert to ", nameOf(input.type), ", the type of input ", quote(input.name));
+  fail(array.place(row), ": the ", nameOf(array.type), " value ", value, " does not convert to ",
+       nameOf(input.type), ", the type of input ", quote(input.name));
 }
 
 template <typename To, typename Stored>

@@ -16,7 +16,7 @@ bool isUsableInPlace(const Array &array, const Input &input);
 void convertRows(const Array &array, int64_t firstRow, int64_t count, const Input &input,
                  char *destination);
 
-/// Stores `value` as `type`, which is one that inputs have; false if it would be lost.
+/// Stores `value` as `type`, which is f64 or one that inputs have; false if it would be lost.
 bool storeNumber(double value, Scalar type, char *destination);
 bool storeNumber(int64_t value, Scalar type, char *destination);
 

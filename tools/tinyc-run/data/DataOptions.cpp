@@ -23,12 +23,21 @@ void DataOptions::declareTraining(OptionGroup &group) {
 
 void DataOptions::declareEvaluation(OptionGroup &group) {
   declareSources(group, "--eval-data", "--eval-text", evalSources, "Evaluation rows");
+  group.value("--eval-split", "FRACTION", "Evaluate on this random part of the rows, such as 0.2",
+              [this](const std::string &text) {
+                auto [end, error] =
+                    std::from_chars(text.data(), text.data() + text.size(), evalSplit);
+                if (error != std::errc() || *end || !(evalSplit > 0 && evalSplit < 1))
+                  failUsage("--eval-split takes a fraction between 0 and 1, such as 0.2, not ",
+                            quote(text));
+              });
 }
 
 void DataOptions::declareInference(OptionGroup &group) {
   declareSources(group, "--data", "--text", sources, "Rows");
   images.declare(group);
   tables.declare(group);
+  group.flag("--allow-nan", allowsNan, "Have predict write what comes of a NaN in a row");
 }
 
 Json Conventions::toJson() const {

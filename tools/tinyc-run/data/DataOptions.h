@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/tinyc-run/images/ImageOptions.h"
-#include "tools/tinyc-run/tables/TableOptions.h"
+#include "tools/tinyc-run/tables/TableConventions.h"
 
 namespace tinyc::run {
 
@@ -18,9 +18,12 @@ struct DataOptions {
   void declareInference(OptionGroup &group);
 
   /// Whether training has rows to evaluate on.
-  bool evaluates() const { return !evalSources.empty(); }
+  bool evaluates() const { return !evalSources.empty() || evalSplit > 0; }
 
   std::vector<Source> sources, evalSources;
+  /// The fraction of the sources' rows that is for evaluation; 0 for none.
+  double evalSplit = 0;
+  bool allowsNan = false;
   TableOptions tables;
   ImageOptions images;
 };
@@ -31,7 +34,10 @@ struct Conventions {
   Json toJson() const;
   static Conventions fromJson(const Json &object);
   /// For fine-tuning, which is on other classes.
-  void forgetClasses() { images.classes.clear(); }
+  void forgetClasses() {
+    images.classes.clear();
+    tables.forgetLabelWords();
+  }
 
   TableConventions tables;
   ImageConventions images;

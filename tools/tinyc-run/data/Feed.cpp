@@ -1,6 +1,5 @@
 #include "tools/tinyc-run/data/Feed.h"
 
-#include "tools/tinyc-run/data/Convert.h"
 #include "tools/tinyc-run/data/Stream.h"
 #include "tools/tinyc-run/support/Checksum.h"
 #include "tools/tinyc-run/support/Error.h"
@@ -10,23 +9,11 @@
 
 namespace tinyc::run {
 
-static void readRow(const Column &column, int64_t row, std::optional<Random> augmentation,
-                    char *destination) {
-  auto part = column.parts.begin();
-  for (; row >= rowsOf(*part); ++part)
-    row -= rowsOf(*part);
-  if (const auto *array = std::get_if<Array>(&*part))
-    convertRows(*array, row, 1, column.input, destination);
-  else
-    std::get<Images>(*part)->read(row, column.input, augmentation ? &*augmentation : nullptr,
-                                  destination);
-}
-
 Feed::Feed(Dataset dataset, const Session &session)
     : contents(std::move(dataset)), description(tinyc_rows(contents.rows, nullptr)) {
-  if (std::ranges::none_of(contents.columns, &Column::isStreamed)) {
+  if (!contents.pictures()) {
     for (Column &column : contents.columns) {
-      joined.push_back(column.parts.empty() ? Bytes() : column.joined());
+      joined.push_back(column.parts.empty() ? Bytes() : contents.joined(column));
       pointers.push_back(joined.back().data());
       for (Part &part : column.parts) // Frees what was only decompressed to be converted.
         std::get<Array>(part).bytes = {};
@@ -46,7 +33,8 @@ Feed::Feed(Dataset dataset, const Session &session)
   stream =
       std::make_unique<Stream>(plan, [this](size_t input, int64_t row,
                                             std::optional<Random> augmentation, char *destination) {
-        readRow(contents.columns[input], row, augmentation, destination);
+        contents.columns[input].read(contents.sourceRow(row),
+                                     augmentation ? &*augmentation : nullptr, destination);
       });
 
   description.user = this;
@@ -64,19 +52,23 @@ Feed::Feed(Dataset dataset, const Session &session)
 
 Feed::~Feed() = default;
 
-std::string Feed::findNotFinite() const {
-  for (size_t i = 0; i < joined.size(); ++i) {
-    const Input &input = contents.columns[i].input;
-    if (input.type != Scalar::F32)
+std::string Feed::findNotFinite(int64_t firstRow, int64_t endRow) const {
+  for (size_t i = 0; i < contents.columns.size(); ++i) {
+    const Column &column = contents.columns[i];
+    if (column.input.type != Scalar::F32 || column.parts.empty() || column.isStreamed())
       continue;
-    const auto *start = reinterpret_cast<const float *>(joined[i].data());
-    for (const Part &part : contents.columns[i].parts) {
-      const float *end = start + rowsOf(part) * input.elements();
-      const float *found = std::find_if(start, end, [](float x) { return !std::isfinite(x); });
-      if (found != end)
-        return concat(std::get<Array>(part).origin, ": row ", (found - start) / input.elements(),
-                      ": input ", quote(input.name), " has the value ", *found);
-      start = end;
+    std::vector<float> copy(column.input.elements());
+    for (int64_t row = firstRow; row < endRow; ++row) {
+      std::span<const float> values = copy;
+      if (stream)
+        column.read(contents.sourceRow(row), nullptr, reinterpret_cast<char *>(copy.data()));
+      else
+        values = {reinterpret_cast<const float *>(joined[i].data()) + row * copy.size(),
+                  copy.size()};
+      auto found = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
+      if (found != values.end())
+        return concat(column.place(contents.sourceRow(row)), ": input ", quote(column.input.name),
+                      " has the value ", *found);
     }
   }
   return "";
@@ -86,13 +78,17 @@ uint32_t Feed::fingerprint() const {
   uint32_t hash = 0;
   for (const Bytes &rows : joined)
     hash = extendChecksum(hash, rows.view());
-  if (stream)
-    for (const Column &column : contents.columns)
-      for (const Part &part : column.parts) {
-        const auto *array = std::get_if<Array>(&part);
-        hash = array ? extendChecksum(hash, array->bytes.view())
-                     : std::get<Images>(part)->fingerprint(hash);
-      }
+  if (!stream)
+    return hash;
+  for (const Column &column : contents.columns)
+    for (const Part &part : column.parts) {
+      const auto *array = std::get_if<Array>(&part);
+      hash = array ? extendChecksum(hash, array->bytes.view())
+                   : std::get<Images>(part)->fingerprint(hash);
+    }
+  if (const auto &rows = contents.selection)
+    hash = extendChecksum(
+        hash, {reinterpret_cast<const char *>(rows->data()), rows->size() * sizeof(int64_t)});
   return hash;
 }
 
@@ -112,7 +108,9 @@ void Feed::explain(const SessionError &error) const {
     if (!column.parts.empty() &&
         (origin.empty() || message.find(quote(column.input.name)) != std::string_view::npos))
       origin = column.origin();
-  fail(origin, origin.empty() ? "" : ": ", message);
+  bool countsOtherRows = contents.selection && message.find(" row") != std::string_view::npos;
+  fail(origin, origin.empty() ? "" : ": ", message,
+       countsOtherRows ? " (not counting the rows that were dropped or split off)" : "");
 }
 
 } // namespace tinyc::run

@@ -34,7 +34,8 @@ public:
   }
 
   /// Where the rows hold a NaN or an infinity, in words; or empty.
-  std::string findNotFinite() const;
+  std::string findNotFinite() const { return findNotFinite(0, contents.rows); }
+  std::string findNotFinite(int64_t firstRow, int64_t endRow) const;
   /// A hash of the rows and their order, whatever the files are named.
   uint32_t fingerprint() const;
 

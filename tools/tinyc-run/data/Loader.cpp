@@ -3,11 +3,12 @@
 #include "tools/tinyc-run/data/Convert.h"
 #include "tools/tinyc-run/data/Formats.h"
 #include "tools/tinyc-run/data/Inflate.h"
+#include "tools/tinyc-run/data/Split.h"
+#include "tools/tinyc-run/data/Standardize.h"
 #include "tools/tinyc-run/images/ImageInputs.h"
 #include "tools/tinyc-run/images/Resize.h"
 #include "tools/tinyc-run/support/Error.h"
-#include "tools/tinyc-run/tables/Table.h"
-#include "tools/tinyc-run/tables/TableColumns.h"
+#include "tools/tinyc-run/tables/TableInputs.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -23,7 +24,7 @@ std::string extensionOf(const std::string &path) {
   return (name.extension() == ".gz" ? name.stem() : name).extension().string();
 }
 
-Format recognise(const std::string &path, const Bytes &contents) {
+Format recognise(const std::string &path, const Bytes &contents, const TableSettings &tables) {
   std::string extension = extensionOf(path);
   if (isNpy(contents))
     return Format::Npy;
@@ -38,13 +39,14 @@ Format recognise(const std::string &path, const Bytes &contents) {
     return Format::Idx;
   if (hasImageSignature(contents.view()))
     return Format::Images;
-  if (extension == ".csv" || extension == ".tsv" || looksLikeTable(path, contents))
+  if (extension == ".csv" || extension == ".tsv" || looksLikeTable(path, contents, tables))
     return Format::Table;
   fail(path, ": byte 0: the format is unknown: the file starts like no IDX, .npy, .npz or "
              "safetensors file and no table of numbers; for raw bytes use --text");
 }
 
-Opened openSource(const Source &source, std::span<const Input> inputs) {
+Opened openSource(const Source &source, std::span<const Input> inputs,
+                  const TableSettings &tables) {
   Opened opened{bindSource(source, inputs), Format::Images, {}, {}};
   std::error_code ignored;
   if (!source.isText && fs::is_directory(opened.path, ignored))
@@ -54,7 +56,7 @@ Opened openSource(const Source &source, std::span<const Input> inputs) {
     opened.contents = inflateAll(opened.path, opened.contents, Framing::Gzip);
   if (opened.contents.size() == 0)
     fail(opened.path, ": the file is empty");
-  opened.format = source.isText ? Format::Text : recognise(opened.path, opened.contents);
+  opened.format = source.isText ? Format::Text : recognise(opened.path, opened.contents, tables);
   return opened;
 }
 
@@ -140,23 +142,76 @@ Dataset assemble(std::span<const Opened> sources, std::span<const Input> inputs,
   return dataset;
 }
 
+/// Leaves the rows of only those inputs that are needed.
+void narrowTo(const std::vector<Input> &inputs, Dataset &dataset) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    dataset.columns[i].input = inputs[i];
+    if (!inputs[i].needed)
+      dataset.columns[i].parts.clear();
+  }
+}
+
 } // namespace
 
-Dataset Loader::load(const std::vector<Input> &inputs) {
-  return read(options.sources, inputs, "--data");
+Loader::Loader(DataOptions options, Conventions conventions)
+    : options(std::move(options)), settled(std::move(conventions)) {
+  settled.tables.settings.overrideWith(this->options.tables.settings);
+  if (this->options.tables.noStandardize)
+    settled.tables.scalings.clear();
+}
+
+Dataset Loader::load(const std::vector<Input> &inputs, bool trained) {
+  if (trained && options.tables.standardizes(false) && settled.tables.scalings.empty())
+    fail("--standardize: the weights record no means and deviations, and those of other rows than "
+         "the training rows would give wrong results");
+  return read({options.sources, "--data", !trained}, inputs).training;
 }
 
 TrainingData Loader::loadForTraining(const std::vector<Input> &trainingInputs,
-                                     const std::vector<Input> &evaluationInputs, int64_t /*seed*/) {
-  TrainingData data{load(trainingInputs), std::nullopt};
-  if (options.evaluates())
-    data.evaluation = read(options.evalSources, evaluationInputs, "--eval-data");
+                                     const std::vector<Input> &evaluationInputs, int64_t seed) {
+  if (options.evalSplit == 0) {
+    TrainingData data{load(trainingInputs), std::nullopt};
+    if (options.evaluates())
+      data.evaluation =
+          read({options.evalSources, "--eval-data", false}, evaluationInputs).training;
+    return data;
+  }
+
+  if (!options.evalSources.empty())
+    failUsage("--eval-split takes the evaluation rows from --data, so it cannot go with "
+              "--eval-data or --eval-text");
+  std::vector<Input> inputs = trainingInputs;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i].needed |= evaluationInputs[i].needed;
+  TrainingData data = read({options.sources, "--data", true, options.evalSplit, seed}, inputs);
+  narrowTo(trainingInputs, data.training);
+  narrowTo(evaluationInputs, *data.evaluation);
   return data;
 }
 
-Dataset Loader::read(std::span<const Source> sources, const std::vector<Input> &inputs,
-                     std::string_view option) {
-  const Recipients recipients{inputs, option};
+TrainingData Loader::read(const Reading &reading, const std::vector<Input> &inputs) {
+  bool standardizes = options.tables.standardizes(!settled.tables.scalings.empty());
+  std::vector<Opened> opened = open(reading.sources, {inputs, reading.option});
+  // Last: what a table's columns are for depends on the other sources.
+  TableInputs tables(opened, inputs, options.tables, settled.tables, reading.isTraining);
+  TrainingData data{assemble(opened, inputs, reading.option), std::nullopt};
+  data.training.classes = settled.images.classes;
+
+  tables.dropIncomplete(data.training);
+  if (reading.split > 0)
+    data.evaluation = splitOff(data.training, reading.split, reading.seed);
+  tables.fillGaps(data.training);
+  if (standardizes && reading.isTraining)
+    settleScalings(data.training, settled.tables);
+  applyScalings(data.training, settled.tables);
+  if (data.evaluation)
+    applyScalings(*data.evaluation, settled.tables);
+  return data;
+}
+
+/// Gives their parts to all sources but tables.
+std::vector<Opened> Loader::open(std::span<const Source> sources, const Recipients &recipients) {
+  std::span<const Input> inputs = recipients.inputs;
   for (const auto &[name, columns] : options.tables.columns)
     if (std::ranges::find(inputs, name, &Input::name) == inputs.end())
       fail("--columns: the model has no input ", quote(name), "; its inputs are ",
@@ -166,11 +221,10 @@ Dataset Loader::read(std::span<const Source> sources, const std::vector<Input> &
   for (const Source &source : sources)
     if (std::optional<size_t> input = bindSource(source, inputs).input;
         !input || inputs[*input].needed)
-      opened.push_back(openSource(source, inputs));
+      opened.push_back(openSource(source, inputs, settled.tables.settings));
   readImages(opened, recipients, options.images, settled.images);
 
   Distributor distributor(recipients);
-  std::vector<bool> suppliedElsewhere(inputs.size());
   for (Opened &source : opened) {
     switch (source.format) {
     case Format::Idx:
@@ -192,24 +246,11 @@ Dataset Loader::read(std::span<const Source> sources, const std::vector<Input> &
       distributor.takeText(source);
       break;
     case Format::Images:
-    case Format::Table: // Last: what its columns are for depends on the other sources.
+    case Format::Table:
       break;
     }
-    if (source.input)
-      suppliedElsewhere[*source.input] = true;
-    for (const auto &[input, part] : source.parts)
-      suppliedElsewhere[input] = true;
   }
-  for (Opened &source : opened)
-    if (source.format == Format::Table)
-      for (auto &[input, array] : readTable(
-               source.path, source.contents,
-               {inputs, source.input, suppliedElsewhere, options.tables, settled.tables.columns}))
-        source.parts.emplace(input, std::move(array));
-
-  Dataset dataset = assemble(opened, inputs, option);
-  dataset.classes = settled.images.classes;
-  return dataset;
+  return opened;
 }
 
 } // namespace tinyc::run

@@ -1,134 +1,143 @@
-// An .npz file is a ZIP archive of .npy files. It is read in place, so that stored members stay
-// mapped. The offsets below are those of PKWARE's record layouts.
+// An .npz file is a ZIP archive of .npy files. Members that are not compressed stay mapped.
 
 #include "tools/tinyc-run/data/Formats.h"
-#include "tools/tinyc-run/data/Inflate.h"
+#include "tools/tinyc-run/support/Checksum.h"
+#include "tools/tinyc-run/support/Cursor.h"
 #include "tools/tinyc-run/support/Error.h"
 
-#include <zlib.h>
+#include <minizip/unzip.h>
 
 namespace tinyc::run {
 namespace {
 
-constexpr std::string_view localHeader = "PK\3\4", directoryHeader = "PK\1\2",
-                           directoryEnd = "PK\5\6", zip64Locator = "PK\6\7", zip64End = "PK\6\6";
+constexpr std::string_view memberSignature = "PK\3\4", emptySignature = "PK\5\6";
 
 struct Member {
   std::string name;
-  uint16_t flags = 0, method = 0;
-  uint32_t checksum = 0;
-  uint64_t storedSize = 0, size = 0, offset = 0;
+  unz_file_info64 info{};
+  unz64_file_pos place{};
 };
 
-struct Zip {
-  std::string origin;
-  Bytes contents;
+/// minizip's access to a `Cursor`.
+zlib_filefunc64_def accessTo(Cursor &cursor) {
+  zlib_filefunc64_def access{};
+  access.opaque = &cursor;
+  access.zopen64_file = [](void *self, const void *, int) { return self; };
+  access.zread_file = [](void *self, void *, void *destination, uLong size) -> uLong {
+    return static_cast<Cursor *>(self)->read(destination, size);
+  };
+  access.ztell64_file = [](void *self, void *) -> ZPOS64_T {
+    return static_cast<Cursor *>(self)->position();
+  };
+  access.zseek64_file = [](void *self, void *, ZPOS64_T offset, int whence) -> long {
+    return static_cast<Cursor *>(self)->seek(offset, whence) ? 0 : -1;
+  };
+  access.zclose_file = [](void *, void *) { return 0; };
+  access.zerror_file = [](void *, void *) { return 0; };
+  return access;
+}
 
-  [[noreturn]] void failDamaged(size_t offset) const {
-    fail(origin, ": byte ", offset, ": the archive is truncated or damaged");
+class Zip {
+public:
+  Zip(std::string origin, const Bytes &contents)
+      : origin(std::move(origin)), contents(contents), cursor(contents.view()) {
+    zlib_filefunc64_def access = accessTo(cursor);
+    archive.reset(unzOpen2_64("", &access));
+    require(archive != nullptr);
   }
 
-  Bytes range(size_t offset, size_t size) const {
-    if (!contents.holds(offset, size))
-      failDamaged(offset);
-    return contents.slice(offset, size);
-  }
-
-  template <typename T>
-  T field(size_t offset) const {
-    return loadUnaligned<T>(range(offset, sizeof(T)).data());
-  }
-
-  bool has(std::string_view signature, size_t offset) const {
-    return contents.holds(offset, 0) && contents.view().substr(offset).starts_with(signature);
-  }
-
-  void expect(std::string_view signature, size_t offset) const {
-    if (!has(signature, offset))
-      failDamaged(offset);
-  }
-
-  /// A 32-bit field of all ones says that its value is in the ZIP64 block among the extra fields.
-  void widen(Member &member, size_t extra, size_t extraEnd) const {
-    constexpr uint16_t zip64Block = 1;
-    while (extra < extraEnd && field<uint16_t>(extra) != zip64Block)
-      extra += 4 + field<uint16_t>(extra + 2);
-    size_t next = extra + 4;
-    for (uint64_t *value : {&member.size, &member.storedSize, &member.offset}) {
-      if (*value == UINT32_MAX && next < extraEnd) {
-        *value = field<uint64_t>(next);
-        next += sizeof(uint64_t);
-      }
-    }
-  }
-
-  std::vector<Member> members() const {
-    size_t end = contents.view().rfind(directoryEnd);
-    if (end == std::string_view::npos)
-      failDamaged(contents.size());
-    uint64_t count = field<uint16_t>(end + 10), entry = field<uint32_t>(end + 16);
-    if (has(zip64Locator, end - 20)) {
-      end = field<uint64_t>(end - 12);
-      expect(zip64End, end);
-      count = field<uint64_t>(end + 32);
-      entry = field<uint64_t>(end + 48);
-    }
-
+  std::vector<Member> members() {
     std::vector<Member> members;
-    while (members.size() < count) {
-      expect(directoryHeader, entry);
-      size_t name = entry + 46, extra = name + field<uint16_t>(entry + 28),
-             comment = extra + field<uint16_t>(entry + 30);
-      members.push_back({.name = std::string(range(name, extra - name).view()),
-                         .flags = field<uint16_t>(entry + 8),
-                         .method = field<uint16_t>(entry + 10),
-                         .checksum = field<uint32_t>(entry + 16),
-                         .storedSize = field<uint32_t>(entry + 20),
-                         .size = field<uint32_t>(entry + 24),
-                         .offset = field<uint32_t>(entry + 42)});
-      widen(members.back(), extra, comment);
-      entry = comment + field<uint16_t>(entry + 32);
+    std::string name(UINT16_MAX + 1, '\0');
+    for (int status = unzGoToFirstFile(archive.get()); status != UNZ_END_OF_LIST_OF_FILE;
+         status = unzGoToNextFile(archive.get())) {
+      Member &member = members.emplace_back();
+      require(status == UNZ_OK && unzGetFilePos64(archive.get(), &member.place) == UNZ_OK &&
+              unzGetCurrentFileInfo64(archive.get(), &member.info, name.data(), UINT16_MAX, nullptr,
+                                      0, nullptr, 0) == UNZ_OK);
+      member.name = name.substr(0, member.info.size_filename);
     }
     return members;
   }
 
-  Array read(const Member &member) const {
-    constexpr uint16_t encrypted = 1, stored = 0;
+  Array read(const Member &member) {
+    constexpr unsigned encrypted = 1, stored = 0;
+    const unz_file_info64 &info = member.info;
     std::string where = concat(origin, ": ", quote(member.name));
-    if ((member.flags & encrypted) || (member.method != stored && member.method != Z_DEFLATED))
+    if ((info.flag & encrypted) ||
+        (info.compression_method != stored && info.compression_method != Z_DEFLATED))
       fail(where, ": is encrypted, or compressed by a method other than deflate");
 
-    expect(localHeader, member.offset);
-    size_t start = member.offset + 30 + field<uint16_t>(member.offset + 26) +
-                   field<uint16_t>(member.offset + 28);
-    Bytes data = range(start, member.storedSize);
-    if (member.method == Z_DEFLATED)
-      data = inflateAll(where, data, Framing::Raw);
-    if (data.size() != member.size ||
-        crc32_z(0, reinterpret_cast<const Bytef *>(data.data()), data.size()) != member.checksum)
+    require(unzGoToFilePos64(archive.get(), &member.place) == UNZ_OK &&
+            unzOpenCurrentFile(archive.get()) == UNZ_OK);
+    Bytes data = info.compression_method == stored ? locate(info) : unpack(where);
+    unzCloseCurrentFile(archive.get());
+    if (data.size() != info.uncompressed_size || extendChecksum(0, data.view()) != info.crc)
       fail(where, ": the data is damaged: its checksum is wrong");
-    if (!isNpy(data))
-      fail(where, ": is not an .npy array");
+    requireArray(where, data);
     return readNpy(where, data);
   }
+
+private:
+  void require(bool isIntact) const {
+    if (!isIntact)
+      fail(origin, ": the archive is truncated or damaged");
+  }
+
+  static void requireArray(const std::string &where, const Bytes &start) {
+    if (!isNpy(start))
+      fail(where, ": is not an .npy array");
+  }
+
+  Bytes locate(const unz_file_info64 &info) const {
+    size_t start = unzGetCurrentFileZStreamPos64(archive.get());
+    require(contents.holds(start, info.compressed_size));
+    return contents.slice(start, info.compressed_size);
+  }
+
+  /// Stops at the size that the archive declares, and at once if the member is no array.
+  Bytes unpack(const std::string &where) const {
+    constexpr int chunk = 1 << 20;
+    Buffer plain;
+    while (true) {
+      bool isFirst = plain.size() == 0;
+      char *piece = plain.extend(chunk);
+      int count = unzReadCurrentFile(archive.get(), piece, chunk);
+      if (count < 0)
+        fail(where, ": the compressed data is truncated or damaged");
+      plain.retract(chunk - count);
+      if (count == 0)
+        return plain.finish();
+      if (isFirst)
+        requireArray(where, Bytes({std::shared_ptr<void>(), piece}, count));
+    }
+  }
+
+  std::string origin;
+  Bytes contents;
+  Cursor cursor;
+  std::unique_ptr<void, decltype(&unzClose)> archive{nullptr, unzClose};
 };
 
 } // namespace
 
 bool isNpz(const Bytes &contents) {
-  return contents.view().starts_with(localHeader) || contents.view().starts_with(directoryEnd);
+  return contents.view().starts_with(memberSignature) ||
+         contents.view().starts_with(emptySignature);
 }
 
 Archive readNpz(const std::string &origin, const Bytes &contents) {
   constexpr std::string_view suffix = ".npy";
-  Zip zip{origin, contents};
   Archive archive;
-  for (const Member &member : zip.members()) {
-    if (!member.name.ends_with(suffix))
-      continue;
-    std::string name = member.name.substr(0, member.name.size() - suffix.size());
-    if (!archive.emplace(name, [zip, member] { return zip.read(member); }).second)
-      fail(origin, ": holds two arrays named ", quote(name));
+  if (!contents.view().starts_with(emptySignature)) {
+    auto zip = std::make_shared<Zip>(origin, contents);
+    for (const Member &member : zip->members()) {
+      if (!member.name.ends_with(suffix))
+        continue;
+      std::string name = member.name.substr(0, member.name.size() - suffix.size());
+      if (!archive.emplace(name, [zip, member] { return zip->read(member); }).second)
+        fail(origin, ": holds two arrays named ", quote(name));
+    }
   }
   if (archive.empty())
     fail(origin, ": this ZIP archive holds no .npy arrays. Save a PyTorch file as safetensors "

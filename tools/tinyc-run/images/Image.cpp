@@ -1,137 +1,117 @@
-// Both libraries need an error handler that does not return. These throw, which is safe through
-// their frames: every x86-64 function has unwind tables, and the guards free what they allocated.
-
 #include "tools/tinyc-run/images/Image.h"
 
+#include "tools/tinyc-run/images/Codecs.h"
 #include "tools/tinyc-run/support/Error.h"
 
-#include <cstdio>
-#include <jerror.h>
-#include <jpeglib.h>
-#include <png.h>
+#include <algorithm>
 
 namespace tinyc::run {
 namespace {
 
-constexpr std::string_view jpegSignature = "\xff\xd8\xff", pngSignature = "\x89PNG\r\n\x1a\n";
+using namespace std::string_view_literals;
 
-Image allocate(const std::string &origin, int64_t height, int64_t width) {
-  constexpr int64_t mostPixels = int64_t{1} << 28;
-  if (height * width > mostPixels)
-    fail(origin, ": the image is too large: ", width, " by ", height, " pixels");
-  return {height, width, std::vector<uint8_t>(height * width * Image::channels)};
+bool isJpeg(std::string_view start) { return start.starts_with("\xff\xd8\xff"); }
+
+bool isPng(std::string_view start) { return start.starts_with("\x89PNG\r\n\x1a\n"); }
+
+/// Text can start with these two letters as well, so the size of the header must be plausible.
+bool isBmp(std::string_view start) {
+  return start.starts_with("BM") && start.size() >= 18 && start.substr(15, 3) == "\0\0\0"sv;
 }
 
-[[noreturn]] void failJpeg(j_common_ptr decoder) {
-  std::array<char, JMSG_LENGTH_MAX> message{};
-  decoder->err->format_message(decoder, message.data());
-  fail(*static_cast<const std::string *>(decoder->client_data),
-       ": cannot decode the JPEG image: ", message.data());
+bool isTiff(std::string_view start) {
+  return std::ranges::any_of(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv},
+                             [&](std::string_view magic) { return start.starts_with(magic); });
 }
 
-/// libjpeg only warns of lost data, and paints it gray. The warnings let through lose no pixel.
-void judgeJpegMessage(j_common_ptr decoder, int level) {
-  int code = decoder->err->msg_code;
-  if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
-      code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
-    failJpeg(decoder);
+bool isWebp(std::string_view start) {
+  return start.starts_with("RIFF") && start.size() >= 12 && start.substr(8, 4) == "WEBP";
 }
 
-Image decodeJpeg(const std::string &origin, const Bytes &contents) {
-  jpeg_error_mgr errors{};
-  jpeg_decompress_struct decoder{};
-  decoder.err = jpeg_std_error(&errors);
-  errors.error_exit = failJpeg;
-  errors.emit_message = judgeJpegMessage;
-  decoder.client_data = const_cast<std::string *>(&origin);
-  jpeg_create_decompress(&decoder);
-  std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> guard(
-      &decoder, jpeg_destroy_decompress);
-
-  jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char *>(contents.data()), contents.size());
-  jpeg_read_header(&decoder, TRUE);
-  bool isCmyk = decoder.num_components == 4;
-  decoder.out_color_space = isCmyk ? JCS_CMYK : JCS_RGB;
-  Image image = allocate(origin, decoder.image_height, decoder.image_width);
-  jpeg_start_decompress(&decoder);
-
-  std::vector<uint8_t> inks(isCmyk ? 4 * image.width : 0);
-  for (int64_t y = 0; y < image.height; ++y) {
-    uint8_t *row = image.row(y), *scanline = isCmyk ? inks.data() : row;
-    jpeg_read_scanlines(&decoder, &scanline, 1);
-    // The inks are stored inverted, as Adobe's programs write them.
-    for (size_t x = 0; x < inks.size(); x += 4)
-      for (size_t channel = 0; channel < Image::channels; ++channel)
-        *row++ = (inks[x + channel] * inks[x + 3] + 127) / 255;
-  }
-  return image;
-}
-
-class PngDecoder {
-public:
-  PngDecoder(const std::string &origin, std::string_view contents)
-      : origin(origin), unread(contents),
-        png(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, failPng, ignoreWarning)),
-        info(png_create_info_struct(png)) {}
-  PngDecoder(const PngDecoder &) = delete;
-  PngDecoder &operator=(const PngDecoder &) = delete;
-  ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
-
-  Image decode() {
-    if (!info)
-      throw std::bad_alloc();
-    png_set_read_fn(png, this, read);
-    png_read_info(png, info);
-    png_set_expand(png);
-    png_set_strip_16(png);
-    png_set_strip_alpha(png);
-    png_set_gray_to_rgb(png);
-    int passes = png_set_interlace_handling(png);
-    png_read_update_info(png, info);
-
-    Image image = allocate(origin, png_get_image_height(png, info), png_get_image_width(png, info));
-    for (int pass = 0; pass < passes; ++pass)
-      for (int64_t y = 0; y < image.height; ++y)
-        png_read_row(png, image.row(y), nullptr);
-    return image;
-  }
-
-private:
-  [[noreturn]] static void failPng(png_structp png, const char *message) {
-    fail(static_cast<PngDecoder *>(png_get_error_ptr(png))->origin,
-         ": cannot decode the PNG image: ", message);
-  }
-
-  /// Warnings are about colour profiles and other chunks that hold no pixels.
-  static void ignoreWarning(png_structp, const char *) {}
-
-  static void read(png_structp png, unsigned char *destination, size_t size) {
-    std::string_view &unread = static_cast<PngDecoder *>(png_get_io_ptr(png))->unread;
-    if (size > unread.size())
-      failPng(png, "the file is truncated");
-    std::memcpy(destination, unread.data(), size);
-    unread.remove_prefix(size);
-  }
-
-  const std::string &origin;
-  std::string_view unread;
-  png_structp png;
-  png_infop info;
+struct Codec {
+  bool (*recognises)(std::string_view start);
+  Decoded (*decode)(const std::string &origin, std::string_view contents);
 };
+
+constexpr auto codecs = std::to_array<Codec>({{isJpeg, decodeJpeg},
+                                              {isPng, decodePng},
+                                              {isBmp, decodeBmp},
+                                              {isTiff, decodeTiff},
+                                              {isWebp, decodeWebp}});
+
+const Codec *findCodec(std::string_view start) {
+  const auto *codec =
+      std::ranges::find_if(codecs, [&](const Codec &each) { return each.recognises(start); });
+  return codec == codecs.end() ? nullptr : codec;
+}
+
+template <typename Sample>
+Raster<Sample> turnUpright(const Raster<Sample> &stored, Orientation orientation) {
+  bool isTransposed = orientation >= 5;
+  bool startsRight = orientation == 2 || orientation == 3 || orientation >= 7;
+  bool startsBelow = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  int64_t first =
+      (startsBelow ? stored.pixels() - stored.width : 0) + (startsRight ? stored.width - 1 : 0);
+  int64_t across = startsRight ? -1 : 1, down = startsBelow ? -stored.width : stored.width;
+  Extent extent = stored;
+  if (isTransposed) {
+    std::swap(across, down);
+    std::swap(extent.height, extent.width);
+  }
+
+  Raster<Sample> turned(extent, stored.channels);
+  Sample *out = turned.samples.data();
+  for (int64_t y = 0; y < extent.height; ++y)
+    for (int64_t x = 0; x < extent.width; ++x)
+      out = std::copy_n(stored.pixel(first + y * down + x * across), stored.channels, out);
+  return turned;
+}
 
 } // namespace
 
-bool hasImageSignature(std::string_view start) {
-  return start.starts_with(jpegSignature) || start.starts_with(pngSignature);
+void checkExtent(const std::string &origin, Extent extent, int64_t bytesPerPixel) {
+  constexpr int64_t mostPixels = int64_t{1} << 28, mostBytes = int64_t{1} << 30;
+  if (extent.height <= 0 || extent.width <= 0)
+    fail(origin, ": the image has no pixels");
+  int64_t limit = std::min(mostPixels, mostBytes / bytesPerPixel);
+  if (extent.height > limit / extent.width)
+    fail(origin, ": the image is too large: ", extent.width, " by ", extent.height,
+         " pixels, where the limit is ", limit, " in all");
 }
 
+std::vector<Colour> blackPalette() { return {256, Colour{0, 0, 0, 255}}; }
+
+std::vector<Colour> grayPalette(int bits) {
+  std::vector<Colour> palette = blackPalette();
+  int white = (1 << bits) - 1;
+  for (int level = 0; level <= white; ++level)
+    std::fill_n(palette[level].begin(), 3, level * 255 / white);
+  return palette;
+}
+
+std::string imageFormatNames() { return "JPEG, PNG, BMP, TIFF or WebP"; }
+
+bool hasImageSignature(std::string_view start) { return findCodec(start) != nullptr; }
+
+bool isImageExtension(std::string_view extension) {
+  constexpr std::array known = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"};
+  return std::ranges::count(known, lowerCase(extension)) > 0;
+}
+
+bool mayBeDeep(std::string_view start) { return isPng(start) || isTiff(start); }
+
 Image decodeImage(const std::string &origin, const Bytes &contents) {
-  if (contents.view().starts_with(jpegSignature))
-    return decodeJpeg(origin, contents);
-  if (contents.view().starts_with(pngSignature))
-    return PngDecoder(origin, contents.view()).decode();
-  fail(origin,
-       contents.size() == 0 ? ": the file is empty" : ": is neither a JPEG nor a PNG image");
+  if (contents.size() == 0)
+    fail(origin, ": the file is empty");
+  const Codec *codec = findCodec(contents.view());
+  if (!codec)
+    fail(origin, ": is not a ", imageFormatNames(), " image");
+
+  Decoded decoded = codec->decode(origin, contents.view());
+  if (decoded.orientation > upright && decoded.orientation <= 8)
+    std::visit([&](auto &raster) { raster = turnUpright(raster, decoded.orientation); },
+               decoded.raster);
+  return std::move(static_cast<Image &>(decoded));
 }
 
 } // namespace tinyc::run

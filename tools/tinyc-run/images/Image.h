@@ -1,27 +1,38 @@
 #pragma once
 
+#include "tools/tinyc-run/images/Raster.h"
 #include "tools/tinyc-run/support/Bytes.h"
 
-#include <cstdint>
-#include <vector>
+#include <array>
 
 namespace tinyc::run {
 
-/// Eight-bit RGB, row by row.
-struct Image {
-  static constexpr int64_t channels = 3;
-  int64_t height = 0, width = 0;
-  std::vector<uint8_t> pixels;
+/// Red, green, blue and alpha.
+using Colour = std::array<uint8_t, 4>;
 
-  uint8_t *row(int64_t y) { return &pixels[y * width * channels]; }
-  const uint8_t *row(int64_t y) const { return &pixels[y * width * channels]; }
+/// A picture with the numbers that its file stores.
+struct Image {
+  AnyRaster raster;
+  /// If there is one, the raster holds indices, and it has a colour for every possible one. Gray of
+  /// fewer than 8 bits comes this way too.
+  std::vector<Colour> palette;
+  /// Whether the colours are already multiplied by their alpha.
+  bool isPremultiplied = false;
+  /// Whether compression has changed the numbers.
+  bool isLossy = false;
 };
 
-/// Whether a file that starts with these bytes is a JPEG or a PNG image.
-bool hasImageSignature(std::string_view start);
+/// `JPEG, PNG, ... or WebP`, for messages.
+std::string imageFormatNames();
 
-/// Goes by the contents, not the name. Gives what Pillow's `convert("RGB")` gives: transparency and
-/// EXIF orientation are ignored.
+/// Whether a file that starts with these bytes is a picture in one of those formats.
+bool hasImageSignature(std::string_view start);
+/// Whether a file's extension, with its dot, is one that those formats use.
+bool isImageExtension(std::string_view extension);
+/// Whether a file that starts with these bytes is in a format that can hold 16 bits.
+bool mayBeDeep(std::string_view start);
+
+/// Goes by the contents, not the name, and turns the picture upright.
 Image decodeImage(const std::string &origin, const Bytes &contents);
 
 } // namespace tinyc::run

@@ -1,171 +1,98 @@
 #include "tools/tinyc-run/images/ImageFolder.h"
 
 #include "tools/tinyc-run/data/Convert.h"
+#include "tools/tinyc-run/images/Appearance.h"
+#include "tools/tinyc-run/images/Mask.h"
 #include "tools/tinyc-run/images/Resize.h"
-#include "tools/tinyc-run/support/Checksum.h"
 #include "tools/tinyc-run/support/Error.h"
 
 #include <algorithm>
-#include <filesystem>
-
-namespace fs = std::filesystem;
+#include <cmath>
 
 namespace tinyc::run {
 namespace {
 
-/// What operating systems and archivers leave behind.
-bool isClutter(const std::string &name) {
-  std::string lower = lowerCase(name);
-  return name.starts_with('.') || lower == "__macosx" || lower == "thumbs.db" ||
-         lower == "desktop.ini" || lower == "@eadir";
+/// Within the rounding of either's sides.
+bool haveSameProportions(Extent first, Extent second) {
+  return std::abs(first.height * second.width - first.width * second.height) <=
+         std::max({first.height, first.width, second.height, second.width});
 }
 
-/// Calls `visit` with each entry and its name.
-template <typename Visitor>
-void forEachEntry(const fs::path &folder, Visitor visit) {
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != end(entry);
-       entry.increment(error))
-    if (std::string name = entry->path().filename(); !isClutter(name))
-      visit(*entry, name);
-  if (error)
-    fail(folder.string(), ": cannot list: ", error.message());
+bool holdsWholeFloats(const AnyRaster &raster) {
+  const auto *floats = std::get_if<Raster<float>>(&raster);
+  return floats && std::ranges::all_of(floats->samples, [](float x) { return std::trunc(x) == x; });
 }
 
-bool isFolder(const fs::directory_entry &entry) {
-  std::error_code ignored;
-  return entry.is_directory(ignored);
-}
-
-/// A file named like an image is taken on trust: opening a million of them would take minutes.
-bool isImage(const fs::directory_entry &entry) {
-  std::string extension = lowerCase(entry.path().extension().string());
-  if (extension == ".jpg" || extension == ".jpeg" || extension == ".png")
-    return true;
-  std::error_code ignored;
-  return entry.is_regular_file(ignored) && hasImageSignature(readFile(entry.path()).view());
-}
-
-/// Finds files under a root, and names them relative to it.
-struct Scanner {
-  fs::path root;
-  std::vector<std::string> strays;
-
-  std::vector<std::string> images(const std::string &prefix, bool nested) {
-    std::vector<std::string> found;
-    collect(prefix, nested, found);
-    std::ranges::sort(found);
-    return found;
+template <typename Sample>
+void store(const std::string &origin, const Raster<Sample> &row, const Input &input,
+           char *destination) {
+  if (std::is_same_v<Sample, uint8_t> && input.type == Scalar::U8) {
+    std::memcpy(destination, row.samples.data(), input.rowBytes());
+    return;
   }
-
-  void collect(const std::string &prefix, bool nested, std::vector<std::string> &found) {
-    forEachEntry(root / prefix, [&](const fs::directory_entry &entry, const std::string &name) {
-      if (!isFolder(entry))
-        (isImage(entry) ? found : strays).push_back(prefix + name);
-      else if (nested && entry.is_symlink() && leadsBack(entry.path()))
-        fail(entry.path().string(), ": this link leads back to a folder that holds it");
-      else if (nested)
-        collect(prefix + name + "/", nested, found);
-    });
+  using Number = std::conditional_t<std::is_integral_v<Sample>, int64_t, double>;
+  int64_t size = sizeOf(input.type);
+  for (Sample value : row.samples) {
+    if (!storeNumber(Number{value}, input.type, destination))
+      fail(origin, ": the pixel value ", value, " does not convert to ", nameOf(input.type),
+           ", the type of input ", quote(input.name));
+    if constexpr (std::is_floating_point_v<Sample>)
+      if (!std::isfinite(value))
+        fail(origin, ": a pixel has the value ", value);
+    destination += size;
   }
-
-  static bool leadsBack(const fs::path &link) {
-    std::error_code ignored;
-    for (fs::path above = link.parent_path(); above.has_relative_path();
-         above = above.parent_path())
-      if (fs::equivalent(above, link, ignored))
-        return true;
-    return false;
-  }
-};
+}
 
 } // namespace
 
-std::vector<std::string> listClasses(const std::string &root) {
-  std::vector<std::string> classes;
-  forEachEntry(root, [&](const fs::directory_entry &entry, const std::string &name) {
-    if (isFolder(entry))
-      classes.push_back(name);
-  });
-  std::ranges::sort(classes);
-  return classes;
-}
-
-ImageFolder::ImageFolder(std::string root, const std::vector<std::string> &classes, Resize resize)
-    : folder(std::move(root)), resize(resize) {
-  Scanner scanner{folder, {}};
-  std::vector<std::string> present = listClasses(folder), empty;
-  std::vector<std::string> loose = scanner.images("", /*nested=*/false);
-  labelled = !present.empty();
-  if (!labelled)
-    add(loose, 0);
-  for (const std::string &name : present) {
-    std::vector<std::string> files = scanner.images(name + "/", /*nested=*/true);
-    auto known = std::ranges::lower_bound(classes, name);
-    if (files.empty())
-      empty.push_back(name);
-    else if (known == classes.end() || *known != name)
-      fail(folder, ": the class ", quote(name), " is not in the training data, which has ",
-           quoteAll(classes), "; to fine-tune on other classes, train with --load-partial");
-    add(files, static_cast<int32_t>(known - classes.begin()));
-  }
-  if (entries.empty())
-    fail(folder, ": holds no JPEG or PNG images");
-  std::ranges::stable_sort(entries, {}, &Entry::turn);
-
-  std::ranges::sort(scanner.strays);
-  if (!scanner.strays.empty())
-    warn(folder, ": left out, being neither JPEG nor PNG: ", quoteAll(scanner.strays));
-  if (labelled && !loose.empty())
-    warn(folder, ": left out, being in no class's folder: ", quoteAll(loose));
-  if (!empty.empty())
-    warn(folder, ": counted as classes, though they hold no images: ", quoteAll(empty));
-}
-
-void ImageFolder::add(const std::vector<std::string> &files, int32_t label) {
-  int32_t turn = 0;
-  for (const std::string &file : files) {
-    entries.push_back({names.size(), turn++, label});
-    names.append(file.c_str(), file.size() + 1);
-  }
-}
-
-std::string ImageFolder::pathOf(int64_t row) const { return fs::path(folder) / nameOf(row); }
-
-Array ImageFolder::labels() const {
-  Bytes bytes = makeBytes(entries.size() * sizeof(int32_t), [&](char *destination) {
-    std::ranges::transform(entries, reinterpret_cast<int32_t *>(destination), &Entry::label);
-  });
-  return Array::dense(folder, Scalar::I32, {rows()}, bytes);
-}
-
-uint32_t ImageFolder::fingerprint(uint32_t checksum) const {
-  constexpr int64_t mostFilesRead = 1000;
-  checksum = extendChecksum(checksum, names);
-  for (int64_t row = 0; row < rows(); row += 1 + rows() / mostFilesRead)
-    checksum = extendChecksum(checksum, readFile(pathOf(row)).view());
-  return checksum;
-}
+ImageFolder::ImageFolder(ImageFiles files, const Input &input, const ImageReading &reading,
+                         std::shared_ptr<const ImageFolder> leader)
+    : ImageFiles(std::move(files)), target(*imageShapeOf(input)), reading(reading),
+      leader(std::move(leader)), extents(rows()) {}
 
 void ImageFolder::read(int64_t row, const Input &input, Random *augmentation,
                        char *destination) const {
   ImageShape shape = *imageShapeOf(input);
-  std::vector<uint8_t> pixels = fitImage(decode(row), shape, resize, augmentation);
-  if (input.type == Scalar::U8) {
-    std::ranges::copy(pixels, destination);
-    return;
-  }
-  for (uint8_t value : pixels) {
-    if (!storeNumber(int64_t{value}, input.type, destination))
-      fail(pathOf(row), ": the pixel value ", value, " does not convert to ",
-           run::nameOf(input.type), ", the type of input ", quote(input.name));
-    destination += sizeOf(input.type);
-  }
+  std::string origin = originOf(row);
+  Image image = decodeImage(origin, contentsOf(row));
+  Extent extent = run::extentOf(image.raster);
+  extents[row] = {static_cast<int32_t>(extent.height), static_cast<int32_t>(extent.width)};
+
+  bool takesFractions = input.type == Scalar::F32;
+  AnyRaster raster =
+      reading.isMask && shape.channels == 1
+          ? Mask(origin, std::move(image)).classesFor(input, reading.whiteIsOne)
+          : withDepth(appearanceOf(std::move(image)), reading.pixelBits, takesFractions);
+  bool staysWhole = !takesFractions && holdsWholeFloats(raster);
+  raster = fitImage(std::move(raster), windowFor(row, extent, augmentation),
+                    reading.isMask ? Interpolation::Nearest : reading.fitting.interpolation, shape);
+  if (staysWhole)
+    for (float &sample : std::get<Raster<float>>(raster).samples)
+      sample = std::round(sample);
+  std::visit([&](const auto &fitted) { store(origin, fitted, input, destination); }, raster);
 }
 
-Image ImageFolder::decode(int64_t row) const {
-  std::string path = pathOf(row);
-  return decodeImage(concat(path, ": row ", row), readFile(path));
+std::string ImageFolder::originOf(int64_t row) const { return concat(pathOf(row), ": row ", row); }
+
+Extent ImageFolder::extentOf(int64_t row) const {
+  if (auto [height, width] = extents[row].load(); height > 0)
+    return {height, width};
+  return run::extentOf(decodeImage(originOf(row), contentsOf(row)).raster);
+}
+
+Window ImageFolder::windowFor(int64_t row, Extent own, Random *augmentation) const {
+  if (leader) {
+    Extent led = leader->extentOf(row);
+    if (reading.isMask && own != led && own == Extent{led.width, led.height})
+      fail(originOf(row), ": the mask is ", own.width, " by ", own.height, " pixels, but ",
+           leader->pathOf(row), " is ", led.width, " by ", led.height,
+           " once upright; an EXIF orientation may be turning only one of them");
+    // A picture in other proportions shows another scene.
+    if (reading.isMask || haveSameProportions(own, led))
+      return chooseWindow(led, leader->target, reading.fitting, augmentation)
+          .transferred(led, own, target);
+  }
+  return chooseWindow(own, target, reading.fitting, augmentation);
 }
 
 } // namespace tinyc::run

@@ -6,82 +6,72 @@
 namespace tinyc::run {
 namespace {
 
-/// Along one axis: the source's pixels [begin, begin + size) are scaled to `scaled` pixels, of
-/// which `kept` are kept, from `skipped` on.
-struct Span {
-  int64_t begin, size, scaled, skipped, kept;
+constexpr int64_t rgb = 3;
 
-  static Span crop(int64_t begin, int64_t size, int64_t kept) {
-    return {begin, size, kept, 0, kept};
-  }
+/// How weighted samples are added up and rounded, as in Pillow.
+template <typename Sample>
+struct Arithmetic {
+  using Sum = double;
+  static constexpr Sum start = 0;
 
-  static Span centred(int64_t size, int64_t scaled, int64_t kept) {
-    return {0, size, scaled, std::lrint(static_cast<double>(scaled - kept) / 2), kept};
+  static Sum weight(double share) { return share; }
+  static Sample finish(Sum sum) {
+    if constexpr (std::is_integral_v<Sample>)
+      sum = std::clamp<Sum>(sum + 0.5, 0, Raster<Sample>::white);
+    return static_cast<Sample>(sum);
   }
 };
 
-struct Window {
-  Span rows, columns;
+template <>
+struct Arithmetic<uint8_t> {
+  using Sum = int32_t;
+  static constexpr int fractionBits = 22;
+  static constexpr Sum start = 1 << (fractionBits - 1);
+
+  static Sum weight(double share) { return std::lround(share * (1 << fractionBits)); }
+  static uint8_t finish(Sum sum) { return std::clamp(sum >> fractionBits, 0, 255); }
 };
 
-Window randomResizedCrop(const Image &image, const ImageShape &shape, Random &random) {
-  constexpr double leastArea = 0.1, widest = 4.0 / 3;
-  constexpr int attempts = 10;
-  auto area = static_cast<double>(image.height * image.width);
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    double target = area * random.uniform(leastArea, 1);
-    double ratio = std::pow(widest, random.uniform(-1, 1));
-    int64_t width = std::lrint(std::sqrt(target * ratio)),
-            height = std::lrint(std::sqrt(target / ratio));
-    if (width > 0 && width <= image.width && height > 0 && height <= image.height)
-      return {Span::crop(random.below(image.height - height + 1), height, shape.height),
-              Span::crop(random.below(image.width - width + 1), width, shape.width)};
-  }
-  // A very long image: the largest centre with an allowed ratio.
-  int64_t height = std::min(image.height, std::lrint(image.width * widest)),
-          width = std::min(image.width, std::lrint(image.height * widest));
-  return {Span::crop((image.height - height) / 2, height, shape.height),
-          Span::crop((image.width - width) / 2, width, shape.width)};
+double triangle(double distance) { return std::max(1 - distance, 0.0); }
+
+/// Keys' cubic, with a = -0.5.
+double cubic(double distance) {
+  if (distance < 1)
+    return (1.5 * distance - 2.5) * distance * distance + 1;
+  return distance < 2 ? (((distance - 5) * distance + 8) * distance - 4) * -0.5 : 0;
 }
 
-Window centreCrop(const Image &image, const ImageShape &shape) {
-  int64_t height = std::lrint(shape.height * 8.0 / 7), width = std::lrint(shape.width * 8.0 / 7);
-  if (image.width * height > image.height * width)
-    width = image.width * height / image.height;
-  else
-    height = image.height * width / image.width;
-  return {Span::centred(image.height, height, shape.height),
-          Span::centred(image.width, width, shape.width)};
-}
-
-/// A triangle filter, widened when it shrinks so that nothing aliases. Its fixed-point weights and
-/// its rounding are Pillow's.
+/// The weights along one axis. The kernel widens when it shrinks, so that nothing aliases.
+template <typename Sample>
 class Filter {
 public:
-  static constexpr int fractionBits = 22;
-  static constexpr int32_t half = 1 << (fractionBits - 1);
+  using Weight = Arithmetic<Sample>::Sum;
 
   struct Taps {
     int64_t first;
-    std::span<const int32_t> weights;
+    std::span<const Weight> weights;
   };
 
-  explicit Filter(const Span &span) {
-    double scale = static_cast<double>(span.size) / span.scaled, radius = std::max(scale, 1.0);
+  Filter(const Span &span, int64_t available, Interpolation interpolation) {
+    bool isCubic = interpolation == Interpolation::Bicubic;
+    double scale = span.size / span.scaled, stretch = std::max(scale, 1.0);
+    double radius = isCubic ? 2 * stretch : stretch;
+    int64_t origin = std::floor(span.begin),
+            size = std::min<int64_t>(std::ceil(span.begin + span.size), available) - origin;
+    std::vector<double> heights;
     starts.push_back(0);
-    for (int64_t i = span.skipped; i < span.skipped + span.kept; ++i) {
-      double centre = (i + 0.5) * scale;
+    for (int64_t i = 0; i < span.kept; ++i) {
+      double centre = span.begin - origin + (span.skipped + i + 0.5) * scale, total = 0;
       int64_t first = std::max<int64_t>(std::floor(centre - radius + 0.5), 0),
-              end = std::min<int64_t>(std::floor(centre + radius + 0.5), span.size);
-      auto height = [&](int64_t x) {
-        return std::max(1 - std::abs(x + 0.5 - centre) / radius, 0.0);
-      };
-      double total = 0;
-      for (int64_t x = first; x < end; ++x)
-        total += height(x);
-      for (int64_t x = first; x < end; ++x)
-        weights.push_back(std::lround(height(x) / total * (1 << fractionBits)));
-      firsts.push_back(span.begin + first);
+              end = std::min<int64_t>(std::floor(centre + radius + 0.5), size);
+      heights.clear();
+      for (int64_t x = first; x < end; ++x) {
+        double distance = std::abs(x - centre + 0.5) * (1 / stretch);
+        total += heights.emplace_back(isCubic ? cubic(distance) : triangle(distance));
+      }
+      for (double height : heights)
+        weights.push_back(Arithmetic<Sample>::weight(height / total));
+      firsts.push_back(origin + first);
       starts.push_back(weights.size());
     }
   }
@@ -90,63 +80,115 @@ public:
     return {firsts[i], std::span(weights).subspan(starts[i], starts[i + 1] - starts[i])};
   }
 
-  static uint8_t toPixel(int32_t sum) { return std::min(sum >> fractionBits, 255); }
-
 private:
   std::vector<int64_t> firsts;
   std::vector<size_t> starts;
-  std::vector<int32_t> weights;
+  std::vector<Weight> weights;
 };
 
-Image resample(const Image &image, const Window &window) {
-  constexpr int64_t channels = Image::channels;
-  const Filter across(window.columns), down(window.rows);
-  int64_t height = window.rows.kept, width = window.columns.kept, rowSize = width * channels;
+template <int64_t Channels, typename Sample>
+Raster<Sample> resample(const Raster<Sample> &image, const Window &window,
+                        Interpolation interpolation) {
+  using Math = Arithmetic<Sample>;
+  using Sum = Math::Sum;
+  const Filter<Sample> across(window.columns, image.width, interpolation),
+      down(window.rows, image.height, interpolation);
+  int64_t height = window.rows.kept, width = window.columns.kept;
   int64_t top = down[0].first,
           bottom = down[height - 1].first + std::ssize(down[height - 1].weights);
 
-  Image narrowed{bottom - top, width, std::vector<uint8_t>((bottom - top) * rowSize)};
+  Raster<Sample> narrowed({bottom - top, width}, Channels);
   for (int64_t y = top; y < bottom; ++y) {
-    uint8_t *out = narrowed.row(y - top);
+    const Sample *row = image.row(y);
+    Sample *out = narrowed.row(y - top);
     for (int64_t x = 0; x < width; ++x) {
       auto [first, weights] = across[x];
-      const uint8_t *in = image.row(y) + first * channels;
-      std::array<int32_t, channels> sums = {Filter::half, Filter::half, Filter::half};
-      for (int32_t weight : weights)
-        for (int32_t &sum : sums)
+      const Sample *in = row + first * Channels;
+      std::array<Sum, Channels> sums;
+      sums.fill(Math::start);
+      for (Sum weight : weights)
+        for (Sum &sum : sums)
           sum += weight * *in++;
-      out = std::ranges::transform(sums, out, Filter::toPixel).out;
+      out = std::ranges::transform(sums, out, Math::finish).out;
     }
   }
 
-  Image result{height, width, std::vector<uint8_t>(height * rowSize)};
-  std::vector<int32_t> sums;
+  Raster<Sample> result({height, width}, Channels);
+  std::vector<Sum> sums;
   for (int64_t y = 0; y < height; ++y) {
     auto [first, weights] = down[y];
-    const uint8_t *in = narrowed.row(first - top);
-    sums.assign(rowSize, Filter::half);
-    for (int32_t weight : weights)
-      for (int32_t &sum : sums)
+    const Sample *in = narrowed.row(first - top);
+    sums.assign(width * Channels, Math::start);
+    for (Sum weight : weights)
+      for (Sum &sum : sums)
         sum += weight * *in++;
-    std::ranges::transform(sums, result.row(y), Filter::toPixel);
+    std::ranges::transform(sums, result.row(y), Math::finish);
   }
   return result;
 }
 
-std::vector<uint8_t> layOut(Image image, const ImageShape &shape) {
-  if (shape.channels == Image::channels && shape.channelsLast)
-    return std::move(image.pixels);
-  int64_t count = image.height * image.width;
-  std::vector<uint8_t> planes(count * shape.channels);
-  for (int64_t i = 0; i < count; ++i) {
-    const uint8_t *rgb = &image.pixels[i * Image::channels];
-    if (shape.channels == 1) // ITU-R 601 luma, in 16-bit fixed point.
-      planes[i] = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 0x8000) >> 16;
-    else
-      for (int64_t channel = 0; channel < Image::channels; ++channel)
-        planes[channel * count + i] = rgb[channel];
-  }
-  return planes;
+/// The source's pixel under the centre of each. Pillow adds up its steps, and where a centre falls
+/// on a border, the rounding of that sum decides.
+std::vector<int64_t> nearestPixels(const Span &span, int64_t available) {
+  double step = span.size / span.scaled, origin = std::floor(span.begin);
+  auto skipped = static_cast<int64_t>(span.skipped);
+  double place = span.begin - origin + (span.skipped - skipped + 0.5) * step;
+  std::vector<int64_t> pixels;
+  for (int64_t i = -skipped; i < span.kept; ++i, place += step)
+    if (i >= 0)
+      pixels.push_back(std::min<int64_t>(origin + std::floor(place), available - 1));
+  return pixels;
+}
+
+template <typename Sample>
+Raster<Sample> pickNearest(const Raster<Sample> &image, const Window &window) {
+  Raster<Sample> result({window.rows.kept, window.columns.kept}, image.channels);
+  Sample *out = result.samples.data();
+  std::vector<int64_t> columns = nearestPixels(window.columns, image.width);
+  for (int64_t y : nearestPixels(window.rows, image.height))
+    for (int64_t x : columns)
+      out = std::copy_n(image.pixel(y * image.width + x), image.channels, out);
+  return result;
+}
+
+template <typename Sample>
+Raster<Sample> resized(Raster<Sample> image, const Window &window, Interpolation interpolation) {
+  auto isWhole = [](const Span &span, int64_t size) {
+    return span.size == size && span.scaled == size && span.kept == size;
+  };
+  if (isWhole(window.rows, image.height) && isWhole(window.columns, image.width))
+    return image;
+  if (interpolation == Interpolation::Nearest)
+    return pickNearest(image, window);
+  return image.channels == rgb ? resample<rgb>(image, window, interpolation)
+                               : resample<1>(image, window, interpolation);
+}
+
+/// ITU-R 601, with weights in 16-bit fixed point.
+template <typename Sample>
+Sample luma(const Sample *colour) {
+  using Wide = std::conditional_t<std::is_integral_v<Sample>, uint32_t, double>;
+  Wide sum = Wide{19595} * colour[0] + Wide{38470} * colour[1] + Wide{7471} * colour[2];
+  return (sum + (std::is_integral_v<Sample> ? 0x8000 : 0)) / 0x10000;
+}
+
+template <typename Sample>
+Raster<Sample> layOut(Raster<Sample> image, const ImageShape &shape) {
+  if (image.channels == shape.channels && (shape.channels == 1 || shape.channelsLast))
+    return image;
+  Raster<Sample> row(shape, shape.channels);
+  const Sample *in = image.samples.data();
+  Sample *out = row.samples.data();
+  int64_t count = shape.pixels(), step = image.channels, nextColour = step == rgb;
+  int64_t pixelStride = shape.channelsLast ? rgb : 1, colourStride = shape.channelsLast ? 1 : count;
+  if (shape.channels == 1)
+    for (int64_t i = 0; i < count; ++i)
+      out[i] = luma(in + i * rgb);
+  else
+    for (int64_t i = 0; i < count; ++i)
+      for (int64_t colour = 0; colour < rgb; ++colour)
+        out[i * pixelStride + colour * colourStride] = in[i * step + colour * nextColour];
+  return row;
 }
 
 } // namespace
@@ -154,23 +196,21 @@ std::vector<uint8_t> layOut(Image image, const ImageShape &shape) {
 std::optional<ImageShape> imageShapeOf(const Input &input) {
   Shape sizes = withoutUnitAxes(input.shape);
   if (sizes.size() == 2)
-    return ImageShape{sizes[0], sizes[1], 1, false};
-  if (sizes.size() == 3 && sizes[0] == Image::channels)
-    return ImageShape{sizes[1], sizes[2], Image::channels, false};
-  if (sizes.size() == 3 && sizes[2] == Image::channels)
-    return ImageShape{sizes[0], sizes[1], Image::channels, true};
+    return ImageShape{{sizes[0], sizes[1]}, 1, false};
+  if (sizes.size() == 3 && sizes[0] == rgb)
+    return ImageShape{{sizes[1], sizes[2]}, rgb, false};
+  if (sizes.size() == 3 && sizes[2] == rgb)
+    return ImageShape{{sizes[0], sizes[1]}, rgb, true};
   return std::nullopt;
 }
 
-std::vector<uint8_t> fitImage(Image image, const ImageShape &shape, Resize resize,
-                              Random *augmentation) {
-  if (resize == Resize::ImageNet)
-    image = resample(image, augmentation ? randomResizedCrop(image, shape, *augmentation)
-                                         : centreCrop(image, shape));
-  else if (image.height != shape.height || image.width != shape.width)
-    image = resample(image, {Span::crop(0, image.height, shape.height),
-                             Span::crop(0, image.width, shape.width)});
-  return layOut(std::move(image), shape);
+AnyRaster fitImage(AnyRaster raster, const Window &window, Interpolation interpolation,
+                   const ImageShape &shape) {
+  return std::visit(
+      [&](auto &image) -> AnyRaster {
+        return layOut(resized(std::move(image), window, interpolation), shape);
+      },
+      raster);
 }
 
 } // namespace tinyc::run

@@ -1,15 +1,12 @@
 #pragma once
 
 #include "tools/tinyc-run/data/Array.h"
-#include "tools/tinyc-run/images/Image.h"
-#include "tools/tinyc-run/images/ImageOptions.h"
-#include "tools/tinyc-run/support/Random.h"
+#include "tools/tinyc-run/images/Crop.h"
 
 namespace tinyc::run {
 
 /// How an input holds an image.
-struct ImageShape {
-  int64_t height = 0, width = 0;
+struct ImageShape : Extent {
   /// 1 or 3.
   int64_t channels = 0;
   bool channelsLast = false;
@@ -18,9 +15,9 @@ struct ImageShape {
 /// Nothing, if the input's rows cannot be images.
 std::optional<ImageShape> imageShapeOf(const Input &input);
 
-/// Crops, resizes and lays out `image` as one row of an input, with the pixels that torchvision's
-/// transforms give. `augmentation` is null outside training.
-std::vector<uint8_t> fitImage(Image image, const ImageShape &shape, Resize resize,
-                              Random *augmentation);
+/// Crops and resizes gray or RGB, with the pixels that Pillow gives, and lays it out as one row of
+/// an input. The result's samples are in the input's order.
+AnyRaster fitImage(AnyRaster raster, const Window &window, Interpolation interpolation,
+                   const ImageShape &shape);
 
 } // namespace tinyc::run

@@ -2,6 +2,7 @@
 
 #include "tools/tinyc-run/support/Error.h"
 #include "tools/tinyc-run/support/File.h"
+#include "tools/tinyc-run/support/Mapping.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -62,9 +63,8 @@ Bytes readFile(const std::string &path) {
       if (pread(file.descriptor(), copy.get(), size, 0) == status.st_size)
         return {std::shared_ptr<const char>(copy, copy.get()), size};
     }
-    void *mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
-    if (mapping != MAP_FAILED)
-      return {static_cast<const char *>(mapping), size};
+    if (std::optional<Bytes> mapped = mapFile(file, path, status))
+      return *mapped;
   }
 
   constexpr size_t chunk = size_t{1} << 16;

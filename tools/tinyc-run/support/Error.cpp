@@ -11,9 +11,12 @@ void failSystem(std::string_view path, std::string_view action) {
   fail(path, ": cannot ", action, ": ", cause);
 }
 
+std::string formatMessage(std::string_view severity, std::string_view message) {
+  return concat(program_invocation_short_name, ": ", severity, ": ", printable(message), "\n");
+}
+
 void printMessage(std::string_view severity, std::string_view message) {
-  std::fprintf(stderr, "%s: %s: %s\n", program_invocation_short_name, std::string(severity).c_str(),
-               printable(message).c_str());
+  std::fputs(formatMessage(severity, message).c_str(), stderr);
 }
 
 static bool warningsAreMuted = false;
@@ -23,6 +26,11 @@ void muteWarnings() { warningsAreMuted = true; }
 void printWarning(std::string_view message) {
   if (!warningsAreMuted)
     printMessage("warning", message);
+}
+
+void printNote(std::string_view message) {
+  if (!warningsAreMuted)
+    printMessage("note", message);
 }
 
 } // namespace tinyc::run

@@ -38,12 +38,16 @@ template <typename... Parts>
 /// Fails with the cause that `errno` holds.
 [[noreturn]] void failSystem(std::string_view path, std::string_view action);
 
+/// A line for standard error, with its end.
+std::string formatMessage(std::string_view severity, std::string_view message);
 /// Writes one line to standard error.
 void printMessage(std::string_view severity, std::string_view message);
 
 /// For the ranks that would only repeat the first one's.
 void muteWarnings();
 void printWarning(std::string_view message);
+/// Muted as warnings are.
+void printNote(std::string_view message);
 
 template <typename... Parts>
 void warn(const Parts &...parts) {

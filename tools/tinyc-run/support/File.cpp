@@ -1,5 +1,6 @@
 #include "tools/tinyc-run/support/File.h"
 
+#include "tools/tinyc-run/support/Checksum.h"
 #include "tools/tinyc-run/support/Error.h"
 
 #include <cerrno>
@@ -19,6 +20,12 @@ fs::path resolve(const std::string &path) {
   std::error_code error;
   fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
   return error ? fs::path(path) : resolved;
+}
+
+void checkNotFolder(const std::string &path) {
+  std::error_code ignored;
+  if (path.ends_with('/') || fs::is_directory(path, ignored))
+    fail(path, ": cannot write: this is a folder");
 }
 
 /// A new file beside its destination, removed unless it is committed.
@@ -80,10 +87,40 @@ void File::sync() {
     failSystem(path, "write");
 }
 
+PendingFile::PendingFile(std::string path, const std::string &series, const Writer &write)
+    : named(std::move(path)) {
+  if (isStream(named)) {
+    write(named);
+    return;
+  }
+  checkNotFolder(named);
+  destination = resolve(named);
+  uint32_t key = extendChecksum(0, fs::path(series).filename().native());
+  hidden = fs::path(destination).replace_filename(concat(".tinyc-run-", key, ".pending"));
+  write(hidden);
+  if (struct stat old{}; stat(destination.c_str(), &old) == 0)
+    chmod(hidden.c_str(), old.st_mode & ACCESSPERMS);
+}
+
+PendingFile::~PendingFile() {
+  if (!hidden.empty())
+    unlink(hidden.c_str());
+}
+
+void PendingFile::commit() {
+  if (hidden.empty())
+    return;
+  if (rename(hidden.c_str(), destination.c_str()) != 0)
+    failSystem(named, "write");
+  hidden.clear();
+  // Makes the new name last, where the folder can be opened and synced.
+  int folder = open(fs::path(destination).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder >= 0)
+    fsync(File(folder, named).descriptor());
+}
+
 void checkWritable(const std::string &path) {
-  std::error_code ignored;
-  if (path.ends_with('/') || fs::is_directory(path, ignored))
-    fail(path, ": cannot write: this is a folder");
+  checkNotFolder(path);
   if (access(path.c_str(), W_OK) != 0 && errno != ENOENT)
     failSystem(path, "write");
   if (!isStream(path))

@@ -27,6 +27,26 @@ private:
   int handle;
 };
 
+/// A whole file under a hidden name beside `path`, which it replaces only if it is committed. A
+/// stream cannot wait, and is written at once.
+class PendingFile {
+public:
+  using Writer = std::function<void(const std::string &hiddenPath)>;
+
+  /// The files of one `series` share a hidden name, so what a killed process left does not pile up.
+  PendingFile(std::string path, const std::string &series, const Writer &write);
+  PendingFile(const PendingFile &) = delete;
+  PendingFile &operator=(const PendingFile &) = delete;
+  ~PendingFile();
+
+  const std::string &path() const { return named; }
+  void commit();
+
+private:
+  /// The last two are empty for a stream.
+  std::string named, destination, hidden;
+};
+
 /// Fails unless `path` could be written, so that a long run does not find out at its end.
 void checkWritable(const std::string &path);
 

@@ -1,5 +1,7 @@
 #include "tools/tinyc-run/support/Json.h"
 
+#include "tools/tinyc-run/support/Text.h"
+
 #include <array>
 #include <charconv>
 
@@ -15,12 +17,20 @@ Json parseJson(std::string_view text) {
   return Json::parse(text, isShallow, /*allow_exceptions=*/false);
 }
 
+void checkJson(bool isValid) {
+  if (!isValid)
+    throw Json::other_error::create(501, "a value is out of range", nullptr);
+}
+
+std::string asUtf8(std::string_view text) {
+  return isAscii(text) ? std::string(text) : parseJson(toText(text)).get<std::string>();
+}
+
 Json namesToJson(const std::vector<std::string> &names) {
   Json list = Json::array();
   for (const std::string &name : names)
-    list.push_back(parseJson(toText(name)) == name
-                       ? Json(name)
-                       : Json(std::vector<uint8_t>(name.begin(), name.end())));
+    list.push_back(isUtf8(name) ? Json(name)
+                                : Json(std::vector<uint8_t>(name.begin(), name.end())));
   return list;
 }
 

@@ -6,7 +6,7 @@
 namespace tinyc::run {
 
 /// What a generator is for. Two with the same key and different purposes are independent.
-enum class Draw : uint8_t { Crop, BenchmarkData };
+enum class Draw : uint8_t { Crop, BenchmarkData, Split };
 
 /// SplitMix64. Unlike the standard distributions, it draws the same numbers in every build, which
 /// a resumed run relies on.

@@ -1,5 +1,7 @@
 #include "tools/tinyc-run/support/Text.h"
 
+#include "tools/tinyc-run/support/Json.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -31,11 +33,11 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) {
   constexpr size_t longest = 80;
-  return concat("'", printable(firstBytes(text, longest)), text.size() > longest ? "...'" : "'");
+  return concat("'", printable(asUtf8(firstBytes(text, longest))),
+                text.size() > longest ? "...'" : "'");
 }
 
-std::string quoteAll(std::span<const std::string> names) {
-  constexpr size_t most = 12;
+std::string quoteAll(std::span<const std::string> names, size_t most) {
   std::string text = join(names.first(std::min(names.size(), most)), ", ", quote);
   if (names.size() > most)
     text += concat(" and ", names.size() - most, " more");
@@ -44,6 +46,10 @@ std::string quoteAll(std::span<const std::string> names) {
 
 std::string counted(int64_t count, std::string_view noun) {
   return concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+bool isAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
 }
 
 std::string lowerCase(std::string_view text) {

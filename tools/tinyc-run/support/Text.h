@@ -13,6 +13,8 @@
 
 namespace tinyc::run {
 
+constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
+
 /// Joins strings and numbers. A float gets the fewest digits that give it back.
 template <typename... Parts>
 std::string concat(const Parts &...parts) {
@@ -45,10 +47,11 @@ std::string printable(std::string_view text);
 /// In quotes, and cut short if it is long.
 std::string quote(std::string_view text);
 /// `'a', 'b', 'c'`, or the first few of a long list.
-std::string quoteAll(std::span<const std::string> names);
+std::string quoteAll(std::span<const std::string> names, size_t most = 12);
 /// `1 row`, `2 rows`.
 std::string counted(int64_t count, std::string_view noun);
 
+bool isAscii(std::string_view text);
 std::string lowerCase(std::string_view text);
 /// Without the blanks, no-break spaces included, at either end.
 std::string_view trim(std::string_view text);

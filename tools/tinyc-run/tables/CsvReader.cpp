@@ -6,24 +6,38 @@
 
 namespace tinyc::run {
 
-bool CsvReader::next(CsvRecord &record) {
-  while (at < text.size()) {
-    record.line = line;
-    record.cells.clear();
-    readCell(record.cells.emplace_back());
-    while (!atLineEnd()) {
-      ++at;
-      readCell(record.cells.emplace_back());
-    }
-    at += text.substr(at).starts_with("\r\n") ? 2 : 1;
-    ++line;
+size_t CsvRecord::firstFilled() const {
+  return std::ranges::find_if_not(cells, &std::string::empty) - cells.begin();
+}
 
-    while (!record.cells.empty() && record.cells.back().empty())
-      record.cells.pop_back();
+bool CsvReader::next(CsvRecord &record) {
+  while (nextOrEmpty(record))
     if (!record.cells.empty())
       return true;
-  }
   return false;
+}
+
+bool CsvReader::nextOrEmpty(CsvRecord &record) {
+  if (at >= text.size())
+    return false;
+  size_t start = at;
+  record.line = line;
+  record.cells.clear();
+  readCell(record.cells.emplace_back());
+  while (!atLineEnd()) {
+    ++at;
+    readCell(record.cells.emplace_back());
+  }
+  bool isBlank = record.cells.size() == 1 && trim(text.substr(start, at - start)).empty();
+  record.written = isBlank ? 0 : record.cells.size();
+  // Python's csv module doubles the carriage return on Windows, unless it is told not to.
+  std::string_view rest = text.substr(at);
+  at += rest.starts_with("\r\r\n") ? 3 : rest.starts_with("\r\n") ? 2 : 1;
+  ++line;
+
+  while (!record.cells.empty() && record.cells.back().empty())
+    record.cells.pop_back();
+  return true;
 }
 
 void CsvReader::readCell(std::string &cell) {

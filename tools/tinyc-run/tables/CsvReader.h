@@ -12,7 +12,11 @@ struct CsvRecord {
   int64_t line = 0;
   /// Without their quotes and the blanks around them. Empty cells at the end are left out.
   std::vector<std::string> cells;
+  /// How many cells the line has, empty ones included; 0 if it is blank.
+  size_t written = 0;
 
+  /// The place of the first cell that is not empty, or else their count.
+  size_t firstFilled() const;
   std::string_view cell(size_t column) const {
     return column < cells.size() ? std::string_view(cells[column]) : std::string_view();
   }
@@ -27,6 +31,7 @@ public:
 
   /// Reads the next record that has something in it; false at the end.
   bool next(CsvRecord &record);
+  bool nextOrEmpty(CsvRecord &record);
 
 private:
   void readCell(std::string &cell);

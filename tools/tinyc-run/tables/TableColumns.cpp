@@ -1,7 +1,7 @@
 #include "tools/tinyc-run/tables/TableColumns.h"
 
 #include "tools/tinyc-run/support/Error.h"
-#include "tools/tinyc-run/tables/Table.h"
+#include "tools/tinyc-run/tables/Words.h"
 
 #include <algorithm>
 #include <set>
@@ -9,7 +9,6 @@
 namespace tinyc::run {
 namespace {
 
-using Columns = std::vector<size_t>;
 using Names = std::vector<std::string>;
 
 bool isSameName(const std::string &first, const std::string &second) {
@@ -41,7 +40,7 @@ public:
     if (!request.onlyInput)
       std::erase_if(remaining, [&](size_t i) {
         return request.suppliedElsewhere[i] &&
-               (remaining.size() > 1 || std::ssize(unclaimed) != inputs[i].elements());
+               (remaining.size() > 1 || std::ssize(unclaimed) != countColumns(inputs[i]));
       });
     if (remaining.size() > 1)
       failSeveralRemain(remaining);
@@ -50,17 +49,9 @@ public:
     if (assigned.empty())
       fail(table.origin(), ": no input takes any of its columns");
 
-    for (const auto &[i, columns] : assigned) {
-      if (std::ssize(columns) != inputs[i].elements())
-        fail(table.origin(), ": line ", table.definingLine(), ": input ", quote(inputs[i].name),
-             " has rows of shape ", formatShape(inputs[i].shape), " and would get ",
-             counted(std::ssize(columns), "column"),
-             table.header() ? concat(" (", quoteAll(namesOf(columns)),
-                                     "); choose them with --columns ", inputs[i].name, "=a,b,c")
-                            : ", as only so many cells of the first row are filled");
-      if (table.header())
+    if (table.header())
+      for (const auto &[i, columns] : assigned)
         settle(inputs[i], namesOf(columns));
-    }
     return assigned;
   }
 
@@ -92,12 +83,15 @@ private:
     return found.empty() ? std::nullopt : std::optional(found.front());
   }
 
-  /// Null if there are none, or if they were for an input of another size.
+  int64_t countColumns(const Input &input) const {
+    auto rules = request.settled.rules.find(input.name);
+    return rules != request.settled.rules.end() ? std::ssize(rules->second) : input.elements();
+  }
+
+  /// Null if there are none.
   const Names *settledNames(const Input &input) const {
-    auto settled = request.settledColumns.find(input.name);
-    if (settled == request.settledColumns.end() || std::ssize(settled->second) != input.elements())
-      return nullptr;
-    return &settled->second;
+    auto settled = request.settled.columns.find(input.name);
+    return settled != request.settled.columns.end() ? &settled->second : nullptr;
   }
 
   /// None, unless each name stands for just one column.
@@ -119,7 +113,7 @@ private:
         columns.push_back(*column);
       else if (isWanted(i) && (request.onlyInput || !request.suppliedElsewhere[i]))
         fail(table.origin(), ": line ", table.header()->line, ": no column is named ", quote(name),
-             "; the header has ", quoteAll(namesOf(table.columns())));
+             "; the header has ", quoteAll(namesOf(table.columns())), table.encodingHint());
     }
     return columns;
   }
@@ -132,8 +126,13 @@ private:
     if (const Names *names = settledNames(input))
       if (Columns columns = settledColumns(*names); !columns.empty())
         return columns;
-    // One column cannot be the whole of a wider input, such as x among x, y and z.
-    std::optional<size_t> column = input.elements() == 1 ? find(input.name) : std::nullopt;
+    // One column of numbers cannot be the whole of a wider input, such as x among x, y and z.
+    auto isOneHot = [&](size_t column) {
+      return input.type == Scalar::F32 && !settledNames(input) &&
+             (table.mayHoldWords(column) || isNamedAsCategories("", input, request.options));
+    };
+    bool mayFill = input.elements() == 1 || std::ranges::any_of(findAll(input.name), isOneHot);
+    std::optional<size_t> column = mayFill ? find(input.name) : std::nullopt;
     return column ? Columns{*column} : Columns();
   }
 
@@ -152,8 +151,8 @@ private:
         settled && !std::ranges::equal(namesOf(columns), *settled, isSameName))
       fail(table.origin(), ": line ", table.header()->line, ": input ", quote(input.name),
            " has had the columns ", quoteAll(*settled), ", and those left for it here are ",
-           quoteAll(namesOf(columns)), "; rename them, or choose them with --columns ", input.name,
-           "=a,b,c");
+           quoteAll(namesOf(columns)), table.encodingHint(),
+           "; rename them, or choose them with --columns ", input.name, "=a,b,c");
     return columns;
   }
 
@@ -164,7 +163,10 @@ private:
     if (settled && request.options.columns.contains(input.name))
       warn(table.origin(), ": input ", quote(input.name), " has had the columns ",
            quoteAll(*settled), ", and --columns gives it ", quoteAll(names));
-    request.settledColumns[input.name] = names;
+    // What was settled about their cells belongs to the weights, unless those are trained anew.
+    if (settled && request.isTraining)
+      request.settled.forgetCells(input.name);
+    request.settled.columns[input.name] = names;
   }
 
   [[noreturn]] void failSeveralRemain(const std::vector<size_t> &remaining) const {
@@ -177,7 +179,8 @@ private:
            quoteAll(names), "; add a header, or give the file as NAME=", table.origin());
     fail(table.origin(), ": line ", table.header()->line, ": the inputs ", quoteAll(names),
          " have no column of their name, and only one can take the rest; choose among ",
-         quoteAll(namesOf({unclaimed.begin(), unclaimed.end()})), " with --columns NAME=a,b,c");
+         quoteAll(namesOf({unclaimed.begin(), unclaimed.end()})), " with --columns NAME=a,b,c",
+         table.encodingHint());
   }
 
   const Table &table;
@@ -190,29 +193,8 @@ private:
 
 } // namespace
 
-std::map<size_t, Array> readTable(const std::string &origin, const Bytes &contents,
-                                  const TableRequest &request) {
-  HeaderClues clues;
-  for (const Input &input : request.inputs)
-    clues.names.push_back(input.name);
-  for (const auto &[input, columns] : request.options.columns)
-    clues.names.insert(clues.names.end(), columns.begin(), columns.end());
-  for (const auto &[input, columns] : request.settledColumns)
-    if (!columns.empty())
-      clues.earlierColumns.push_back(columns);
-  Table table(origin, contents, request.options, clues);
-
-  std::map<size_t, Columns> assigned = Assigner(table, request).assign();
-  std::vector<Table::Selection> selections;
-  selections.reserve(assigned.size());
-  for (const auto &[input, columns] : assigned)
-    selections.push_back({&request.inputs[input], columns});
-  std::vector<Array> arrays = table.read(selections);
-
-  std::map<size_t, Array> byInput;
-  for (auto array = arrays.begin(); const auto &[input, columns] : assigned)
-    byInput[input] = *array++;
-  return byInput;
+std::map<size_t, Columns> assignColumns(const Table &table, const TableRequest &request) {
+  return Assigner(table, request).assign();
 }
 
 } // namespace tinyc::run

@@ -2,8 +2,7 @@
 
 #pragma once
 
-#include "tools/tinyc-run/data/Array.h"
-#include "tools/tinyc-run/tables/TableOptions.h"
+#include "tools/tinyc-run/tables/Table.h"
 
 namespace tinyc::run {
 
@@ -14,13 +13,23 @@ struct TableRequest {
   /// By input: whether another source has rows for it.
   const std::vector<bool> &suppliedElsewhere;
   const TableOptions &options;
-  /// By input: the columns that it took from an earlier table, and so takes from this one. Those
-  /// that it takes now are put here.
-  std::map<std::string, std::vector<std::string>> &settledColumns;
+  /// An input takes the columns that it took from an earlier table. Those that it takes now are
+  /// put here.
+  TableConventions &settled;
+  /// Whether the weights are yet to be trained on these rows.
+  bool isTraining;
 };
 
-/// Gives arrays by the index of their input.
-std::map<size_t, Array> readTable(const std::string &origin, const Bytes &contents,
-                                  const TableRequest &request);
+/// Places in a table's rows.
+using Columns = std::vector<size_t>;
+
+/// Gives the columns by the index of their input.
+std::map<size_t, Columns> assignColumns(const Table &table, const TableRequest &request);
+
+/// The columns that one input takes from one table.
+struct Share {
+  const Table *table;
+  Columns columns;
+};
 
 } // namespace tinyc::run
