@@ -12,7 +12,6 @@ from support.pictures import noise
 from support.programs import read_log
 
 
-
 @pytest.fixture
 def images(reader):
     return reader(image=("u8", 8, 8, 3), label=("i64",))

@@ -134,7 +134,7 @@ def test_a_copy_of_the_checkpoint_may_be_resumed_over_it(train):
 def test_a_run_without_a_checkpoint_replaces_its_outputs_once_it_has_any(line):
     command = ["--save", "weights", "--log", "log"]
     line(*command)
-    os.chmod("weights", 0o600)
+    Path("weights").chmod(0o600)
     line(*command, "--steps", 3)
     assert len(read_log("log", "train")) == 3 and Path("weights").stat().st_mode & 0o777 == 0o600
     np.savez("rows.npz", x=np.float32([1, np.nan]), y=np.float32([2, 4]))

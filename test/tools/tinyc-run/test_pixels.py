@@ -128,7 +128,9 @@ def resized(reader, folder, save):
 @pytest.mark.parametrize("name", ["bilinear", "bicubic", "nearest"])
 def test_stretching_gives_the_pixels_of_pillow(resized, name):
     expected = [noise(*size).resize((14, 14), Image.Resampling[name.upper()]) for size in SIZES]
-    assert_array_equal(resized(*(["--interpolation", name] if name != "bilinear" else [])), expected)
+    assert_array_equal(
+        resized(*(["--interpolation", name] if name != "bilinear" else [])), expected
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
 #include "tools/tinyc-run/data/Inflate.h"
 #include "tools/tinyc-run/data/Split.h"
 #include "tools/tinyc-run/data/Standardize.h"
+#include "tools/tinyc-run/images/Image.h"
 #include "tools/tinyc-run/images/ImageInputs.h"
 #include "tools/tinyc-run/images/Resize.h"
 #include "tools/tinyc-run/support/Error.h"
