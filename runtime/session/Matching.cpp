@@ -104,10 +104,31 @@ void Matcher::take(Want &want, Offer &offer) {
   offer.isTaken = offer.stored->used = true;
 }
 
+/// A model may itself have a layer named `module`, so the length that fits the most names wins.
+size_t Matcher::commonWrapperLength() const {
+  const char *first = file.offers.size() ? file.offers[0].name : "";
+  size_t best = 0;
+  for (size_t length = 0, mostFits = 0;; length += wrapperLength(first + length)) {
+    size_t fits = 0;
+    for (const Offer &offer : file.offers) {
+      if (strncmp(offer.name, first, length) != 0)
+        return best;
+      fits += std::any_of(wants.begin(), wants.end(), [&](const Want &want) {
+        return strcmp(offer.name + length, want.name) == 0;
+      });
+    }
+    if (fits > mostFits)
+      mostFits = fits, best = length;
+    if (!wrapperLength(first + length))
+      return best;
+  }
+}
+
 void Matcher::pairEqualNames() {
+  const size_t wrapper = commonWrapperLength();
   for (Want &want : wants)
     for (Offer &offer : file.offers)
-      if (!want.offer && !offer.isTaken && strcmp(offer.name, want.name) == 0)
+      if (!want.offer && !offer.isTaken && strcmp(offer.name + wrapper, want.name) == 0)
         take(want, offer);
 
   for (Want &want : wants) {

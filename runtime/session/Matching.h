@@ -46,6 +46,8 @@ private:
   bool collectVotes();
 
   void take(Want &want, Offer &offer);
+  /// Of the wrappers that all the file's names start with.
+  size_t commonWrapperLength() const;
   void pairEqualNames();
   /// Pairs by one pair of prefixes after another, while they do better than no prefix would.
   tinyc_status pairByPrefixes(Text &remarks);

@@ -38,5 +38,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"(?m)^\| \[.*?\]\((docs/.*?)\)", PAGES[0].read_text())
-    assert sorted(ROOT / path for path in listed) == PAGES[1:]
+    listed = re.findall(r"(?m)^\| \[.*?\]\((docs/.*?)\)", (ROOT / "README.md").read_text())
+    assert sorted(ROOT / path for path in listed) == sorted(ROOT.glob("docs/*.md"))

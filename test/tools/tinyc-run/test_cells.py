@@ -94,8 +94,9 @@ def test_a_wide_input_takes_the_words_of_its_name(reader, file):
 
 
 def test_categories_may_look_like_numbers(table, file):
-    path = file("rooms,kg,label\n2,1,7\n3+,1,5\n2,1,7\n")
+    path = file("rooms,kg,age,label\n2,1,9,7\n3+,1,9,5\n2,1,9,7\n")
     assert "line 3, column 'rooms': '3+' is not a number" in table.error("--data", path)
+    path = file("rooms,kg,label\n2,1,7\n3+,1,5\n2,1,7\n")
     rows = table.rows("--data", path, "--categories", "rooms,label")
     assert lists(rows) == {"x": [[1, 0, 1], [0, 1, 1], [1, 0, 1]], "label": [1, 0, 1]}
     assert "no table has a column 'room'" in table.error("--data", path, "--categories", "room")

@@ -141,7 +141,8 @@ def state(train, tmp_path):
 )
 def test_a_damaged_checkpoint_is_refused(train, state, tmp_path, damage):
     (tmp_path / "broken").write_bytes(damage(state.read_bytes()))
-    assert "error: broken: " in train("--resume", "broken", "--checkpoint", state, status=1).stderr
+    refused = train("--resume", "broken", "--checkpoint", state, "--overwrite", status=1)
+    assert "error: broken: " in refused.stderr
 
 
 @pytest.mark.parametrize("other", [{"classes": 5}, {"name": "other"}])

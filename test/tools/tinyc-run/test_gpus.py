@@ -91,7 +91,7 @@ def test_a_streamed_run_that_is_killed_ends_as_if_left_alone(
 def test_a_streamed_run_moves_from_target_to_target(tinyc_run, classifier, images):
     data = ["--data", images, "--resize", "imagenet", "--checkpoint", "state"]
     tinyc_run("train", classifier(), *data, "--stop-after", 12, "--log", "alone.jsonl")
-    resume = []
+    resume = ["--overwrite"]
     for stop, flags in [(4, ["--target", "vulkan"]), (8, ["--target", "cuda"]), (12, [])]:
         given = [*data, *resume, "--stop-after", stop, "--log", "moved.jsonl"]
         tinyc_run("train", classifier(flags=flags), *given)

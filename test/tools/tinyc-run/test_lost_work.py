@@ -161,7 +161,7 @@ def test_a_nan_that_the_model_deals_with_is_accepted(tinyc_run, compile_model, d
         LINE["graph"][1],
     ]
     data = data_file(x=np.float32([1, np.nan]), y=np.float32([2, 0]))
-    given = ["--data", data, "--eval-data", data, "--require", "loss<0.01"]
+    given = ["--data", data, "--eval-data", data, "--steps", 200, "--require", "loss<0.01"]
     tinyc_run("train", compile_model({**LINE, "graph": filling}), *given)
 
 

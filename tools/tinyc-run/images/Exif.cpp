@@ -14,6 +14,8 @@ Orientation readExifOrientation(std::string_view exif) {
   auto directory = loadUnaligned<uint32_t>(exif.data() + 4);
   if (TIFFIsByteSwapped(file.get()))
     TIFFSwabLong(&directory);
+  // libtiff cleans up the current directory before it reads one, so there has to be one.
+  TIFFCreateEXIFDirectory(file.get());
   if (!TIFFReadEXIFDirectory(file.get(), directory))
     return upright;
 
