@@ -1,4 +1,5 @@
 tinyc_add_library(tinyc_support support/OutputFiles.cpp)
+target_link_libraries(tinyc_support PRIVATE tinyc_runtime)
 
 tinyc_add_library(tinyc_passes
   Machine.cpp
@@ -10,22 +11,26 @@ tinyc_add_library(tinyc_passes
   fuse/UnrollReductions.cpp
   graph/ApplyWinograd.cpp
   graph/AverageOverRanks.cpp
-  graph/BatchAxes.cpp
   graph/BatchSums.cpp
+  graph/CausalMask.cpp
   graph/CountHiddenNans.cpp
-  graph/Derivatives.cpp
   graph/DeriveFunctions.cpp
   graph/Differentiate.cpp
   graph/DistributeStep.cpp
+  graph/ExpandAttention.cpp
   graph/ExpandEffects.cpp
   graph/ExpandOptimizers.cpp
+  graph/ExpandSorts.cpp
   graph/Graph.cpp
   graph/MaskShortBatches.cpp
   graph/NormalizeContractions.cpp
+  graph/OutlineLoops.cpp
   graph/PoolReports.cpp
+  graph/RaiseAttention.cpp
   graph/Ranges.cpp
   graph/SampleRows.cpp
   graph/SimplifyGraph.cpp
+  graph/SparsifyUpdates.cpp
   graph/WeighCountedMeans.cpp
   layout/AssignLayouts.cpp
   layout/PadStrides.cpp
@@ -46,6 +51,7 @@ tinyc_add_library(tinyc_passes
   nest/Partials.cpp
   nest/Scores.cpp
   nest/Strides.cpp
+  nest/VectorCosts.cpp
   schedule/BucketAllReduces.cpp
   schedule/CoalesceLoops.cpp
   schedule/GroupCosts.cpp
@@ -53,6 +59,7 @@ tinyc_add_library(tinyc_passes
   schedule/Launch.cpp
   schedule/OrderKernels.cpp
   schedule/PartitionWeights.cpp
+  schedule/RecomputeBlocks.cpp
   schedule/RegisterTile.cpp
   schedule/RowNests.cpp
   schedule/ScheduleNests.cpp

@@ -71,8 +71,10 @@ struct Manifest {
     /// The model's nodes that it computes.
     std::string nodes;
     int64_t tasks = 1;
-    /// Arithmetic performed, and memory read and written outside scratch.
+    /// Arithmetic performed, and memory read and written outside scratch, in a call of its
+    /// function.
     int64_t flops = 0, bytes = 0;
+    abi::Loop loop{};
 
     // On a GPU, `symbol` is an entry point of `modules[module]`, which kernels may share, and
     // `tasks` counts the workgroups. runtime/GpuAbi.h has the rest of the contract.

@@ -25,6 +25,12 @@ LogicalResult deriveFunctions(ModuleOp module, const Settings &settings);
 /// Turns each `tiny.track` and `tiny.check` whose value is used into a write or a fault.
 LogicalResult expandEffects(tiny::FunctionOp function, const Settings &settings);
 
+/// Finds attention that is written out with products and a softmax, and masks that are causal.
+LogicalResult raiseAttention(tiny::FunctionOp function, const Settings &settings);
+
+/// Rewrites attention as products and a softmax, unless it is long and its own derivative will do.
+LogicalResult expandShortAttention(tiny::FunctionOp function, const Settings &settings);
+
 /// Rewrites convolutions as Winograd's transforms around a batched product, where that is faster
 /// and the operand has no outliers.
 LogicalResult applyWinograd(tiny::FunctionOp function, const Settings &settings);
@@ -57,8 +63,20 @@ LogicalResult expandOptimizers(ModuleOp module, const Settings &settings);
 /// state, and all fail if one does.
 LogicalResult averageOverRanks(tiny::FunctionOp function, const Settings &settings);
 
+/// Updates only the entries of a table that were looked up, where the others would not change.
+LogicalResult sparsifyUpdates(tiny::FunctionOp function, const Settings &settings);
+
 /// Replaces each `tiny.input` by the rows that the sampler or the runtime picks.
 LogicalResult sampleRows(tiny::FunctionOp function, const Settings &settings);
+
+/// Rewrites the attention that is left as a scan over blocks of its scores.
+LogicalResult expandLongAttention(tiny::FunctionOp function, const Settings &settings);
+
+/// Rewrites each `tiny.argsort` as comparisons, by the method that suits its sizes.
+LogicalResult expandSorts(tiny::FunctionOp function, const Settings &settings);
+
+/// Turns each `tiny.scan` into a `body` function and a `tiny.repeat`.
+LogicalResult outlineLoops(ModuleOp module, const Settings &settings);
 
 /// Rewrites composite ops and special cases as primitives, and drops repeated and unused ones.
 LogicalResult simplifyGraph(tiny::FunctionOp function, const Settings &settings);
@@ -114,6 +132,10 @@ LogicalResult coalesceLoops(tiny::FunctionOp function, const Settings &settings)
 
 /// Cuts long reductions into parts, for threads and for accuracy, and combines those in order.
 LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings);
+
+/// Runs the kernels of each marked block again in the backward pass, instead of keeping their
+/// results.
+LogicalResult recomputeBlocks(tiny::FunctionOp function, const Settings &settings);
 
 /// Orders kernels so that memory is freed early and state is written after all that can fail.
 /// A write that cannot be made in place gets a copy at the end.

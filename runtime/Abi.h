@@ -48,6 +48,28 @@ struct Exchange {
   int64_t bucket;
 };
 
+/// On a kernel: it and the next ones, `kernels` in all, run `count` times. Zeros on any other.
+struct Loop {
+  int64_t kernels, count;
+};
+
+/// Calls `run` with the place of each of `kernels[first]` to `kernels[end - 1]`, as often as their
+/// loops say. Stops as soon as that gives something other than zero, and gives that.
+template <typename Kernels, typename Run>
+auto runInOrder(const Kernels &kernels, int64_t first, int64_t end, Run run) -> decltype(run(0)) {
+  for (int64_t i = first, next = 0; i < end; i = next) {
+    const Loop loop = kernels[i].loop.count ? kernels[i].loop : Loop{1, 1};
+    next = i + loop.kernels;
+    for (int64_t iteration = 0; iteration < loop.count; ++iteration) {
+      if (const auto status = run(i))
+        return status;
+      if (const auto status = runInOrder(kernels, i + 1, next, run))
+        return status;
+    }
+  }
+  return {};
+}
+
 /// One value in the formula that makes a reported loss or metric from the results of several calls.
 struct Term {
   // clang-format off

@@ -47,6 +47,7 @@ add_library(tinyc_runtime STATIC
   session/Step.cpp
   session/WeightFile.cpp
   session/Whitening.cpp
+  support/Draft.cpp
   support/Eigen.cpp
   support/Error.cpp
   support/File.cpp

@@ -30,6 +30,7 @@ struct Extent {
 struct Kernel {
   KernelFunction entry;
   int64_t tasks;
+  Loop loop;
 };
 
 /// An `f32` result that is nonzero if the call failed.

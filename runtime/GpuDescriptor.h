@@ -36,6 +36,7 @@ struct Launch {
   int64_t grid[3];
   /// Where its table starts among the program's arguments.
   int64_t firstArgument;
+  Loop loop;
 };
 
 /// A function's kernels.

@@ -19,12 +19,20 @@ static void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) 
                                          : TINYC_BOOL;
 }
 
-Manifest::Kernel describeKernel(Operation *op) {
+Manifest::Kernel describeKernel(const ListedKernel &listed) {
   Manifest::Kernel kernel;
-  kernel.nodes = llvm::join(nodesOf(op), ", ");
-  kernel.flops = flopsOf(op);
-  kernel.bytes = trafficOf(op);
+  kernel.nodes = llvm::join(nodesOf(listed.op), ", ");
+  kernel.flops = flopsOf(listed.op) * listed.runs;
+  kernel.bytes = trafficOf(listed.op) * listed.runs;
+  kernel.loop = listed.loop;
   return kernel;
+}
+
+static int64_t nominalFlopsOf(tiny::FunctionOp function) {
+  int64_t flops = function->getAttrOfType<IntegerAttr>(flopsName).getInt();
+  for (auto repeat : function.getOps<tiny::RepeatOp>())
+    flops += repeat.getCount() * nominalFlopsOf(repeat.getBodyFunction());
+  return flops;
 }
 
 static std::variant<double, std::string> describeSymbol(Attribute symbol) {
@@ -51,7 +59,7 @@ static Manifest::Function describeFunction(tiny::FunctionOp op, ArrayRef<Manifes
   function.batch = op.getBatch();
   function.workspaceBytes = extentOf(op, Space::Workspace);
   function.wholeBatches = op.getWholeBatches().value_or("");
-  function.flops = op->getAttrOfType<IntegerAttr>(flopsName).getInt();
+  function.flops = nominalFlopsOf(op);
   for (auto exit : op.getOps<tiny::ResultOp>()) {
     Manifest::Result &result = function.results.emplace_back();
     describeTensor(result, exit.getResultName(), exit.getValue().getType());
@@ -114,7 +122,7 @@ static void copyConstant(tiny::ConstantOp op, std::vector<char> &constants) {
     llvm::copy(elements.getRawData(), place);
 }
 
-Manifest describe(ModuleOp module, KernelLister listKernels) {
+Manifest describe(ModuleOp module, KernelLister addKernels) {
   Manifest manifest;
   tiny::ModelOp model = modelOf(module);
   manifest.name = model.getModelName();
@@ -136,6 +144,8 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
       trained.insert(write.getState());
   });
   for (auto op : module.getOps<tiny::StateOp>()) {
+    if (op.isLoopVariable())
+      continue;
     Manifest::State &state = manifest.state.emplace_back();
     describeTensor(state, op.getSymName(), op.getType());
     state.kind = op.getKind();
@@ -143,7 +153,7 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
     llvm::append_range(state.strides, stridesOf(op.getType()));
     if (FloatAttr eps = op.getWhiteningEpsAttr())
       state.whiteningEps = eps.getValueAsDouble();
-    if (auto aliases = op->getAttrOfType<ArrayAttr>("aliases"))
+    if (ArrayAttr aliases = op.getAliasesAttr())
       for (StringRef alias : aliases.getAsValueRange<StringAttr>())
         state.aliases.push_back(alias.str());
     state.isTrained = trained.contains(op.getSymName());
@@ -151,11 +161,13 @@ Manifest describe(ModuleOp module, KernelLister listKernels) {
   manifest.stateBytes = extentOf(module, Space::State);
   manifest.constants.resize(extentOf(module, Space::Constants));
   for (auto function : module.getOps<tiny::FunctionOp>()) {
-    Manifest::Function &described =
-        manifest.functions.emplace_back(describeFunction(function, manifest.inputs));
-    describeExchanges(function, listKernels(function, described), described);
     for (auto constant : function.getOps<tiny::ConstantOp>())
       copyConstant(constant, manifest.constants);
+    if (function.getKind() == tiny::FunctionKind::Body)
+      continue;
+    Manifest::Function &described =
+        manifest.functions.emplace_back(describeFunction(function, manifest.inputs));
+    describeExchanges(function, addKernels(function, described), described);
   }
   return manifest;
 }
@@ -164,17 +176,16 @@ Manifest describe(ModuleOp module, const cpu::Code &code, const Machine &machine
   Manifest manifest = describe(module, [&](tiny::FunctionOp op, Manifest::Function &function) {
     SmallVector<Operation *> ops;
     bool hasWritten = false;
-    for (Operation &part : *op.getBody())
-      if (auto found = code.kernels.find(&part); found != code.kernels.end()) {
-        Manifest::Kernel &kernel = function.kernels.emplace_back(describeKernel(&part));
-        kernel.symbol = found->second.symbol;
-        kernel.tasks = found->second.tasks;
-        hasWritten |= writesState(&part);
-        function.commitPoint += !hasWritten;
-        function.scratchBytesPerThread =
-            std::max(function.scratchBytesPerThread, found->second.scratchBytes);
-        ops.push_back(&part);
-      }
+    for (const ListedKernel &listed : listKernels(op)) {
+      const cpu::KernelCode &own = code.kernels.at(listed.op);
+      Manifest::Kernel &kernel = function.kernels.emplace_back(describeKernel(listed));
+      kernel.symbol = own.symbol;
+      kernel.tasks = own.tasks;
+      hasWritten |= writesState(listed.outermost);
+      function.commitPoint += !hasWritten;
+      function.scratchBytesPerThread = std::max(function.scratchBytesPerThread, own.scratchBytes);
+      ops.push_back(listed.outermost);
+    }
     return ops;
   });
   manifest.arch = machine.arch;

@@ -20,7 +20,7 @@ struct Kernels {
 };
 
 Manifest::Kernel describeLaunch(const gpu::Launch &launch, const gpu::Kernel &code) {
-  Manifest::Kernel kernel = launch.nest ? describeKernel(launch.nest) : Manifest::Kernel();
+  Manifest::Kernel kernel = launch.source.op ? describeKernel(launch.source) : Manifest::Kernel();
   kernel.symbol = code.symbol;
   kernel.module = static_cast<int64_t>(launch.kernel);
   kernel.tasks = code.grid[0] * code.grid[1];
@@ -41,7 +41,7 @@ FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Ta
     SmallVector<Operation *> ops;
     for (const gpu::Launch &launch : code.launches[op]) {
       function.kernels.push_back(describeLaunch(launch, code.kernels[launch.kernel]));
-      ops.push_back(launch.nest);
+      ops.push_back(launch.source.outermost);
     }
     return ops;
   });

@@ -69,7 +69,7 @@ struct Readers {
       for (LoadOp load : own) {
         const bool reduces = reducing.contains(load);
         points += productOf(nest.getParallel()) * (reduces ? productOf(nest.getReducing()) : 1.0);
-        feedsProduct |= reduces && isContraction(nest);
+        wantMemory |= (reduces && isContraction(nest)) || nest.getInPlace();
       }
     }
   }
@@ -82,8 +82,8 @@ struct Readers {
 
   llvm::MapVector<NestOp, SmallVector<LoadOp>> loads;
   double points = 0;
-  /// A register tile reads each operand many times, and wants plain memory.
-  bool feedsProduct = false;
+  /// A register tile reads each operand many times, and a nest in place must not read its state.
+  bool wantMemory = false;
 };
 
 void inlineInto(const Readers &readers, NestOp producer) {
@@ -107,7 +107,7 @@ bool isFreeToInline(NestOp producer, const Readers &readers) {
   constexpr double slack = 1.6;
   if (isView(producer))
     return true;
-  if (readers.feedsProduct || isPinned(producer.getResult(0)))
+  if (readers.wantMemory || isPinned(producer.getResult(0)))
     return false;
   if (isPaddedView(producer))
     return readers.haveRoomFor(producer, largestBodyOfViews);
@@ -124,14 +124,13 @@ bool replacesItsOperand(NestOp nest) {
   });
 }
 
-bool isCheaperToRepeat(NestOp producer, const Readers &readers, Operation *turn,
-                       const Machine &machine) {
+bool isCheaperToRepeat(NestOp producer, const Readers &readers, const Machine &machine) {
   Value result = producer.getResult(0);
-  if (readers.feedsProduct || isPinned(result) || replacesItsOperand(producer) ||
+  if (readers.wantMemory || isPinned(result) || replacesItsOperand(producer) ||
       !readers.haveRoomFor(producer, largestBodyWithRepeats))
     return false;
   // The layers in between push a tensor out of the shared cache, although it would fit.
-  const bool isEvicted = turn && producer->isBeforeInBlock(turn) && isReadAfter(result, turn);
+  const bool isEvicted = tiny::isForward(producer) && isKeptForBackward(result);
   auto traffic = [&](double bytes) {
     return bytes *
            machine.cyclesPerByte(isEvicted && bytes > machine.cacheBytes ? INFINITY : bytes);
@@ -171,11 +170,10 @@ LogicalResult inlineProducers(tiny::FunctionOp function, const Settings &setting
     if (isView(nest) && canInline(nest))
       inlineInto(Readers(nest.getResult(0)), nest);
   inlineWhatIsFree(function);
-  Operation *turn = turningPointOf(function);
   for (NestOp nest : opsOf<NestOp>(function))
     if (canInline(nest))
       if (const Readers readers(nest.getResult(0));
-          isCheaperToRepeat(nest, readers, turn, settings.machine))
+          isCheaperToRepeat(nest, readers, settings.machine))
         inlineInto(readers, nest);
   inlineWhatIsFree(function);
   eraseUnusedOps(function);

@@ -1,6 +1,6 @@
-// A guest nest joins a host that precedes it in one of two ways. As an epilogue, it takes each
-// element from the host's registers: a bias and an activation join a product, and an update joins
-// its gradient. As a sibling, a reduction shares the host's pass over a tensor.
+// A nest joins an earlier one in one of two ways. As an epilogue, it takes each
+// element from its producer's registers: a bias and an activation join a product, and an update
+// joins its gradient. As a sibling, a reduction shares the other's pass over a tensor.
 
 #include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
@@ -18,73 +18,73 @@ bool isSmall(Operation *op) {
   return llvm::all_of(op->getResultTypes(), [](Type type) { return bytesOf(type) <= smallBytes; });
 }
 
-/// Moves what `guest` reads, besides `host`'s results, before `host`. Only small nests may move,
-/// and none that depends on `host`.
-LogicalResult hoistOperands(NestOp guest, NestOp host) {
-  SetVector<Operation *> late;
-  late.insert(guest);
-  for (size_t next = 0; next < late.size(); ++next)
-    for (Value tensor : operandsOf(late[next])) {
+/// Moves what `later` reads, besides `earlier`'s results, before `earlier`. Only small nests may
+/// move, and none that depends on `earlier`.
+LogicalResult hoistOperands(NestOp later, NestOp earlier) {
+  SetVector<Operation *> pending;
+  pending.insert(later);
+  for (size_t next = 0; next < pending.size(); ++next)
+    for (Value tensor : operandsOf(pending[next])) {
       Operation *producer = tensor.getDefiningOp();
-      if (producer->isBeforeInBlock(host) || (producer == host && next == 0))
+      if (producer->isBeforeInBlock(earlier) || (producer == earlier && next == 0))
         continue;
-      if (producer == host || !isa<NestOp>(producer) || !isSmall(producer))
+      if (producer == earlier || !isa<NestOp>(producer) || !isSmall(producer))
         return failure();
-      late.insert(producer);
+      pending.insert(producer);
     }
-  SmallVector<Operation *> moving(llvm::drop_begin(late));
+  SmallVector<Operation *> moving(llvm::drop_begin(pending));
   llvm::sort(moving, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   for (Operation *op : moving)
-    op->moveBefore(host);
+    op->moveBefore(earlier);
   return success();
 }
 
-/// One run of a guest's body inside its host.
+/// One run of the later nest's body inside the earlier.
 struct Instance {
   SmallVector<AffineExpr> loops;
-  /// The guest's loads of the host's results, and the values that the host stores there.
+  /// Its loads of the earlier nest's results, and the values that that one stores there.
   SmallVector<std::pair<Value, Value>> forwarded;
 };
 
-NestOp merge(NestOp host, NestOp guest, ArrayRef<Instance> instances) {
-  const unsigned first = host.getNumResults();
-  host = addResults(host, guest.getResultTypes());
-  BodyBuilder b(host);
+NestOp merge(NestOp earlier, NestOp later, ArrayRef<Instance> instances) {
+  const unsigned first = earlier.getNumResults();
+  earlier = addResults(earlier, later.getResultTypes());
+  BodyBuilder b(earlier);
   for (const Instance &instance : instances) {
     Transplant transplant(b, instance.loops);
     for (auto [load, value] : instance.forwarded)
       transplant.map(load, value);
-    for (auto store : guest.getOps<StoreOp>())
+    for (auto store : later.getOps<StoreOp>())
       cast<StoreOp>(transplant.copy(store.getOperation())).setTarget(first + store.getTarget());
   }
-  replace(guest, host.getResults().drop_front(first));
-  tidy(host);
-  return dropUnusedResults(host);
+  replace(later, earlier.getResults().drop_front(first));
+  tidy(earlier);
+  return dropUnusedResults(earlier);
 }
 
-/// One instance per store of the tensor that `anchor` reads, if `guest` reads each element of it
-/// once, and nothing of the host's that is not at hand at that point.
-std::optional<SmallVector<Instance>> asEpilogue(NestOp guest, LoadOp anchor, NestOp host) {
+/// One instance per store of the tensor that `anchor` reads, if `later` reads each element of it
+/// once, and no result of `earlier` that is not at hand at that point.
+std::optional<SmallVector<Instance>> asEpilogue(NestOp later, LoadOp anchor, NestOp earlier) {
   auto storesOf = [&](Value tensor) {
-    return llvm::make_filter_range(host.getOps<StoreOp>(), [=](StoreOp store) mutable {
-      return host.getResult(store.getTarget()) == tensor;
+    return llvm::make_filter_range(earlier.getOps<StoreOp>(), [=](StoreOp store) mutable {
+      return earlier.getResult(store.getTarget()) == tensor;
     });
   };
   SmallVector<Instance> instances;
   for (StoreOp store : storesOf(anchor.getTensor())) {
-    auto loops = invert(guest, anchor.getMap(), anchor.getTensor().getType().getShape(),
+    auto loops = invert(later, anchor.getMap(), anchor.getTensor().getType().getShape(),
                         store.getMap().getResults());
     if (!loops)
       return std::nullopt;
     Instance &instance = instances.emplace_back(Instance{*loops, {}});
-    for (auto load : guest.getOps<LoadOp>()) {
-      if (load.getTensor().getDefiningOp() != host)
+    for (auto load : later.getOps<LoadOp>()) {
+      if (load.getTensor().getDefiningOp() != earlier)
         continue;
       if (!load.getSymbols().empty())
         return std::nullopt;
       AffineMap element =
-          simplify(load.getMap().replaceDimsAndSymbols(*loops, {}, host.getNumLoops(), 0),
-                   host.getExtents());
+          simplify(load.getMap().replaceDimsAndSymbols(*loops, {}, earlier.getNumLoops(), 0),
+                   earlier.getExtents());
       auto stores = storesOf(load.getTensor());
       auto same = llvm::find_if(stores, [&](StoreOp other) { return other.getMap() == element; });
       if (same == stores.end())
@@ -92,8 +92,8 @@ std::optional<SmallVector<Instance>> asEpilogue(NestOp guest, LoadOp anchor, Nes
       instance.forwarded.emplace_back(load, (*same).getValue());
     }
   }
-  const size_t size = host.getBody()->getOperations().size() * (instances.size() == 1) +
-                      guest.getBody()->getOperations().size() * instances.size();
+  const size_t size = earlier.getBody()->getOperations().size() * (instances.size() == 1) +
+                      later.getBody()->getOperations().size() * instances.size();
   if (instances.empty() || size > largestEpilogue)
     return std::nullopt;
   return instances;
@@ -101,69 +101,65 @@ std::optional<SmallVector<Instance>> asEpilogue(NestOp guest, LoadOp anchor, Nes
 
 class Merger {
 public:
-  explicit Merger(tiny::FunctionOp function) : loss(lossOf(function)) {}
+  explicit Merger(tiny::FunctionOp function) : canFail(lossOf(function)) {}
 
-  /// Gives the merged nest, or null if `guest` stays.
-  NestOp mergeAsEpilogue(NestOp guest) {
+  /// Gives the merged nest, or null if `later` stays.
+  NestOp mergeAsEpilogue(NestOp later) {
     SmallVector<LoadOp> anchors;
-    for (auto load : guest.getOps<LoadOp>())
+    for (auto load : later.getOps<LoadOp>())
       if (load.getTensor().getDefiningOp<NestOp>() &&
-          tiny::sizeOf(load.getTensor()) >= productOf(guest.getParallel()))
+          tiny::sizeOf(load.getTensor()) >= productOf(later.getParallel()))
         anchors.push_back(load);
     auto producer = [](LoadOp load) { return load.getTensor().getDefiningOp<NestOp>(); };
     if (anchors.empty())
       return {};
     LoadOp latest = *llvm::max_element(
         anchors, [&](LoadOp a, LoadOp b) { return producer(a)->isBeforeInBlock(producer(b)); });
-    NestOp host = producer(latest);
-    if (writesState(guest) && isInForwardPass(host))
+    NestOp earlier = producer(latest);
+    if (later.getInPlace() || (canFail && writesState(later) && tiny::isForward(earlier)))
       return {};
-    auto instances = asEpilogue(guest, latest, host);
-    if (!instances || failed(hoistOperands(guest, host)))
+    auto instances = asEpilogue(later, latest, earlier);
+    if (!instances || failed(hoistOperands(later, earlier)))
       return {};
-    return merge(host, guest, *instances);
+    return merge(earlier, later, *instances);
   }
 
-  NestOp mergeAsSibling(NestOp guest) {
-    if (isContraction(guest) || isScatter(guest) || writesState(guest))
+  NestOp mergeAsSibling(NestOp later) {
+    if (isContraction(later) || isScatter(later) || writesState(later))
       return {};
-    for (const Access &access : accessesOf(guest)) {
+    for (const Access &access : accessesOf(later)) {
       if (!access.isLoad() || !tiny::tensorType(access.tensor).hasStaticShape() ||
-          tiny::sizeOf(access.tensor) <= productOf(guest.getParallel()))
+          tiny::sizeOf(access.tensor) <= productOf(later.getParallel()))
         continue;
       for (Operation *user : access.tensor.getUsers()) {
         auto load = dyn_cast<LoadOp>(user);
-        NestOp host = load ? load.getParentOp() : NestOp();
-        if (host && load.getMap() == access.map() && areSiblings(host, guest) &&
-            succeeded(hoistOperands(guest, host)))
-          return merge(host, guest, Instance{BodyBuilder(host).loops(), {}});
+        NestOp earlier = load ? load.getParentOp() : NestOp();
+        if (earlier && load.getMap() == access.map() && areSiblings(earlier, later) &&
+            succeeded(hoistOperands(later, earlier)))
+          return merge(earlier, later, Instance{BodyBuilder(earlier).loops(), {}});
       }
     }
     return {};
   }
 
 private:
-  bool isInForwardPass(NestOp nest) {
-    return loss && !loss.getValue().getDefiningOp()->isBeforeInBlock(nest);
+  static bool areSiblings(NestOp earlier, NestOp later) {
+    return earlier->isBeforeInBlock(later) && earlier.getParallel() == later.getParallel() &&
+           earlier.getReducing() == later.getReducing() && !isContraction(earlier) &&
+           !isScatter(earlier) && !writesState(earlier) &&
+           reductionsOf(earlier).size() + reductionsOf(later).size() <= mostAccumulators &&
+           llvm::none_of(operandsOf(later), [&](Value v) { return v.getDefiningOp() == earlier; });
   }
 
-  static bool areSiblings(NestOp host, NestOp guest) {
-    return host->isBeforeInBlock(guest) && host.getParallel() == guest.getParallel() &&
-           host.getReducing() == guest.getReducing() && !isContraction(host) && !isScatter(host) &&
-           !writesState(host) &&
-           reductionsOf(host).size() + reductionsOf(guest).size() <= mostAccumulators &&
-           llvm::none_of(operandsOf(guest), [&](Value v) { return v.getDefiningOp() == host; });
-  }
-
-  /// Merging replaces the turning point, so it is found anew from here.
-  tiny::ResultOp loss;
+  /// If so, state must not change before the forward pass has given the loss.
+  bool canFail;
 };
 
 } // namespace
 
 LogicalResult mergeNests(tiny::FunctionOp function, const Settings &) {
   Merger merger(function);
-  // A merge replaces only the nest in hand and an earlier one, which may then merge in its turn.
+  // A merge replaces only the nest in hand and an earlier one, which may then merge again.
   for (NestOp nest : opsOf<NestOp>(function))
     while (nest)
       nest = isElementwise(nest) ? merger.mergeAsEpilogue(nest) : merger.mergeAsSibling(nest);

@@ -10,14 +10,10 @@ using namespace mlir::kernel;
 namespace tinyc::compiler {
 
 LogicalResult recomputeScores(tiny::FunctionOp function, const Settings &) {
-  Operation *turn = turningPointOf(function);
-  if (!turn)
-    return success();
   for (const Scores &scores : findScores(function)) {
     // Last first, since each copy is a late reader of its own operands.
-    auto early = llvm::filter_to_vector(scores.tensors, [&](Value tensor) {
-      return !turn->isBeforeInBlock(tensor.getDefiningOp());
-    });
+    auto early = llvm::filter_to_vector(
+        scores.tensors, [&](Value tensor) { return tiny::isForward(tensor.getDefiningOp()); });
     llvm::sort(early, [](Value a, Value b) {
       return b.getDefiningOp()->isBeforeInBlock(a.getDefiningOp());
     });
@@ -27,7 +23,7 @@ LogicalResult recomputeScores(tiny::FunctionOp function, const Settings &) {
     };
     if (llvm::all_of(early, isCheap))
       for (Value tensor : early)
-        recomputeAfter(turn, tensor.getDefiningOp<NestOp>());
+        recomputeForBackward(tensor.getDefiningOp());
   }
   eraseUnusedOps(function);
   return success();

@@ -14,11 +14,7 @@ static constexpr int64_t worthwhileBytes = 1 << 20;
 static constexpr double mostCostPerElement = 14;
 
 LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
-  Operation *turn = turningPointOf(function);
-  if (!turn)
-    return success();
-  auto isLate = [&](Operation *op) { return runsAfter(op, turn); };
-
+  auto isLate = [](Operation *op) { return !tiny::isForward(kernelOf(op)); };
   DenseSet<Value> kept;
   // Backwards, since each copy makes its operand a tensor that the backward pass reads.
   for (const auto nests = opsOf<NestOp>(function); NestOp nest : llvm::reverse(nests)) {
@@ -28,7 +24,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     const int64_t bytes = bytesOf(result.getType());
     const double cost = bodyCostOf(nest) * productOf(nest.getParallel()) / tiny::sizeOf(result);
     if (bytes < worthwhileBytes || cost > mostCostPerElement || isPinned(result) ||
-        kept.contains(result) || !isReadAfter(result, turn) ||
+        kept.contains(result) || !isKeptForBackward(result) ||
         llvm::all_of(result.getUsers(), isLate))
       continue;
 
@@ -37,7 +33,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     });
     auto costsLittleToKeep = [&](Value tensor) {
       return tiny::tensorType(tensor).hasStaticShape() &&
-             (isReadAfter(tensor, turn) ||
+             (isKeptForBackward(tensor) ||
               (large.size() == 1 && 3 * bytesOf(tensor.getType()) <= 2 * bytes));
     };
     if (large.empty() || large.size() > 2 || !llvm::all_of(large, costsLittleToKeep))
@@ -45,7 +41,7 @@ LogicalResult rematerialize(tiny::FunctionOp function, const Settings &) {
     // Or else a chain of residual sums would be recomputed from its start.
     if (large.size() == 2)
       kept.insert_range(large);
-    recomputeAfter(turn, nest);
+    recomputeForBackward(nest);
   }
   return success();
 }

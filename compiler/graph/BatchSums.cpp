@@ -21,7 +21,7 @@ bool BatchSums::passesOn(Operation *op) {
   if (op->getNumOperands() != 1 || sizeOf(op->getOperand(0)) != 1 || sizeOf(op->getResult(0)) != 1)
     return false;
   auto reduce = dyn_cast<ReduceOp>(op);
-  return isa<ReshapeOp, BroadcastOp, DetachOp>(op) ||
+  return isa<ReshapeOp, BroadcastOp, DetachOp, WholeBatchesOp>(op) ||
          (isa<CastOp>(op) && elementOf(op->getResult(0)).isF32()) ||
          (reduce && reduce.getKind() == ReduceKind::Sum);
 }
@@ -47,7 +47,7 @@ bool BatchSums::isLinear(Operation *op) const {
   if (auto unary = dyn_cast<UnaryOp>(op))
     return unary.getKind() == UnaryKind::Neg;
   return isBinary(op, BinaryKind::Add) || isBinary(op, BinaryKind::Sub) ||
-         isa<ReshapeOp, BroadcastOp, SliceOp, DetachOp>(op) ||
+         isa<ReshapeOp, BroadcastOp, SliceOp, DetachOp, WholeBatchesOp>(op) ||
          (isa<CastOp>(op) && elementOf(op->getResult(0)).isF32());
 }
 
@@ -100,7 +100,7 @@ BatchSums::BatchSums(FunctionOp function) : rows(function.getBatch()) {
       continue;
     // An axis of size 1 cannot be followed through a reshape.
     if (function.getBatch() > 1)
-      std::ignore = rows.follow(&op);
+      rows.follow(&op);
     const bool makesOne = op.getNumResults() == 1 && makesSum(&op);
     auto varies = [&](Value operand) { return !isFixed(operand); };
     if (isa<CountOp>(op) ? !makesOne : !startsRows(&op) && llvm::none_of(op.getOperands(), varies))

@@ -2,7 +2,8 @@
 
 #pragma once
 
-#include "compiler/graph/BatchAxes.h"
+#include "compiler/graph/Graph.h"
+#include "dialects/tiny/BatchAxes.h"
 
 namespace tinyc::compiler {
 
@@ -33,7 +34,7 @@ private:
   bool makesSum(Operation *op) const;
   std::optional<double> degreeOf(Operation *op) const;
 
-  BatchAxes rows;
+  tiny::BatchAxes rows;
   DenseSet<Value> varying, sums;
   /// Tensors that have the batch's rows, along no axis that is known.
   DenseSet<Value> unaligned;

@@ -9,7 +9,7 @@ namespace tinyc::compiler {
 
 /// Whether `op` makes integers or truth values from floats. `x != x` asks for NaN, and hides none.
 static bool decides(Operation *op) {
-  return isa<ReduceOp, CompareOp, CastOp>(op) && elementOf(op->getOperand(0)).isF32() &&
+  return isa<ReduceOp, CompareOp, CastOp, ArgSortOp>(op) && elementOf(op->getOperand(0)).isF32() &&
          !elementOf(op->getResult(0)).isF32() &&
          !(isa<CompareOp>(op) && llvm::all_equal(op->getOperands()));
 }

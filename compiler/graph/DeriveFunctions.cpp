@@ -12,15 +12,9 @@ static void derive(FunctionOp model, FunctionKind kind, function_ref<bool(Result
     return;
   auto function = cast<FunctionOp>(OpBuilder(model).clone(*model));
   function.setKind(kind);
-  // A result that carries the function's reason for whole batches takes the reason with it.
-  const StringAttr reason = function.getWholeBatchesAttrName();
-  auto hasReason = [&](ResultOp result) { return result->hasAttr(reason); };
-  const bool hadReason = llvm::any_of(function.getOps<ResultOp>(), hasReason);
   for (ResultOp result : opsOf<ResultOp>(function))
     if (!keeps(result))
       result.erase();
-  if (hadReason && llvm::none_of(function.getOps<ResultOp>(), hasReason))
-    function.removeWholeBatchesAttr();
   eraseUnusedOps(function);
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/graph/Graph.h"
 
+#include "dialects/tiny/Scan.h"
+
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 
@@ -33,11 +35,6 @@ SmallVector<FunctionOp> functionsOf(ModuleOp module, bool distributed) {
   });
 }
 
-StringRef nodeAt(Location location) {
-  auto named = location->findInstanceOf<NameLoc>();
-  return named ? named.getName().getValue() : "";
-}
-
 SetVector<Operation *> ancestorsOf(Value value) {
   SetVector<Operation *> ancestors;
   ancestors.insert(value.getDefiningOp());
@@ -64,10 +61,13 @@ SmallVector<StringRef> inputsOf(Value value) {
 
 static void eraseUnusedOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
-    if (isOpTriviallyDead(&op) || (isa<kernel::NestOp>(op) && op.use_empty()))
+    if (isOpTriviallyDead(&op) || (isa<kernel::NestOp, PutOp>(op) && op.use_empty()))
       op.erase();
     else if (isa<TrackOp, OptimizeOp>(op))
       eraseUnusedOps(op.getRegion(0).front());
+    else
+      for (auto scan = dyn_cast<ScanOp>(op); scan; scan = prune(scan))
+        eraseUnusedOps(*scan.getBody());
   }
 }
 
@@ -94,9 +94,21 @@ SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange argumen
                              [&](Value value) { return mapping.lookupOrDefault(value); });
 }
 
+Value entriesAddedBy(ScatterOp scatter) {
+  if (scatter.getKind() != ReduceKind::Sum || scatter.getAxis() != 0)
+    return {};
+  Value index = scatter.getIndex();
+  if (auto spread = index.getDefiningOp<BroadcastOp>();
+      spread && !spread.getAxes().empty() && spread.getAxes().front() == 0)
+    index = spread.getInput();
+  return sizeOf(index) == shapeOf(index).front() ? index : Value();
+}
+
 kernel::Combiner combinerOf(ReduceKind kind) {
   if (kind == ReduceKind::Sum)
     return kernel::Combiner::Sum;
+  if (kind == ReduceKind::Prod)
+    return kernel::Combiner::Prod;
   return kind == ReduceKind::Min ? kernel::Combiner::Min : kernel::Combiner::Max;
 }
 

@@ -4,8 +4,11 @@
 
 #include "compiler/Passes.h"
 #include "dialects/tiny/GraphBuilder.h"
+#include "dialects/tiny/Locations.h"
 
 namespace tinyc::compiler {
+
+using tiny::nodeAt;
 
 /// On a contraction: the arithmetic of the convolution that it stands for, if that is not its own.
 /// On a function: the sum over its contractions.
@@ -39,9 +42,6 @@ void accumulate(tiny::GraphBuilder &b, FlatSymbolRefAttr accumulator, Value valu
 /// is among both.
 SmallVector<tiny::FunctionOp> functionsOf(ModuleOp module, bool distributed);
 
-/// The path of the model's node that `location` belongs to; empty if it has none.
-StringRef nodeAt(Location location);
-
 /// The ops of `value`'s block that it depends on, its own included.
 SetVector<Operation *> ancestorsOf(Value value);
 
@@ -55,6 +55,10 @@ void replace(Operation *op, ValueRange values);
 
 /// Copies an update rule to the builder's place, and gives what it yields for `arguments`.
 SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange arguments);
+
+/// The list of entries along the first axis that `scatter` adds whole entries to, as the gradient
+/// of a lookup does; null if it does anything else.
+Value entriesAddedBy(tiny::ScatterOp scatter);
 
 /// `first_max` and `argmax` look for the largest element, as `max` does.
 kernel::Combiner combinerOf(tiny::ReduceKind kind);

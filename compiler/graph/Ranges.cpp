@@ -83,6 +83,8 @@ Ranges::Range Ranges::ofBinary(BinaryOp op) const {
     return {std::max(a.low, b.low), std::max(a.high, b.high)};
   case BinaryKind::Min:
     return {std::min(a.low, b.low), std::min(a.high, b.high)};
+  case BinaryKind::Xor:
+    return {};
   }
   llvm_unreachable("unknown binary op");
 }
@@ -130,8 +132,12 @@ Ranges::Range Ranges::estimate(Operation *op) const {
               joined = mixed(joined, of(input));
             return joined;
           })
-          .Case<CastOp, DetachOp, BatchAxisOp, ReshapeOp, BroadcastOp, SliceOp, GatherOp, ReduceOp>(
-              [&](auto move) { return of(move.getInput()); })
+          .Case([&](AttentionOp attention) { return within(of(attention.getValue()).magnitude()); })
+          .Case([&](ReduceOp reduce) {
+            return reduce.getKind() == ReduceKind::Prod ? Range() : of(reduce.getInput());
+          })
+          .Case<CastOp, DetachOp, BatchAxisOp, WholeBatchesOp, ReshapeOp, BroadcastOp, SliceOp,
+                GatherOp>([&](auto move) { return of(move.getInput()); })
           .Default(Range());
   // Parameters, statistics and random numbers hold no fill values, unless a constant put one there.
   const bool isTame = !data.contains(result) && !std::isfinite(known.magnitude()) &&

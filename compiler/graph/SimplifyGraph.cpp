@@ -95,7 +95,7 @@ Replacement simplifyPower(GraphBuilder &b, BinaryOp op) {
 }
 
 /// One element per column cannot collide, so this is elementwise.
-Replacement simplify(GraphBuilder &b, ScatterAddOp op) {
+Replacement simplify(GraphBuilder &b, ScatterOp op) {
   const int64_t axis = op.getAxis();
   ArrayRef<int64_t> shape = shapeOf(op);
   if (shapeOf(op.getInput())[axis] != 1)
@@ -106,7 +106,7 @@ Replacement simplify(GraphBuilder &b, ScatterAddOp op) {
   Value index = b.binary(BinaryKind::Max, op.getIndex(), b.integer(0));
   index = b.binary(BinaryKind::Min, index, b.integer(shape[axis] - 1));
   Value isHit = b.compare(Predicate::Eq, b.iota(shape, axis, b.getI64Type()), spread(index));
-  return {b.select(isHit, spread(op.getInput()), 0)};
+  return {b.select(isHit, spread(op.getInput()), identityOf(op.getKind()))};
 }
 
 constexpr size_t widestConcat = 4;
@@ -170,9 +170,9 @@ Replacement simplify(GraphBuilder &b, BinaryOp op) {
 Replacement simplify(Operation *op) {
   GraphBuilder b(op);
   return llvm::TypeSwitch<Operation *, Replacement>(op)
-      .Case<SoftmaxOp, NormalizeOp, ReduceOp, BinaryOp, ScatterAddOp, ConcatOp>(
+      .Case<SoftmaxOp, NormalizeOp, ReduceOp, BinaryOp, ScatterOp, ConcatOp>(
           [&](auto composite) { return simplify(b, composite); })
-      .Case<DetachOp, BatchAxisOp, StraightThroughOp>(
+      .Case<DetachOp, BatchAxisOp, WholeBatchesOp, StraightThroughOp>(
           [](Operation *marker) { return Replacement{marker->getOperand(0)}; })
       .Case([&](CountOp count) {
         const int64_t elements = productOf(pickAxes(shapeOf(count.getInput()), count.getAxes()));

@@ -26,7 +26,8 @@ public:
     for (Operation &op : *step.getBody()) {
       auto read = dyn_cast<ReadOp>(op);
       const bool isActive = read ? trained.contains(read.getStateAttr())
-                                 : !isa<DetachOp, CountOp>(op) && anyOperandIn(active, &op);
+                                 : isa<OptimizeOp>(op) || (!op.hasTrait<OpTrait::NoGradient>() &&
+                                                           anyOperandIn(active, &op));
       for (Value result : op.getResults())
         if (isActive && elementOf(result).isF32())
           active.insert(result);
@@ -36,14 +37,13 @@ public:
   }
 
   void run() {
-    ResultOp result = lossOf(step);
-    Value loss = result.getValue();
-    Value weighed = weigh(loss);
-    loss.replaceUsesWithIf(weighed, [&](OpOperand &use) {
-      Operation *user = use.getOwner();
-      return user == result ||
-             (isa<GradOp>(user) && llvm::any_of(user->getUsers(), llvm::IsaPred<StepGradientOp>));
-    });
+    Operation *loss = lossOf(step);
+    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(*step.getBody())))
+      if (op == loss ||
+          (isa<GradOp>(op) && llvm::any_of(op->getUsers(), llvm::IsaPred<StepGradientOp>))) {
+        b.setInsertionPoint(op);
+        op->setOperand(0, weigh(op->getOperand(0)));
+      }
     if (!counts.empty())
       addCountFunction();
     eraseUnusedOps(step);
@@ -164,7 +164,7 @@ private:
       name += '_';
     OpBuilder declarer(*module.getOps<FunctionOp>().begin());
     if (!state)
-      StateOp::create(declarer, b.getLoc(), StateKind::Accumulator, name, type, FloatAttr());
+      StateOp::create(declarer, b.getLoc(), StateKind::Accumulator, name, type);
     return FlatSymbolRefAttr::get(b.getContext(), name);
   }
 
@@ -173,7 +173,7 @@ private:
     auto function = cast<FunctionOp>(OpBuilder(step).clone(*step, mapping));
     function.setKind(FunctionKind::Count);
     for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*function.getBody())))
-      if (isa<OptimizeOp, ResultOp, WriteOp>(op))
+      if (isa<ResultOp, WriteOp>(op))
         op.erase();
     for (StepGradientOp gradient : opsOf<StepGradientOp>(function))
       replace(gradient, gradient.getGradient());

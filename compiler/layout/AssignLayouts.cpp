@@ -7,6 +7,7 @@
 #include "compiler/layout/StateValues.h"
 #include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Strides.h"
+#include "compiler/nest/VectorCosts.h"
 
 using namespace mlir::kernel;
 using mlir::tiny::FunctionKind;
@@ -118,30 +119,19 @@ private:
 
   /// Estimated cycles, leaning towards the loops that leave later nests a good layout.
   double cyclesAlong(NestOp nest, unsigned loop, ArrayRef<Access> accesses) const {
-    const Variation variation(nest);
-    DotOp dot = dotOf(nest);
-    const int64_t extent = nest.getExtents()[loop];
-    const double outputs = productOf(nest.getParallel());
-    double cycles = outputs * productOf(nest.getReducing()) / machine.productsPerCycle() *
-                    llvm::alignTo(extent, machine.lanes) / extent;
-    if (variation.varies(dot.getLhs(), loop) && variation.varies(dot.getRhs(), loop))
-      cycles *= 2;
-    if (nest.isReducing(loop))
-      cycles += 6 * outputs;
-    if (dot.getMask() && variation.varies(dot.getMask(), loop))
-      cycles *= 3;
-
+    const VectorCosts costs(nest, machine);
+    const double cycles = costs.cyclesAlong(loop, [&](const Access &access) {
+      if (!isAtOdds(access, loop, costs.variation))
+        return LaneAccess::Direct;
+      return isFactor(access) && access.offset().slope(loop) ? LaneAccess::Repacked
+                                                             : LaneAccess::Gathered;
+    });
     // A weight's own axis, rather than one of the batch or an image; else a later axis.
     double leaning = 1 + 0.01 * (nest.getNumLoops() - loop);
-    for (const Access &access : accesses) {
+    for (const Access &access : accesses)
       if (isFactor(access) && !activations.contains(access.tensor) &&
           !access.map().isFunctionOfDim(loop))
         leaning *= 1.7;
-      if (!isAtOdds(access, loop, variation))
-        continue;
-      const bool canCopy = isFactor(access) && access.offset().slope(loop);
-      cycles += canCopy ? 0.4 * access.elements() : 1.5 * access.points;
-    }
     return cycles * leaning;
   }
 
@@ -229,6 +219,8 @@ LogicalResult assignLayouts(ModuleOp module, const Settings &settings) {
   // The function that runs most gets its way with the state.
   auto functions = llvm::to_vector(module.getOps<FunctionOp>());
   auto rank = [](FunctionOp function) {
+    if (function.getKind() == FunctionKind::Body)
+      return -1;
     return function.getKind() == FunctionKind::Init ? INT_MAX
                                                     : static_cast<int>(function.getKind());
   };

@@ -11,6 +11,7 @@ StateValues::StateValues(ModuleOp module) {
   for (auto state : module.getOps<StateOp>()) {
     StringRef name = state.getSymName();
     const bool isOwn =
+        state.isLoopVariable() ||
         llvm::is_contained({StateKind::Parameter, StateKind::Buffer}, state.getKind());
     Family *family = isOwn ? nullptr : byName.lookup(name.rsplit('/').first);
     if (!family || family->declarations.front().getType() != state.getType())
@@ -18,20 +19,32 @@ StateValues::StateValues(ModuleOp module) {
     family->declarations.push_back(state);
     byName[name] = family;
   }
+  // A tensor that one loop stacks and another walks joins their families.
   auto add = [&](Family *family, Value value) {
-    (familyOf[value] = family)->values.push_back(value);
+    Family *other = familyOf.lookup(value);
+    if (!other) {
+      (familyOf[value] = family)->values.push_back(value);
+    } else if (other != family) {
+      for (StateOp state : std::exchange(other->declarations, {}))
+        (byName[state.getSymName()] = family)->declarations.push_back(state);
+      for (Value member : std::exchange(other->values, {}))
+        (familyOf[member] = family)->values.push_back(member);
+    }
   };
   for (auto function : module.getOps<FunctionOp>()) {
     for (auto read : function.getOps<ReadOp>())
       add(byName[read.getState()], read);
     for (auto write : function.getOps<WriteOp>())
-      add(byName[write.getState()], write.getValue());
+      add(byName[write.getState()], originOf(write.getValue()));
     for (auto reduce : function.getOps<AllReduceOp>()) {
       Family *family = byName.lookup(reduce.getLike().value_or(""));
       family = family ? family : &families.emplace_back();
       add(family, originOf(reduce.getInput()));
       add(family, reduce);
     }
+    for (auto repeat : function.getOps<RepeatOp>())
+      for (auto [value, variable] : repeat.getBindings())
+        add(byName[variable], originOf(value));
   }
 }
 

@@ -7,7 +7,8 @@
 namespace tinyc::compiler {
 
 /// The values that must share a layout: all reads and writes of a parameter and of the state that
-/// training adds to it, in every function; and the two sides of an all-reduce.
+/// training adds to it, in every function; a loop's variable inside and outside the loop; and the
+/// two sides of an all-reduce.
 class StateValues {
 public:
   explicit StateValues(ModuleOp module);

@@ -73,8 +73,9 @@ Value keyFor(Operation *op, int64_t stream, Value time) {
 Value lower(RandomOp op) {
   Value key = keyFor(op, op.getStream(), GraphBuilder(op).control(ControlValue::Step));
   return tabulate(op, [&](BodyBuilder &b, const Subscripts &at) {
-    Value counter = arith::AddIOp::create(b, b.load(op.getOffset(), {}),
-                                          b.index(rowMajorPlace(b, at, shapeOf(op))));
+    Value counter = b.load(op.getOffset(), ArrayRef(at).take_front(rankOf(op.getOffset())));
+    if (rankOf(op.getOffset()) == 0)
+      counter = arith::AddIOp::create(b, counter, b.index(rowMajorPlace(b, at, shapeOf(op))));
     return drawRandom(b, b.load(key, {}), counter, elementOf(op));
   });
 }
@@ -166,16 +167,33 @@ Value lower(ReduceOp op) {
   });
 }
 
-Value lower(ScatterAddOp op) {
+Value lower(ScatterOp op) {
   const int64_t axis = op.getAxis();
   return buildNest(op, op.getType(), dropAxes(shapeOf(op), axis), shapeOf(op.getInput())[axis],
                    [&](BodyBuilder &b, const Subscripts &loops) {
                      const Subscripts at = unreduce(loops, axis);
                      Value index = clampIndex(b, b.load(op.getIndex(), at), shapeOf(op)[axis]);
-                     kernel::ScatterOp::create(b, b.load(op.getInput(), at), axis,
-                                               b.mapTo(with(at, axis, b.getAffineSymbolExpr(0)), 1),
-                                               index);
+                     kernel::ScatterOp::create(
+                         b, combinerOf(op.getKind()), b.load(op.getInput(), at), axis,
+                         b.mapTo(with(at, axis, b.getAffineSymbolExpr(0)), 1), index);
                    });
+}
+
+Value lower(PutOp op) {
+  Value nest = buildNest(
+      op, op.getType(), shapeOf(op.getInput()), {}, [&](BodyBuilder &b, const Subscripts &at) {
+        Value index = clampIndex(b, b.load(op.getIndex(), at[0]), shapeOf(op)[0]);
+        b.store(b.load(op.getInput(), at), 0, with(at, 0, b.getAffineSymbolExpr(0)), index);
+      });
+  nest.getDefiningOp<NestOp>().setInPlace(op.getBase() != nullptr);
+  return nest;
+}
+
+/// The entries that a put leaves alone are kept only because it is made in the memory of its base.
+bool replacesItsBase(PutOp op) {
+  auto read = op.getBase().getDefiningOp<ReadOp>();
+  auto write = op->hasOneUse() ? dyn_cast<WriteOp>(*op->user_begin()) : WriteOp();
+  return read && write && read.getStateAttr() == write.getStateAttr();
 }
 
 Value lower(ContractOp op) {
@@ -264,8 +282,10 @@ Value lower(Operation *op) {
   if (auto reduce = dyn_cast<ReduceOp>(op);
       reduce && llvm::is_contained({ReduceKind::FirstMax, ReduceKind::ArgMax}, reduce.getKind()))
     return {};
+  if (auto put = dyn_cast<PutOp>(op); put && put.getBase() && !replacesItsBase(put))
+    return {};
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<RandomOp, ShuffleOp, PadOp, ConcatOp, UnfoldOp, FoldOp, ReduceOp, ScatterAddOp,
+      .Case<RandomOp, ShuffleOp, PadOp, ConcatOp, UnfoldOp, FoldOp, ReduceOp, ScatterOp, PutOp,
             ContractOp, TransformOp>([](auto own) { return lower(own); })
       .Case<ConstantOp, IotaOp, UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, ReshapeOp,
             BroadcastOp, SliceOp, GatherOp, FetchOp>([&](auto) {
@@ -283,10 +303,23 @@ bool isInMemory(Operation *op) {
 /// Whether `op` hands its operand to the runtime.
 bool isExit(Operation &op) { return isa<WriteOp, ResultOp, AllReduceOp>(op); }
 
+/// A loop overwrites its carries, and lays out its invariants to suit itself. Fusion removes the
+/// copies that were not needed.
+void separateInputs(RepeatOp repeat, const SymbolTable &symbols) {
+  OpBuilder builder(repeat);
+  for (auto [input, binding] : llvm::zip(repeat.getInputsMutable(), repeat.getBindings()))
+    if (symbols.lookup<StateOp>(binding.second).getKind() != StateKind::Sequence ||
+        !isa<NestOp, RepeatOp>(input.get().getDefiningOp()))
+      input.set(copyTensor(builder, input.get()));
+}
+
 /// A tensor has one place and one layout, so each exit needs a tensor of its own.
 void separateExits(FunctionOp function) {
+  const SymbolTable symbols(function.getParentOp());
   DenseSet<Value> taken;
   for (Operation &op : *function.getBody()) {
+    if (auto repeat = dyn_cast<RepeatOp>(op))
+      separateInputs(repeat, symbols);
     if (!isExit(op))
       continue;
     Value value = op.getOperand(0);
@@ -302,7 +335,7 @@ void separateExits(FunctionOp function) {
 
 LogicalResult lowerToNests(FunctionOp function, const Settings &) {
   for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
-    if (isInMemory(&op) || isExit(op))
+    if (isInMemory(&op) || isExit(op) || isa<RepeatOp>(op))
       continue;
     Value nest = lower(&op);
     if (!nest)

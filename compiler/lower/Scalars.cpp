@@ -73,6 +73,8 @@ Value lowerBinary(BodyBuilder &b, BinaryKind kind, Value lhs, Value rhs) {
     return b.combine(kernel::Combiner::Max, lhs, rhs);
   case BinaryKind::Min:
     return b.combine(kernel::Combiner::Min, lhs, rhs);
+  case BinaryKind::Xor:
+    return arith::XOrIOp::create(b, lhs, rhs);
   case BinaryKind::Sub:
     return isFloat ? Value(arith::SubFOp::create(b, lhs, rhs)) : arith::SubIOp::create(b, lhs, rhs);
   case BinaryKind::Mul:

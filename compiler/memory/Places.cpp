@@ -15,6 +15,8 @@ PlaceAttr placeOf(Value tensor) {
     return cast<PlaceAttr>((*nest.getPlaces())[index]);
   if (auto wait = tensor.getDefiningOp<WaitAllReduceOp>())
     return cast<PlaceAttr>((*wait.getPlaces())[index]);
+  if (auto repeat = tensor.getDefiningOp<tiny::RepeatOp>())
+    return cast<PlaceAttr>(repeat->getAttrOfType<ArrayAttr>(placeName)[index]);
   return tensor.getDefiningOp()->getAttrOfType<PlaceAttr>(placeName);
 }
 
@@ -32,6 +34,8 @@ int64_t extentOf(Operation *scope, Space space) {
   scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto state = dyn_cast<tiny::StateOp>(op))
       reach(op->getAttrOfType<PlaceAttr>(placeName), state.getType());
+    if (auto repeat = dyn_cast<tiny::RepeatOp>(op))
+      extent = std::max(extent, extentOf(repeat.getBodyFunction(), space));
     for (Value result : op->getResults())
       reach(placeOf(result), result.getType());
     return isa<NestOp>(op) ? WalkResult::skip() : WalkResult::advance();

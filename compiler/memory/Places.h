@@ -6,8 +6,8 @@
 
 namespace tinyc::compiler {
 
-/// On the `tiny.state`, `tiny.read` and `tiny.constant` ops; a nest and a wait have
-/// `places`.
+/// On the `tiny.state`, `tiny.read` and `tiny.constant` ops, and as a list on `tiny.repeat`. A nest
+/// and a wait have `places`.
 constexpr StringLiteral placeName = "place";
 
 /// Null for the control block and the inputs, which are the runtime's.

@@ -1,5 +1,6 @@
 // State and constants lie end to end. The functions share one workspace, and within a launch the
-// nests share each thread's scratch. Both are packed by lifetime, largest tensor first.
+// nests share each thread's scratch. Both are packed by lifetime, largest tensor first. A loop's
+// body gets one buffer of its caller's for its own tensors.
 
 #include "compiler/memory/Places.h"
 #include "compiler/nest/Nest.h"
@@ -12,46 +13,78 @@ namespace {
 
 int64_t footprintOf(Type tensor) { return llvm::alignTo(bytesOf(tensor), abi::alignment); }
 
-/// One tensor, or those on one side of a bucket, end to end.
+/// One tensor, those on one side of a bucket, end to end, or the tensors of a loop's body.
 struct Buffer {
   SmallVector<Value, 1> tensors;
   /// The positions in its block of the first op that writes it, and of the last that reads it.
   int64_t born = INT64_MAX, dies = 0;
   int64_t bytes = 0, offset = 0;
+  tiny::RepeatOp loop{};
 };
 
-SmallVector<Buffer> buffersOf(Block &block, function_ref<bool(Value)> needsPlace) {
-  DenseMap<Operation *, int64_t> positions;
-  for (Operation &op : block)
-    positions.try_emplace(&op, positions.size());
+/// For the input of a loop's carry, the result that takes over its memory, if there is one.
+Value successorOf(OpOperand &use) {
+  auto repeat = dyn_cast<tiny::RepeatOp>(use.getOwner());
+  if (!repeat)
+    return {};
+  ArrayAttr results = repeat.getResultVariables();
+  const auto *own = llvm::find(results, repeat.getInputVariables()[use.getOperandNumber()]);
+  return own == results.end() ? Value() : repeat.getResult(own - results.begin());
+}
+
+class Lifetimes {
+public:
+  Lifetimes(Block &block, function_ref<bool(Value)> needsPlace) : block(block) {
+    for (Operation &op : block)
+      positions.try_emplace(&op, positions.size());
+    for (Operation &op : block) {
+      if (auto wait = dyn_cast<WaitAllReduceOp>(op)) {
+        // Both sides are in use from the start to the wait.
+        Buffer &sent = add(wait.getStart().getInputs());
+        sent.dies = std::max(sent.dies, positions[wait]);
+        add(wait.getSums()).born = positions[wait.getStart()];
+      } else if (isa<NestOp, LaunchOp, tiny::RepeatOp>(op)) {
+        for (Value tensor : op.getResults())
+          if (needsPlace(tensor) && !successors.contains(tensor) &&
+              llvm::none_of(tensor.getUsers(), llvm::IsaPred<StartAllReduceOp>))
+            add(tensor);
+      }
+      if (auto repeat = dyn_cast<tiny::RepeatOp>(op))
+        buffers.push_back(
+            {.tensors = {}, .born = positions[&op], .dies = positions[&op], .loop = repeat});
+    }
+  }
+
   SmallVector<Buffer> buffers;
-  auto add = [&](ValueRange tensors) -> Buffer & {
+
+private:
+  Buffer &add(ValueRange tensors) {
     Buffer &buffer = buffers.emplace_back(Buffer{tensors});
     for (Value tensor : tensors) {
       buffer.bytes += footprintOf(tensor.getType());
       buffer.born = std::min(buffer.born, positions[tensor.getDefiningOp()]);
-      buffer.dies = std::max(buffer.dies, positions[tensor.getDefiningOp()]);
-      for (Operation *user : tensor.getUsers())
-        buffer.dies = isa<tiny::ResultOp>(user)
-                          ? INT64_MAX
-                          : std::max(buffer.dies, positions[block.findAncestorOpInBlock(*user)]);
+      buffer.dies = std::max(buffer.dies, lastUseOf(tensor));
     }
     return buffer;
-  };
-  for (Operation &op : block) {
-    if (auto wait = dyn_cast<WaitAllReduceOp>(op)) {
-      // Both sides are in use from the start to the wait.
-      Buffer &sent = add(wait.getStart().getInputs());
-      sent.dies = std::max(sent.dies, positions[wait]);
-      add(wait.getSums()).born = positions[wait.getStart()];
-    } else if (isa<NestOp, LaunchOp>(op)) {
-      for (Value tensor : op.getResults())
-        if (needsPlace(tensor) && llvm::none_of(tensor.getUsers(), llvm::IsaPred<StartAllReduceOp>))
-          add(tensor);
-    }
   }
-  return buffers;
-}
+
+  int64_t lastUseOf(Value tensor) {
+    int64_t last = positions[tensor.getDefiningOp()];
+    for (OpOperand &use : tensor.getUses()) {
+      Operation *user = block.findAncestorOpInBlock(*use.getOwner());
+      last = isa<tiny::ResultOp>(user) ? INT64_MAX : std::max(last, positions[user]);
+      if (Value successor = successorOf(use)) {
+        successors.insert(successor);
+        last = std::max(last, lastUseOf(successor));
+      }
+    }
+    return last;
+  }
+
+  Block &block;
+  DenseMap<Operation *, int64_t> positions;
+  DenseSet<Value> successors;
+};
 
 /// Puts each buffer into the lowest gap that the larger ones leave during its life.
 void pack(MutableArrayRef<Buffer> buffers) {
@@ -72,27 +105,36 @@ void pack(MutableArrayRef<Buffer> buffers) {
 
 class Planner {
 public:
+  explicit Planner(ModuleOp module) : symbols(module) {}
+
   void declare(tiny::StateOp state) {
-    state->setAttr(placeName, states[state.getSymNameAttr()] =
-                                  append(Space::State, stateBytes, state.getType()));
+    state->setAttr(placeName, append(Space::State, stateBytes, state.getType()));
   }
 
-  void plan(tiny::FunctionOp function) {
+  /// `base` is where the function's part of the workspace starts.
+  void plan(tiny::FunctionOp function, int64_t base = 0) {
     for (auto read : function.getOps<tiny::ReadOp>())
-      read->setAttr(placeName, states[read.getStateAttr().getAttr()]);
+      read->setAttr(placeName, placeOfState(read.getState()));
     for (auto write : function.getOps<tiny::WriteOp>())
-      places[write.getValue()] = states[write.getStateAttr().getAttr()];
+      places[write.getValue()] = placeOfState(write.getState());
     for (auto constant : function.getOps<tiny::ConstantOp>()) {
       PlaceAttr &place = constants[constant.getValue()];
       place = place ? place : append(Space::Constants, constantBytes, constant.getType());
       constant->setAttr(placeName, place);
     }
-    packResults(*function.getBody(), Space::Workspace);
+    DenseMap<Operation *, int64_t> bodies;
+    for (const Buffer &buffer : place(*function.getBody(), Space::Workspace, base))
+      if (buffer.loop)
+        bodies[buffer.loop] = base + buffer.offset;
+    for (auto repeat : function.getOps<tiny::RepeatOp>()) {
+      bindVariables(repeat);
+      plan(repeat.getBodyFunction(), bodies[repeat]);
+    }
     for (auto launch : function.getOps<LaunchOp>()) {
       for (auto [result, yielded] :
            llvm::zip(launch.getResults(), launch.getBody()->back().getOperands()))
         places[yielded] = places.lookup(result);
-      packResults(*launch.getBody(), Space::Scratch);
+      place(*launch.getBody(), Space::Scratch, 0);
     }
     function.walk([&](NestOp nest) { nest.setPlacesAttr(placesOf(nest)); });
     for (auto wait : function.getOps<WaitAllReduceOp>())
@@ -105,14 +147,42 @@ private:
                           std::exchange(end, end + footprintOf(tensor)));
   }
 
-  /// Places the results in `block` that have no place yet.
-  void packResults(Block &block, Space space) {
+  PlaceAttr placeOfState(StringRef name) const {
+    return symbols.lookup(name)->getAttrOfType<PlaceAttr>(placeName);
+  }
+
+  /// The buffers of the results in `block` that are neither state nor yielded, with their offsets.
+  static SmallVector<Buffer> arrange(Block &block) {
     SmallVector<Buffer> buffers =
-        buffersOf(block, [&](Value tensor) { return !places.contains(tensor); });
-    pack(buffers);
+        Lifetimes(block, [](Value tensor) {
+          return llvm::none_of(tensor.getUsers(), llvm::IsaPred<tiny::WriteOp, YieldOp>);
+        }).buffers;
     for (Buffer &buffer : buffers)
+      if (buffer.loop)
+        for (const Buffer &inner : arrange(*buffer.loop.getBodyFunction().getBody()))
+          buffer.bytes = std::max(buffer.bytes, inner.offset + inner.bytes);
+    pack(buffers);
+    return buffers;
+  }
+
+  SmallVector<Buffer> place(Block &block, Space space, int64_t base) {
+    SmallVector<Buffer> buffers = arrange(block);
+    for (const Buffer &buffer : buffers) {
+      int64_t end = base + buffer.offset;
       for (Value tensor : buffer.tensors)
-        places[tensor] = append(space, buffer.offset, tensor.getType());
+        places[tensor] = append(space, end, tensor.getType());
+    }
+    return buffers;
+  }
+
+  void bindVariables(tiny::RepeatOp repeat) {
+    for (auto [value, variable] : repeat.getBindings()) {
+      if (PlaceAttr own = places.lookup(value))
+        symbols.lookup(variable)->setAttr(placeName, own);
+      else
+        places[value] = placeOfState(variable);
+    }
+    repeat->setAttr(placeName, placesOf(repeat));
   }
 
   ArrayAttr placesOf(Operation *op) const {
@@ -121,19 +191,22 @@ private:
     return ArrayAttr::get(op->getContext(), own);
   }
 
+  SymbolTable symbols;
   int64_t stateBytes = 0, constantBytes = 0;
-  DenseMap<Attribute, PlaceAttr> states, constants;
+  DenseMap<Attribute, PlaceAttr> constants;
   DenseMap<Value, PlaceAttr> places;
 };
 
 } // namespace
 
 LogicalResult planMemory(ModuleOp module, const Settings &) {
-  Planner planner;
+  Planner planner(module);
   for (auto state : module.getOps<tiny::StateOp>())
-    planner.declare(state);
+    if (!state.isLoopVariable())
+      planner.declare(state);
   for (auto function : module.getOps<tiny::FunctionOp>())
-    planner.plan(function);
+    if (function.getKind() != tiny::FunctionKind::Body)
+      planner.plan(function);
   return success();
 }
 

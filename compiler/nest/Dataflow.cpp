@@ -24,8 +24,8 @@ Operation *firstReaderAfter(Value tensor, Operation *kernel) {
 
 SetVector<Value> operandsOf(Operation *kernel) {
   SetVector<Value> tensors;
-  if (auto reduce = dyn_cast<tiny::AllReduceOp>(kernel))
-    tensors.insert(reduce.getInput());
+  if (isa<tiny::AllReduceOp, tiny::RepeatOp>(kernel))
+    tensors.insert_range(kernel->getOperands());
   kernel->walk([&](LoadOp load) {
     if (load.getTensor().getParentBlock()->getParentOp() != kernel)
       tensors.insert(load.getTensor());
@@ -47,25 +47,49 @@ Value originOf(Value tensor) {
 
 DenseSet<Value> activationsOf(tiny::FunctionOp function) {
   DenseSet<Value> activations;
+  const SymbolTable symbols(function.getParentOp());
+  auto changesInLoop = [&](Operation &op) {
+    auto read = dyn_cast<tiny::ReadOp>(op);
+    return read && function.getKind() == tiny::FunctionKind::Body &&
+           symbols.lookup<tiny::StateOp>(read.getState()).getKind() != tiny::StateKind::Invariant;
+  };
   for (Operation &op : *function.getBody())
-    if (isa<tiny::RowsOp>(op) ||
+    if (isa<tiny::RowsOp>(op) || changesInLoop(op) ||
         llvm::any_of(operandsOf(&op), [&](Value tensor) { return activations.contains(tensor); }))
       activations.insert_range(op.getResults());
   return activations;
 }
 
 bool isPinned(Value tensor) {
-  return llvm::any_of(tensor.getUsers(),
-                      llvm::IsaPred<tiny::WriteOp, tiny::ResultOp, tiny::AllReduceOp>);
+  return llvm::any_of(
+      tensor.getUsers(),
+      llvm::IsaPred<tiny::WriteOp, tiny::ResultOp, tiny::RepeatOp, tiny::AllReduceOp>);
 }
 
 bool writesState(Operation *op) {
   return llvm::any_of(kernelOf(op)->getUsers(), llvm::IsaPred<tiny::WriteOp>);
 }
 
-Operation *turningPointOf(tiny::FunctionOp function) {
-  tiny::ResultOp loss = lossOf(function);
-  return loss ? loss.getValue().getDefiningOp() : nullptr;
+bool isKeptForBackward(Value tensor) {
+  return llvm::any_of(tensor.getUsers(),
+                      [](Operation *user) { return !tiny::isForward(kernelOf(user)); });
+}
+
+SmallVector<ListedKernel> listKernels(tiny::FunctionOp function) {
+  SmallVector<ListedKernel> kernels;
+  for (Operation &op : *function.getBody()) {
+    if (isa<NestOp, LaunchOp>(op))
+      kernels.push_back({&op, &op});
+    auto repeat = dyn_cast<tiny::RepeatOp>(op);
+    if (!repeat)
+      continue;
+    // A loop's counter is set before it, so no two loops start at one kernel.
+    SmallVector<ListedKernel> body = listKernels(repeat.getBodyFunction());
+    body.front().loop = {std::ssize(body), repeat.getCount()};
+    for (const ListedKernel &kernel : body)
+      kernels.push_back({kernel.op, &op, kernel.runs * repeat.getCount(), kernel.loop});
+  }
+  return kernels;
 }
 
 } // namespace tinyc::compiler

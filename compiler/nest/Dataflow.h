@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/nest/Nest.h"
+#include "runtime/Abi.h"
 
 namespace tinyc::compiler {
 
@@ -16,7 +17,7 @@ bool isReadAfter(Value tensor, Operation *kernel);
 /// Null if no kernel after `kernel` reads the tensor.
 Operation *firstReaderAfter(Value tensor, Operation *kernel);
 
-/// The distinct tensors that a nest, a launch or an all-reduce reads, other than its own.
+/// The distinct tensors that a nest, a launch, a loop or an all-reduce reads, other than its own.
 SetVector<Value> operandsOf(Operation *kernel);
 
 /// The ops whose results `op` takes or reads.
@@ -28,12 +29,25 @@ Value originOf(Value tensor);
 /// The tensors that follow from the function's inputs, and not from its state alone.
 DenseSet<Value> activationsOf(tiny::FunctionOp function);
 
-/// Whether a write, a result or an all-reduce needs the tensor in memory.
+/// Whether a write, a result, a loop or an all-reduce needs the tensor in memory.
 bool isPinned(Value tensor);
-/// Whether the kernel of `op` does.
+/// Whether a write takes a result of the kernel of `op`.
 bool writesState(Operation *op);
 
-/// The op that computes the loss, where the forward pass turns back. Null if there is none.
-Operation *turningPointOf(tiny::FunctionOp function);
+/// Whether a kernel of the backward pass, or of the update, reads the tensor.
+bool isKeptForBackward(Value tensor);
+
+/// One of the kernels that a function runs.
+struct ListedKernel {
+  /// A nest or a launch, and the op of the function's own body that is it or runs it.
+  Operation *op, *outermost;
+  /// How often a call of the function runs it.
+  int64_t runs = 1;
+  /// The loop that starts here, if any.
+  abi::Loop loop{};
+};
+
+/// In order, with the kernels of each loop's body in its place.
+SmallVector<ListedKernel> listKernels(tiny::FunctionOp function);
 
 } // namespace tinyc::compiler

@@ -69,6 +69,8 @@ static Value createFor(BodyBuilder &b, Value lhs, Value rhs) {
 Value BodyBuilder::combine(Combiner combiner, Value lhs, Value rhs) {
   if (combiner == Combiner::Sum)
     return createFor<arith::AddFOp, arith::AddIOp, arith::AddIOp>(*this, lhs, rhs);
+  if (combiner == Combiner::Prod)
+    return createFor<arith::MulFOp, arith::MulIOp, arith::MulIOp>(*this, lhs, rhs);
   if (combiner == Combiner::Max)
     return createFor<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>(*this, lhs, rhs);
   return createFor<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>(*this, lhs, rhs);
@@ -265,11 +267,19 @@ Value copyTensor(OpBuilder &builder, Value tensor) {
                     [&](BodyBuilder &b) { return b.load(tensor, b.loops()); });
 }
 
-void recomputeAfter(Operation *turn, NestOp nest) {
-  Value tensor = nest.getResult(0);
-  if (Operation *first = firstReaderAfter(tensor, turn))
-    tensor.replaceUsesWithIf(OpBuilder(first).clone(*nest)->getResult(0),
-                             [&](OpOperand &use) { return runsAfter(use.getOwner(), turn); });
+void recomputeForBackward(Operation *kernel, function_ref<bool(Value)> isDropped) {
+  auto isLate = [&](OpOperand &use) {
+    return !tiny::isForward(kernelOf(use.getOwner())) && (!isDropped || isDropped(use.get()));
+  };
+  Operation *first = nullptr;
+  for (OpOperand &use : llvm::make_filter_range(kernel->getUses(), isLate))
+    if (Operation *reader = kernelOf(use.getOwner()); !first || reader->isBeforeInBlock(first))
+      first = reader;
+  if (!first)
+    return;
+  Operation *copy = OpBuilder(first).clone(*kernel);
+  copy->setLoc(tiny::inPhase(copy->getLoc(), tiny::Phase::Backward));
+  kernel->replaceUsesWithIf(copy->getResults(), isLate);
 }
 
 } // namespace tinyc::compiler

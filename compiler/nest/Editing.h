@@ -81,7 +81,8 @@ Value fillTensor(OpBuilder &builder, Location location, Type type,
                  function_ref<Value(BodyBuilder &)> element);
 Value copyTensor(OpBuilder &builder, Value tensor);
 
-/// Gives the readers after `turn` a copy of a nest with one result, just before the first of them.
-void recomputeAfter(Operation *turn, kernel::NestOp nest);
+/// Gives the kernels that follow the forward pass a copy of `kernel`, just before the first of them
+/// that reads one of its results. They go on reading the originals that `isDropped` refuses.
+void recomputeForBackward(Operation *kernel, function_ref<bool(Value)> isDropped = {});
 
 } // namespace tinyc::compiler

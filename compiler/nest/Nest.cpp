@@ -38,8 +38,9 @@ SmallVector<Operation *> reductionsOf(NestOp nest) {
 }
 
 Combiner combinerOf(Operation *reduction) {
-  auto reduce = dyn_cast<ReduceOp>(reduction);
-  return reduce ? reduce.getCombiner() : Combiner::Sum;
+  return llvm::TypeSwitch<Operation *, Combiner>(reduction)
+      .Case<ReduceOp, ScatterOp>([](auto op) { return op.getCombiner(); })
+      .Default(Combiner::Sum);
 }
 
 Value maskOf(Operation *reduction) {

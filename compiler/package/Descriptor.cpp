@@ -94,6 +94,7 @@ private:
     for (auto [kernel, record] : llvm::zip(source.kernels, kernels)) {
       record.link(record->entry, object.import(kernel.symbol));
       record->tasks = kernel.tasks;
+      record->loop = kernel.loop;
     }
     return kernels;
   }

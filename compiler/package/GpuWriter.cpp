@@ -38,6 +38,7 @@ Address GpuWriter::routine(const Manifest::Function &function) {
   for (auto [kernel, launch] : llvm::zip(function.kernels, launches)) {
     launch->entryPoint = entryPointOf(kernel);
     llvm::copy(kernel.grid, launch->grid);
+    launch->loop = kernel.loop;
     launch->firstArgument = arguments.size();
     for (const Manifest::Argument &source : kernel.arguments) {
       Record<abi::Argument> &argument = arguments.emplace_back();

@@ -17,8 +17,9 @@ tinyc_role roleOf(StateKind kind) {
     return TINYC_GRADIENT;
   case StateKind::Accumulator:
     return TINYC_ACCUMULATOR;
+  default:
+    llvm_unreachable("a loop's variables are in no manifest");
   }
-  llvm_unreachable("unknown kind of state");
 }
 
 tinyc_sampler samplerOf(mlir::tiny::Sampler sampler) {

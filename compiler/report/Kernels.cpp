@@ -83,6 +83,7 @@ Object describeFunction(tiny::FunctionOp function) {
       ops.push_back(&op);
     }
 
+  tiny::ResultOp loss = lossOf(function);
   Array kernels, tensors;
   for (Operation *op : ops) {
     kernels.push_back(describeKernel(op));
@@ -97,7 +98,7 @@ Object describeFunction(tiny::FunctionOp function) {
   return Object{{"kind", stringifyEnum(function.getKind())},
                 {"batch", function.getBatch()},
                 {"workspace", extentOf(function, Space::Workspace)},
-                {"loss", numbers.lookup_or(turningPointOf(function), -1)},
+                {"loss", loss ? numbers.lookup_or(loss.getValue().getDefiningOp(), -1) : -1},
                 {"kernels", std::move(kernels)},
                 {"tensors", std::move(tensors)}};
 }

@@ -17,7 +17,7 @@ StringRef wordFor(Operation *op) {
       .Case<tiny::UnaryOp, tiny::BinaryOp, tiny::ReduceOp>(
           [](auto typed) { return stringifyEnum(typed.getKind()); })
       .Case<tiny::BroadcastOp, tiny::BatchAxisOp, tiny::CheckOp, tiny::TrackOp, tiny::ControlOp,
-            tiny::DetachOp>([](Operation *) { return ""; })
+            tiny::DetachOp, tiny::WholeBatchesOp>([](Operation *) { return ""; })
       .Default(op->getName().stripDialect());
 }
 

@@ -15,7 +15,9 @@ using namespace mlir::kernel;
 namespace tinyc::compiler {
 namespace {
 
-bool isKernel(Operation &op) { return isa<NestOp, LaunchOp, tiny::AllReduceOp>(op); }
+bool isKernel(Operation &op) {
+  return isa<NestOp, LaunchOp, tiny::RepeatOp, tiny::AllReduceOp>(op);
+}
 
 constexpr int64_t negligibleBytes = 16 << 10;
 
@@ -35,7 +37,7 @@ struct Hazards {
   explicit Hazards(tiny::FunctionOp function) {
     for (auto result : function.getOps<tiny::ResultOp>())
       if (result.getRole() == tiny::ResultRole::Loss || result.getRole() == tiny::ResultRole::Fault)
-        settlers.insert(result.getValue().getDefiningOp());
+        checks.insert(result.getValue().getDefiningOp());
     for (auto read : function.getOps<tiny::ReadOp>())
       for (Operation *user : read->getUsers())
         loads[read.getStateAttr()].push_back(cast<LoadOp>(user));
@@ -43,7 +45,7 @@ struct Hazards {
 
   /// The kernels that must precede the one that computes the value of `write`.
   SetVector<Operation *> before(tiny::WriteOp write) const {
-    SetVector<Operation *> kernels = settlers;
+    SetVector<Operation *> kernels = checks;
     for (LoadOp load : loads.lookup(write.getStateAttr()))
       if (!readsOnlyItsOwnElement(load, cast<OpResult>(originOf(write.getValue()))))
         kernels.insert(kernelOf(load));
@@ -60,7 +62,8 @@ struct Hazards {
            });
   }
 
-  SetVector<Operation *> settlers;
+  /// The kernels that compute the loss and the faults.
+  SetVector<Operation *> checks;
   DenseMap<Attribute, SmallVector<LoadOp>> loads;
 };
 
@@ -107,9 +110,12 @@ void order(tiny::FunctionOp function, const Hazards &hazards) {
   auto priority = [&](size_t i) {
     const Node &node = nodes[i];
     const int64_t stage = node.isAllReduce ? -2 : node.leadsToAllReduce ? -1 : node.arrival;
-    return std::tuple(node.hazards > 0, stage, !node.isEager, i);
+    // No copy can stand in for a nest in place, and none is needed, since nothing reads its result.
+    auto nest = dyn_cast<NestOp>(node.kernel);
+    const int patience = node.hazards == 0 ? 0 : nest && nest.getInPlace() ? 2 : 1;
+    return std::tuple(patience, stage, !node.isEager, i);
   };
-  std::set<std::tuple<bool, int64_t, bool, size_t>> ready;
+  std::set<std::tuple<int, int64_t, bool, size_t>> ready;
   for (auto [index, node] : llvm::enumerate(nodes))
     if (node.operands == 0)
       ready.insert(priority(index));

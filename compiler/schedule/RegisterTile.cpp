@@ -1,6 +1,7 @@
 #include "compiler/schedule/RegisterTile.h"
 
 #include "compiler/nest/Costs.h"
+#include "compiler/nest/VectorCosts.h"
 
 using namespace mlir::kernel;
 using llvm::divideCeilSigned;
@@ -11,7 +12,7 @@ namespace {
 class Chooser {
 public:
   Chooser(NestOp nest, const Machine &machine)
-      : nest(nest), machine(machine), extents(nest.getExtents()), variation(nest),
+      : nest(nest), machine(machine), extents(nest.getExtents()), costs(nest, machine),
         accesses(accessesOf(nest)), reducing(reducingOpsOf(nest)) {}
 
   RegisterTile choose() {
@@ -35,32 +36,11 @@ private:
   }
 
   double cyclesAlong(std::optional<unsigned> loop) {
-    const double lanesUsed =
-        loop ? static_cast<double>(extents[*loop]) / divideCeilSigned(extents[*loop], machine.lanes)
-             : 1;
-    const double outputs = productOf(nest.getParallel());
-    const bool reduces = loop && nest.isReducing(*loop);
-    if (reduces && isScatter(nest))
-      return INFINITY;
-    double cycles = reduces ? 8 * outputs * reductionsOf(nest).size() : 0;
-    for (Operation &op : *nest.getBody()) {
-      const bool varies = loop && op.getNumResults() && variation.varies(op.getResult(0), *loop);
-      if (varies && isa<ShuffleOp>(op))
-        return INFINITY;
-      double cost = varies && isa<WithinOp, IndexOp>(op) ? 4 : costOf(&op);
-      // A product's tile reuses a factor, unless both change along the vector.
-      if (auto dot = dyn_cast<DotOp>(op); dot && loop && variation.varies(dot.getLhs(), *loop) &&
-                                          variation.varies(dot.getRhs(), *loop))
-        cost += 2;
-      if (reducing.contains(&op))
-        cycles += outputs * productOf(nest.getReducing()) * cost / lanesUsed;
-      else
-        cycles += outputs * cost / (reduces ? 1 : lanesUsed);
-    }
-    for (const Access &access : accesses)
-      if (loop && !llvm::is_contained({0, 1}, access.strideAlong(*loop, variation)))
-        cycles += access.points * (rowsToTranspose(access, *loop) ? 0.3 : access.isLoad() ? 2 : 3);
-    return cycles;
+    return costs.cyclesAlong(loop, [&](const Access &access) {
+      return costs.isDirect(access, *loop)    ? LaneAccess::Direct
+             : rowsToTranspose(access, *loop) ? LaneAccess::Transposed
+                                              : LaneAccess::Gathered;
+    });
   }
 
   /// Enough vectors to hide latency, and few enough to keep the code short.
@@ -151,7 +131,8 @@ private:
   NestOp nest;
   const Machine &machine;
   SmallVector<int64_t> extents;
-  Variation variation;
+  VectorCosts costs;
+  const Variation &variation = costs.variation;
   SmallVector<Access> accesses;
   DenseSet<Operation *> reducing;
   RegisterTile tile;

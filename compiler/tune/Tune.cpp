@@ -38,9 +38,10 @@ public:
     // A distributed twin gains from the nests that it shares.
     const SmallVector<tiny::FunctionOp> usual = functionsOf(module, /*distributed=*/false);
     for (auto function : module.getOps<tiny::FunctionOp>())
-      gather(function, llvm::is_contained(usual, function) &&
-                           (trains ? llvm::is_contained({Step, Update}, function.getKind())
-                                   : function.getKind() == Predict));
+      if (function.getKind() != Body)
+        gather(function, llvm::is_contained(usual, function) &&
+                             (trains ? llvm::is_contained({Step, Update}, function.getKind())
+                                     : function.getKind() == Predict));
   }
 
   LogicalResult load(bool willSearch) {
@@ -121,7 +122,9 @@ public:
   }
 
 private:
-  void gather(tiny::FunctionOp function, bool isHot) {
+  void gather(tiny::FunctionOp function, bool isHot, int64_t calls = 1) {
+    for (auto repeat : function.getOps<tiny::RepeatOp>())
+      gather(repeat.getBodyFunction(), isHot, calls * repeat.getCount());
     function.walk([&](NestOp nest) {
       if (!isTunable(nest))
         return;
@@ -133,7 +136,7 @@ private:
       const double cycles =
           (cyclesOf(nest, machine) + memoryCyclesOf(nest, machine)) * runsOf(nest);
       family.subject = nest;
-      family.cycles += cycles;
+      family.cycles += cycles * calls;
       functionCycles[function] += cycles;
     });
   }

@@ -72,8 +72,8 @@ void ScheduleAttr::print(AsmPrinter &printer) const {
 }
 
 double kernel::identityOf(Combiner combiner) {
-  if (combiner == Combiner::Sum)
-    return 0;
+  if (combiner == Combiner::Sum || combiner == Combiner::Prod)
+    return combiner == Combiner::Prod;
   return combiner == Combiner::Min ? INFINITY : -INFINITY;
 }
 

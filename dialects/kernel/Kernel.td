@@ -26,7 +26,7 @@ def Kernel_Dialect : Dialect {
 
 def Kernel_Combiner : I32EnumAttr<"Combiner", "a way to combine values", [
     I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
-    I32EnumAttrCase<"Min", 2, "min">]> {
+    I32EnumAttrCase<"Min", 2, "min">, I32EnumAttrCase<"Prod", 3, "prod">]> {
   let cppNamespace = "::mlir::kernel";
 }
 
@@ -108,11 +108,13 @@ def Kernel_NestOp : Kernel_Op<"nest", [NoTerminator, SingleBlock, NoRegionArgume
     }
     ```
 
-    A nest outside a launch is a kernel by itself. `places` has one entry per result.
+    A nest outside a launch is a kernel by itself. `places` has one entry per result. One that is
+    `in_place` stores to a part of some state that other nests read, so it stays a plain copy and
+    waits for them.
   }];
   let arguments = (ins DenseI64ArrayAttr:$parallel, DenseI64ArrayAttr:$reducing,
     OptionalAttr<Kernel_ScheduleAttr>:$schedule,
-    OptionalAttr<TypedArrayAttrBase<Kernel_PlaceAttr, "places">>:$places);
+    OptionalAttr<TypedArrayAttrBase<Kernel_PlaceAttr, "places">>:$places, UnitAttr:$in_place);
   let results = (outs Variadic<AnyStaticShapeTensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -336,8 +338,9 @@ def Kernel_ShuffleOp : Kernel_BodyOp<"shuffle", [Pure]> {
 def Kernel_StoreOp : Kernel_MappedOp<"store"> {
   let summary = "Sets one element of a result";
   let description = [{
-    Between them, a result's stores set each element once. With `onto`, the rounds of a task after
-    the first combine the value with what the round before stored. The map uses no reducing loop.
+    Between them, a result's stores set each element once, unless they come from a `tiny.put`. With
+    `onto`, the rounds of a task after the first combine the value with what the round before
+    stored. The map uses no reducing loop.
 
     ```mlir
     kernel.store %sum to 0 affine_map<(i, j, k) -> (i, j)> : f32
@@ -350,18 +353,19 @@ def Kernel_StoreOp : Kernel_MappedOp<"store"> {
 }
 
 def Kernel_ScatterOp : Kernel_MappedOp<"scatter"> {
-  let summary = "Adds to an element of the nest's only result, which starts as zeros";
+  let summary = "Combines a value into the nest's only result, which starts as the identity";
   let description = [{
     The subscript along `axis` is a symbol. The others come from the parallel loops, and no two
     points of those share them.
 
     ```mlir
-    kernel.scatter %term axis 0 affine_map<(i, j, k)[row] -> (row, i * 4 + j)> [%row]
+    kernel.scatter sum %term axis 0 affine_map<(i, j, k)[row] -> (row, i * 4 + j)> [%row] : f32
     ```
   }];
-  let arguments = (ins F32:$value, SignedI64Attr:$axis, AffineMapAttr:$map,
-    Variadic<I64>:$symbols);
-  let assemblyFormat = "$value `axis` $axis $map (` ` `[` $symbols^ `]`)? attr-dict";
+  let arguments = (ins Kernel_Combiner:$combiner, Kernel_Scalar:$value, SignedI64Attr:$axis,
+    AffineMapAttr:$map, Variadic<I64>:$symbols);
+  let assemblyFormat =
+    "$combiner $value `axis` $axis $map (` ` `[` $symbols^ `]`)? attr-dict `:` type($value)";
 }
 
 #endif

@@ -23,6 +23,10 @@ Value GraphBuilder::integer(int64_t number) {
       *this, DenseElementsAttr::get(RankedTensorType::get({}, getI64Type()), number));
 }
 
+Value GraphBuilder::integers(ArrayRef<int64_t> list) {
+  return ConstantOp::create(*this, getI64TensorAttr(list));
+}
+
 Value GraphBuilder::iota(ArrayRef<int64_t> shape, int64_t axis, Type element) {
   return IotaOp::create(*this, RankedTensorType::get(shape, element), axis);
 }
@@ -78,6 +82,13 @@ Value GraphBuilder::broadcast(Value input, ArrayRef<int64_t> shape, ArrayRef<int
   return createOrFold<BroadcastOp>(tensorType(input).clone(shape), input, axes);
 }
 
+Value GraphBuilder::expand(Value input, ArrayRef<int64_t> shape) {
+  auto kept = llvm::filter_to_vector(otherAxes(rankOf(input), {}), [&](int64_t axis) {
+    return shapeOf(input)[axis] == shape[axis];
+  });
+  return broadcast(reshape(input, pickAxes(shape, kept)), shape, kept);
+}
+
 Value GraphBuilder::unreduce(Value reduced, ArrayRef<int64_t> shape, ArrayRef<int64_t> axes) {
   return broadcast(reduced, shape, otherAxes(std::ssize(shape), axes));
 }
@@ -126,8 +137,17 @@ Value GraphBuilder::gather(Value input, Value index, int64_t axis) {
   return GatherOp::create(*this, tensorType(input).clone(shapeOf(index)), input, index, axis);
 }
 
-Value GraphBuilder::scatterAdd(Value input, Value index, int64_t axis, int64_t size) {
-  return ScatterAddOp::create(*this, resized(input, axis, size), input, index, axis);
+Value GraphBuilder::take(Value input, Value index, int64_t axis) {
+  return gather(input, broadcast(index, resized(input, axis, sizeOf(index)).getShape(), axis),
+                axis);
+}
+
+Value GraphBuilder::scatter(ReduceKind kind, Value input, Value index, int64_t axis, int64_t size) {
+  return ScatterOp::create(*this, resized(input, axis, size), kind, input, index, axis);
+}
+
+Value GraphBuilder::put(Value input, Value index, int64_t size, Value base) {
+  return PutOp::create(*this, resized(input, 0, size), input, index, base);
 }
 
 Value GraphBuilder::reduce(ReduceKind kind, Value input, ArrayRef<int64_t> axes, Type element) {

@@ -16,6 +16,7 @@ public:
   Value splatLike(Value like, double number);
   /// An exact `i64` scalar.
   Value integer(int64_t number);
+  Value integers(ArrayRef<int64_t> list);
   Value iota(ArrayRef<int64_t> shape, int64_t axis, Type element);
   /// Each element's row-major place among those that a reduction of `shape` over `axes` joins.
   Value placesAlong(ArrayRef<int64_t> shape, ArrayRef<int64_t> axes, Type element);
@@ -31,6 +32,9 @@ public:
   Value sub(Value lhs, Value rhs) { return binary(BinaryKind::Sub, lhs, rhs); }
   Value mul(Value lhs, Value rhs) { return binary(BinaryKind::Mul, lhs, rhs); }
   Value div(Value lhs, Value rhs) { return binary(BinaryKind::Div, lhs, rhs); }
+  Value both(Value lhs, Value rhs) { return binary(BinaryKind::Min, lhs, rhs); }
+  Value either(Value lhs, Value rhs) { return binary(BinaryKind::Max, lhs, rhs); }
+  Value negate(Value mask) { return compare(Predicate::Eq, mask, 0); }
   /// Of integers.
   Value remainder(Value lhs, Value rhs) { return sub(lhs, mul(div(lhs, rhs), rhs)); }
   Value add(Value lhs, double rhs) { return add(lhs, splatLike(lhs, rhs)); }
@@ -48,6 +52,8 @@ public:
   Value reshape(Value input, ArrayRef<int64_t> shape);
   /// Axis i of `input` becomes `axes[i]` of `shape`.
   Value broadcast(Value input, ArrayRef<int64_t> shape, ArrayRef<int64_t> axes);
+  /// Repeats `input`, which has the rank of `shape`, along its axes of size 1.
+  Value expand(Value input, ArrayRef<int64_t> shape);
   /// Undoes the change of shape that reducing `shape` over `axes` made.
   Value unreduce(Value reduced, ArrayRef<int64_t> shape, ArrayRef<int64_t> axes);
   /// Axis i of the result is `order[i]` of `input`.
@@ -63,7 +69,10 @@ public:
   Value fold(Value input, Window window, int64_t size);
 
   Value gather(Value input, Value index, int64_t axis);
-  Value scatterAdd(Value input, Value index, int64_t axis, int64_t size);
+  /// The entries of `input` along `axis` that the list `index` names.
+  Value take(Value input, Value index, int64_t axis);
+  Value scatter(ReduceKind kind, Value input, Value index, int64_t axis, int64_t size);
+  Value put(Value input, Value index, int64_t size, Value base = {});
 
   /// `element` is the result's type for `argmax`, and is otherwise left out.
   Value reduce(ReduceKind kind, Value input, ArrayRef<int64_t> axes, Type element = {});

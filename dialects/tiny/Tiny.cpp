@@ -22,6 +22,7 @@ static void printSameTypes(OpAsmPrinter &printer, Operation *, TypeRange operand
 
 #include "dialects/tiny/TinyDialect.cpp.inc"
 #include "dialects/tiny/TinyEnums.cpp.inc"
+#include "dialects/tiny/TinyInterfaces.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialects/tiny/TinyOps.cpp.inc"
 
@@ -63,6 +64,12 @@ TypedAttr tiny::elementAttr(Type type, double number) {
   bool isExact = false;
   APFloat(number).convertToInteger(integer, APFloat::rmTowardZero, &isExact);
   return IntegerAttr::get(type, APInt(integer));
+}
+
+double tiny::identityOf(ReduceKind kind) {
+  if (kind == ReduceKind::Sum || kind == ReduceKind::Prod)
+    return kind == ReduceKind::Prod;
+  return kind == ReduceKind::Min ? INFINITY : -INFINITY;
 }
 
 std::optional<double> tiny::splatOf(Value value) {

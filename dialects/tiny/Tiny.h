@@ -10,8 +10,27 @@
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+namespace mlir::OpTrait {
+
+/// No gradient flows through an op with this trait.
+template <typename Op>
+class NoGradient : public TraitBase<Op, NoGradient> {};
+
+} // namespace mlir::OpTrait
+
+namespace mlir::tiny {
+
+class BatchAxes;
+class GraphBuilder;
+
+/// The batch rule of an op whose results have the examples where its operands have them.
+LogicalResult followElementwise(Operation *op, BatchAxes &batch);
+
+} // namespace mlir::tiny
+
 #include "dialects/tiny/TinyDialect.h.inc"
 #include "dialects/tiny/TinyEnums.h.inc"
+#include "dialects/tiny/TinyInterfaces.h.inc"
 #define GET_OP_CLASSES
 #include "dialects/tiny/TinyOps.h.inc"
 
@@ -39,6 +58,9 @@ Shape otherAxes(int64_t rank, ArrayRef<int64_t> axes);
 
 /// `number` as an element of `type`: infinities saturate an integer type.
 TypedAttr elementAttr(Type type, double number);
+
+/// What leaves a reduction of this kind unchanged.
+double identityOf(ReduceKind kind);
 
 /// The number that fills `value`, if it is a constant with one value throughout.
 std::optional<double> splatOf(Value value);

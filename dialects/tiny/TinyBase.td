@@ -2,6 +2,7 @@
 #define TINYC_DIALECTS_TINY_BASE_TD
 
 include "dialects/Common.td"
+include "dialects/tiny/TinyInterfaces.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -20,7 +21,21 @@ def Tiny_Dialect : Dialect {
   let hasConstantMaterializer = 1;
 }
 
-class Tiny_Op<string mnemonic, list<Trait> traits = []> : Op<Tiny_Dialect, mnemonic, traits>;
+class Tiny_Op<string mnemonic, list<Trait> traits = []> : Op<Tiny_Dialect, mnemonic, traits> {
+  bit declaresRules = 0;
+  assert !or(declaresRules, !empty(results)),
+    "tiny." # mnemonic # " has results, so it must declare its derivative and its batch rule";
+}
+
+class Tiny_ValueOp<string mnemonic, Tiny_Derivative derivative, Tiny_BatchAxisRule batchRule,
+                   list<Trait> traits = []>
+    : Tiny_Op<mnemonic, traits # derivative.traits # batchRule.traits> {
+  let declaresRules = 1;
+  string gradientSummary = derivative.summary;
+  string batchSummary = batchRule.summary;
+}
+
+defvar Tiny_UsesState = DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 def Tiny_Tensor : StaticShapeTensorOf<[F32, I64, I32, I8, I1]>;
 def Tiny_Floats : StaticShapeTensorOf<[F32]>;
@@ -42,22 +57,23 @@ def Tiny_UnaryKind : Tiny_Enum<"UnaryKind", "a function of one element", [
 
 def Tiny_BinaryKind : Tiny_Enum<"BinaryKind", "a function of two elements", [
   ["Add", "add"], ["Sub", "sub"], ["Mul", "mul"], ["Div", "div"], ["Pow", "pow"], ["Max", "max"],
-  ["Min", "min"]]>;
+  ["Min", "min"], ["Xor", "xor"]]>;
 
 def Tiny_Predicate : Tiny_Enum<"Predicate", "a comparison", [
   ["Eq", "eq"], ["Ne", "ne"], ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"]]>;
 
 def Tiny_ReduceKind : Tiny_Enum<"ReduceKind", "a way to combine elements", [
-  ["Sum", "sum"], ["Max", "max"], ["Min", "min"], ["FirstMax", "first_max"],
+  ["Sum", "sum"], ["Max", "max"], ["Min", "min"], ["Prod", "prod"], ["FirstMax", "first_max"],
   ["ArgMax", "argmax"]]>;
 
 def Tiny_StateKind : Tiny_Enum<"StateKind", "what a piece of state is for", [
   ["Parameter", "parameter"], ["Buffer", "buffer"], ["Slot", "slot"], ["Gradient", "gradient"],
-  ["Accumulator", "accumulator"]]>;
+  ["Accumulator", "accumulator"], ["Carry", "carry"], ["Sequence", "sequence"],
+  ["Invariant", "invariant"]]>;
 
 def Tiny_FunctionKind : Tiny_Enum<"FunctionKind", "when a function runs", [
   ["Init", "init"], ["Count", "count"], ["Step", "step"], ["Update", "update"],
-  ["Evaluate", "evaluate"], ["Predict", "predict"], ["Moments", "moments"]]>;
+  ["Evaluate", "evaluate"], ["Predict", "predict"], ["Moments", "moments"], ["Body", "body"]]>;
 
 def Tiny_ResultRole : Tiny_Enum<"ResultRole", "what the runtime does with a result", [
   ["Loss", "loss"], ["Metric", "metric"], ["Rate", "rate"], ["Output", "output"],

@@ -44,14 +44,23 @@ def Tiny_StateOp : Tiny_Op<"state", [HasParent<"ModuleOp">, Symbol]> {
   let summary = "Declares a tensor that outlives a step";
   let description = [{
     State is zero until the `init` function writes it. A parameter with `whitening_eps` is then
-    set from the `moments` result of its name.
+    set from the `moments` result of its name. Files of weights may also call it by its `aliases`.
+    A `carry`, a `sequence` and an `invariant` are the variables of a `tiny.repeat`, and last only
+    as long as that.
 
     ```mlir
     tiny.state parameter @l1.weight : tensor<128x784xf32>
     ```
   }];
   let arguments = (ins Tiny_StateKind:$kind, SymbolNameAttr:$sym_name,
-    TypeAttrOf<Tiny_Tensor>:$type, OptionalAttr<F64Attr>:$whitening_eps);
+    TypeAttrOf<Tiny_Tensor>:$type, OptionalAttr<F64Attr>:$whitening_eps,
+    OptionalAttr<StrArrayAttr>:$aliases);
+  let builders = [OpBuilder<(ins "StateKind":$kind, "StringRef":$name, "Type":$type), [{
+    build($_builder, $_state, kind, name, cast<RankedTensorType>(type), {}, {});
+  }]>];
+  let extraClassDeclaration = [{
+    bool isLoopVariable() { return getKind() >= StateKind::Carry; }
+  }];
   let assemblyFormat = "$kind $sym_name attr-dict `:` $type";
 }
 
@@ -63,7 +72,8 @@ def Tiny_FunctionOp : Tiny_Op<"function",
     has there) and, for a model that trains, `step`. Passes derive the other kinds. `batch` is the
     number of rows per call, 1 without inputs. `whole_batches`, where present, is the reason why
     the function cannot run on a short batch. A `distributed` function is for a run on several
-    ranks, where it takes the place of the other function of its kind.
+    ranks, where it takes the place of the other function of its kind. A `body` has a `label`, by
+    which one `tiny.repeat` calls it.
 
     ```mlir
     tiny.function evaluate batch 32 {
@@ -73,13 +83,17 @@ def Tiny_FunctionOp : Tiny_Op<"function",
     ```
   }];
   let arguments = (ins Tiny_FunctionKind:$kind, ConfinedAttr<SignedI64Attr, [IntPositive]>:$batch,
-    OptionalAttr<StrAttr>:$whole_batches, UnitAttr:$distributed);
+    OptionalAttr<StrAttr>:$whole_batches, OptionalAttr<StrAttr>:$label, UnitAttr:$distributed);
+  let builders = [OpBuilder<(ins "FunctionKind":$kind, "int64_t":$batch), [{
+    build($_builder, $_state, kind, batch, {}, {});
+    $_state.regions.front()->emplaceBlock();
+  }]>];
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat =
     "(`distributed` $distributed^)? $kind `batch` $batch attr-dict-with-keyword $region";
 }
 
-def Tiny_InputOp : Tiny_Op<"input", [Pure]> {
+def Tiny_InputOp : Tiny_ValueOp<"input", Tiny_NoGradient, Tiny_BatchRule, [Pure]> {
   let summary = "This call's batch of an input";
   let description = [{
     The result is the function's batch of the rows that the `tiny.source` of that name declares.
@@ -94,7 +108,7 @@ def Tiny_InputOp : Tiny_Op<"input", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tiny_RowsOp : Tiny_Op<"rows", [Pure]> {
+def Tiny_RowsOp : Tiny_ValueOp<"rows", Tiny_NoGradient, Tiny_LosesBatch, [Pure]> {
   let summary = "All the rows that are bound to an input";
   let description = [{
     The first axis is dynamic, and the others are those of the input's `tiny.source`.
@@ -109,7 +123,7 @@ def Tiny_RowsOp : Tiny_Op<"rows", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tiny_FetchOp : Tiny_Op<"fetch", [Pure]> {
+def Tiny_FetchOp : Tiny_ValueOp<"fetch", Tiny_NoGradient, Tiny_LosesBatch, [Pure]> {
   let summary = "Picks rows by number";
   let description = [{
     `numbers` has one axis, and each of them is a row that exists.
@@ -124,7 +138,7 @@ def Tiny_FetchOp : Tiny_Op<"fetch", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tiny_ControlOp : Tiny_Op<"control", [Pure]> {
+def Tiny_ControlOp : Tiny_ValueOp<"control", Tiny_NoGradient, Tiny_Elementwise, [Pure]> {
   let summary = "A scalar that the runtime sets before each call";
   let description = [{
     `rate_scale` is `f32` and the others are `i64`. `runtime/Abi.h` gives their meanings.
@@ -170,10 +184,7 @@ def Tiny_ResultOp : Tiny_Op<"result", [HasParent<"FunctionOp">]> {
   let hasVerifier = 1;
 }
 
-class Tiny_StateAccessOp<string mnemonic, list<Trait> traits = []>
-    : Tiny_Op<mnemonic, traits # [DeclareOpInterfaceMethods<SymbolUserOpInterface>]>;
-
-def Tiny_ReadOp : Tiny_StateAccessOp<"read", [Pure]> {
+def Tiny_ReadOp : Tiny_ValueOp<"read", Tiny_NoGradient, Tiny_Elementwise, [Tiny_UsesState, Pure]> {
   let summary = "The value that a piece of state had when the function began";
   let description = [{
     It has the type of the `tiny.state` that it names.
@@ -187,7 +198,7 @@ def Tiny_ReadOp : Tiny_StateAccessOp<"read", [Pure]> {
   let assemblyFormat = "$state attr-dict `:` type($result)";
 }
 
-def Tiny_WriteOp : Tiny_StateAccessOp<"write", [HasParent<"FunctionOp">]> {
+def Tiny_WriteOp : Tiny_Op<"write", [Tiny_UsesState, HasParent<"FunctionOp">]> {
   let summary = "The value that a piece of state has once the function has succeeded";
   let description = [{
     It has the type of the `tiny.state` that it names. No `tiny.read` of the same call sees it.
@@ -200,13 +211,14 @@ def Tiny_WriteOp : Tiny_StateAccessOp<"write", [HasParent<"FunctionOp">]> {
   let assemblyFormat = "$state `,` $value attr-dict `:` type($value)";
 }
 
-def Tiny_YieldOp : Tiny_Op<"yield", [Pure, Terminator, ParentOneOf<["TrackOp", "OptimizeOp"]>]> {
-  let summary = "Ends an update rule with the new values";
+def Tiny_YieldOp : Tiny_Op<"yield",
+    [Pure, Terminator, ParentOneOf<["TrackOp", "OptimizeOp", "ScanOp"]>]> {
+  let summary = "Ends an update rule or a loop's body with the new values";
   let description = [{
-    It yields the types that the rule takes.
+    A rule yields the types that it takes.
 
     ```mlir
-    tiny.optimize @w slots [] {
+    %next = tiny.optimize @w, %old slots [] : tensor<4xf32> {
     ^bb0(%w: tensor<4xf32>):
       tiny.yield %w : tensor<4xf32>
     }
@@ -216,8 +228,8 @@ def Tiny_YieldOp : Tiny_Op<"yield", [Pure, Terminator, ParentOneOf<["TrackOp", "
   let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
-def Tiny_TrackOp : Tiny_StateAccessOp<"track",
-    [Pure, SingleBlock, AllTypesMatch<["value", "result"]>]> {
+def Tiny_TrackOp : Tiny_ValueOp<"track", Tiny_IdentityVjp, Tiny_Elementwise,
+    [Tiny_UsesState, Pure, SingleBlock, AllTypesMatch<["value", "result"]>]> {
   let summary = "Passes a value through, and updates a buffer if that value is used";
   let description = [{
     The region maps the buffer's value to its next one. Several ops on one buffer apply in order.
@@ -238,7 +250,7 @@ def Tiny_TrackOp : Tiny_StateAccessOp<"track",
   let hasRegionVerifier = 1;
 }
 
-def Tiny_CheckOp : Tiny_Op<"check",
+def Tiny_CheckOp : Tiny_ValueOp<"check", Tiny_IdentityVjp, Tiny_Elementwise,
     [Pure, AllTypesMatch<["value", "result"]>, AllShapesMatch<["value", "valid"]>]> {
   let summary = "Passes a value through, and fails the call if it is used while not all valid";
   let description = [{
@@ -255,7 +267,7 @@ def Tiny_CheckOp : Tiny_Op<"check",
     "$value `,` $valid `,` $message attr-dict `:` type($value) `,` type($valid)";
 }
 
-def Tiny_GradOp : Tiny_Op<"grad", [Pure]> {
+def Tiny_GradOp : Tiny_ValueOp<"grad", Tiny_NotDifferentiable, Tiny_BatchRule, [Pure]> {
   let summary = "The gradients of a scalar";
   let description = [{
     One result per `wrt` value, zero where `of` does not depend on it. Two `tiny.read`s of one
@@ -272,8 +284,8 @@ def Tiny_GradOp : Tiny_Op<"grad", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tiny_StepGradientOp : Tiny_StateAccessOp<"step_gradient",
-    [HasParent<"FunctionOp">, AllTypesMatch<["gradient", "result"]>]> {
+def Tiny_StepGradientOp : Tiny_ValueOp<"step_gradient", Tiny_IdentityVjp, Tiny_Elementwise,
+    [Tiny_UsesState, HasParent<"FunctionOp">, AllTypesMatch<["gradient", "result"]>]> {
   let summary = "A parameter's gradient for the whole step, given that of one batch";
   let description = [{
     The mean over the step's accumulated batches, and what `--keep-grads` keeps. Clipping and
@@ -289,7 +301,8 @@ def Tiny_StepGradientOp : Tiny_StateAccessOp<"step_gradient",
   let assemblyFormat = "$state `,` $gradient attr-dict `:` type($gradient)";
 }
 
-def Tiny_AllReduceOp : Tiny_Op<"all_reduce", [Pure, SameOperandsAndResultType]> {
+def Tiny_AllReduceOp : Tiny_ValueOp<"all_reduce", Tiny_Vjp, Tiny_Elementwise,
+    [Pure, SameOperandsAndResultType]> {
   let summary = "The sum of a tensor over all ranks";
   let description = [{
     Every rank gets the same bits. It stands only in a `distributed` function, and is its own
@@ -305,14 +318,18 @@ def Tiny_AllReduceOp : Tiny_Op<"all_reduce", [Pure, SameOperandsAndResultType]> 
   let hasVerifier = 1;
 }
 
-def Tiny_OptimizeOp : Tiny_StateAccessOp<"optimize", [HasParent<"FunctionOp">, SingleBlock]> {
+def Tiny_OptimizeOp : Tiny_ValueOp<"optimize", Tiny_NoGradient, Tiny_Elementwise,
+    [Tiny_UsesState, Pure, HasParent<"FunctionOp">, SingleBlock,
+     AllTypesMatch<["parameter", "result"]>]> {
   let summary = "An optimizer's rule for one parameter";
   let description = [{
     The region maps the parameter and its slots, which have its shape and start at zero, to their
-    next values. It takes the gradient and the rate from outside.
+    next values. It takes the rate, and the latest `tiny.step_gradient` of that state, from outside.
+    The op keeps the slots, and leaves it to a `tiny.write` to keep the result. A `lazy` rule applies
+    only to the entries of the first axis that were looked up, if the gradient comes from lookups.
 
     ```mlir
-    tiny.optimize @w slots ["momentum"] {
+    %new = tiny.optimize @w, %old slots ["momentum"] : tensor<4xf32> {
     ^bb0(%w: tensor<4xf32>, %momentum: tensor<4xf32>):
       %next = tiny.binary add %momentum, %scaled_gradient : tensor<4xf32>
       %moved = tiny.binary sub %w, %next : tensor<4xf32>
@@ -320,9 +337,12 @@ def Tiny_OptimizeOp : Tiny_StateAccessOp<"optimize", [HasParent<"FunctionOp">, S
     }
     ```
   }];
-  let arguments = (ins FlatSymbolRefAttr:$state, StrArrayAttr:$slots);
+  let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Floats:$parameter, StrArrayAttr:$slots,
+    UnitAttr:$lazy);
+  let results = (outs Tiny_Floats:$result);
   let regions = (region SizedRegion<1>:$rule);
-  let assemblyFormat = "$state `slots` $slots attr-dict-with-keyword $rule";
+  let assemblyFormat =
+    "(`lazy` $lazy^)? $state `,` $parameter `slots` $slots attr-dict `:` type($result) $rule";
   let hasRegionVerifier = 1;
 }
 

@@ -58,7 +58,8 @@ LogicalResult IotaOp::verify() {
 LogicalResult RandomOp::verify() {
   if (!getType().getElementType().isF32() && !getType().getElementType().isInteger(64))
     return emitOpError("gives f32 or i64, not ") << getType().getElementType();
-  return expectScalars(*this, getOffset());
+  return shapeOf(getOffset()) == getType().getShape() ? success()
+                                                      : expectScalars(*this, getOffset());
 }
 
 LogicalResult ShuffleOp::verify() {
@@ -78,8 +79,10 @@ LogicalResult UnaryOp::verify() {
 
 LogicalResult BinaryOp::verify() {
   Type element = getType().getElementType();
-  bool takesMasks = getKind() == BinaryKind::Max || getKind() == BinaryKind::Min;
-  if ((element.isInteger(1) && !takesMasks) || (!element.isF32() && getKind() == BinaryKind::Pow))
+  const BinaryKind kind = getKind();
+  bool takesMasks = llvm::is_contained({BinaryKind::Max, BinaryKind::Min, BinaryKind::Xor}, kind);
+  if ((element.isInteger(1) && !takesMasks) ||
+      kind == (element.isF32() ? BinaryKind::Xor : BinaryKind::Pow))
     return emitOpError() << stringifyBinaryKind(getKind()) << " does not take " << element;
   return success();
 }
@@ -170,19 +173,42 @@ LogicalResult GatherOp::verify() {
   return expectResult(*this, getResult(), shapeOf(getIndex()), elementOf(getInput()));
 }
 
-LogicalResult ScatterAddOp::verify() {
-  if (shapeOf(getInput()) != shapeOf(getIndex()) || !elementOf(getResult()).isF32())
-    return emitOpError("needs an index per element and an f32 result, but has ")
+LogicalResult ScatterOp::verify() {
+  if (shapeOf(getInput()) != shapeOf(getIndex()) || elementOf(getResult()) != elementOf(getInput()))
+    return emitOpError("needs an index per element and a result of the same elements, but has ")
            << getOperandTypes() << " and " << getType();
+  if (getKind() > ReduceKind::Prod || elementOf(getInput()).isInteger(1))
+    return emitOpError() << "cannot combine " << elementOf(getInput()) << " by "
+                         << stringifyReduceKind(getKind());
   return expectSameBesides(*this, getAxis(), shapeOf(getInput()), getType().getShape());
+}
+
+LogicalResult PutOp::verify() {
+  if (failed(expectSameBesides(*this, 0, shapeOf(getInput()), getType().getShape())))
+    return failure();
+  if (shapeOf(getIndex()) != shapeOf(getInput()).take_front())
+    return emitOpError() << "needs an index for each entry of " << getInput().getType() << ", not "
+                         << getIndex().getType();
+  return expectResult(*this, getResult(), shapeOf(getBase() ? getBase() : getResult()),
+                      elementOf(getInput()));
+}
+
+LogicalResult ArgSortOp::verify() {
+  ArrayRef<int64_t> shape = shapeOf(getInput()), kept = getType().getShape();
+  if (failed(expectSameBesides(*this, std::ssize(shape) - 1, shape, kept)))
+    return failure();
+  if (elementOf(getInput()).isInteger(1) || kept.back() > shape.back())
+    return emitOpError() << "cannot take the first " << kept.back() << " of "
+                         << getInput().getType();
+  return expectResult(*this, getResult(), kept, IntegerType::get(getContext(), 64));
 }
 
 LogicalResult ReduceOp::verify() {
   if (failed(expectAxes(*this, getAxes(), getInput())))
     return failure();
   Type element = elementOf(getInput());
-  if (getKind() == ReduceKind::Sum && element.isInteger(1))
-    return emitOpError("sum does not take 'i1'");
+  if (llvm::is_contained({ReduceKind::Sum, ReduceKind::Prod}, getKind()) && element.isInteger(1))
+    return emitOpError() << stringifyReduceKind(getKind()) << " does not take 'i1'";
   if (getKind() == ReduceKind::ArgMax) {
     element = getType().getElementType();
     int64_t last = sizeOf(getInput()) / sizeOf(getResult()) - 1;
@@ -255,4 +281,26 @@ LogicalResult NormalizeOp::verify() {
     return failure();
   return expectResult(*this, getMean(), dropAxes(shapeOf(getInput()), getAxes()),
                       elementOf(getInput()));
+}
+
+LogicalResult AttentionOp::verify() {
+  ArrayRef<int64_t> query = shapeOf(getQuery()), key = shapeOf(getKey());
+  ArrayRef<int64_t> value = shapeOf(getValue());
+  const int64_t last = std::ssize(query) - 1;
+  if (failed(expectSameBesides(*this, last - 1, query, key)) ||
+      failed(expectSameBesides(*this, last, key, value)))
+    return failure();
+  Shape scores(query), result(query);
+  scores[last] = key[last - 1];
+  result[last] = value[last];
+  auto fits = [](int64_t size, int64_t whole) { return size == 1 || size == whole; };
+  if (getMask() && (!llvm::equal(shapeOf(getMask()), scores, fits) ||
+                    !(elementOf(getMask()).isF32() || elementOf(getMask()).isInteger(1))))
+    return emitOpError() << "cannot mask the scores [" << ArrayRef(scores) << "] with "
+                         << getMask().getType();
+  if (!llvm::all_equal({!getOffset(), !getDropout(), !getStream()}))
+    return emitOpError("needs all of 'dropout', 'offset' and 'stream', or none");
+  Type element = elementOf(getQuery());
+  return failure(failed(expectResult(*this, getResult(), result, element)) ||
+                 failed(expectResult(*this, getLargest(), query.drop_back(), element)));
 }

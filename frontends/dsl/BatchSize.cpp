@@ -28,6 +28,13 @@ std::string lineAt(mlir::Location location) {
   return compose(llvm::sys::path::filename(line.getFilename().getValue()), ':', line.getLine());
 }
 
+void requireWholeBatches(tiny::ConstantOp constant, const std::string &reason) {
+  tiny::GraphBuilder b(constant);
+  b.setInsertionPointAfter(constant);
+  auto declared = tiny::WholeBatchesOp::create(b, constant, reason);
+  constant.getResult().replaceAllUsesExcept(declared, declared);
+}
+
 } // namespace
 
 void findUsesOfBatchSize(Trace &trace, const Model &model) {
@@ -47,10 +54,10 @@ void findUsesOfBatchSize(Trace &trace, const Model &model) {
     const std::string line = lineAt(location);
     for (auto [constant, other] : llvm::zip(constants, probed[location]))
       if (!holdSameNumbers(constant, other))
-        trace.requireWholeBatches(constant, line + " uses the batch size as a number");
+        requireWholeBatches(constant, line + " uses the batch size as a number");
     if (isCutShort && trace.mayKnowBatchSize && probed[location].size() < constants.size())
       for (tiny::ConstantOp unchecked : llvm::drop_begin(constants, probed[location].size()))
-        trace.requireWholeBatches(
+        requireWholeBatches(
             unchecked, line + " may use the batch size as a number: the model's function reads "
                               "that size, and fails when it is tried with another");
   }

@@ -8,21 +8,35 @@ tinyc_add_library(tinyc_dsl
   Message.cpp
   Module.cpp
   Optimizers.cpp
+  Recipe.cpp
+  Reevaluation.cpp
   Schedules.cpp
   Spelling.cpp
   Tensor.cpp
   Trace.cpp
+  Trainees.cpp
   Training.cpp
+  ops/Activations.cpp
+  ops/Attention.cpp
   ops/Augmentations.cpp
   ops/Convolutions.cpp
+  ops/Ctc.cpp
+  ops/Division.cpp
+  ops/Einsum.cpp
   ops/Elementwise.cpp
   ops/Gradients.cpp
+  ops/GridSample.cpp
   ops/Indexing.cpp
   ops/Losses.cpp
   ops/Norms.cpp
   ops/Pooling.cpp
   ops/Products.cpp
+  ops/Recurrent.cpp
   ops/Reductions.cpp
+  ops/Resizing.cpp
+  ops/Scan.cpp
+  ops/Scatters.cpp
+  ops/Sorting.cpp
   ops/Sources.cpp
   ops/Views.cpp)
 target_include_directories(tinyc_dsl PUBLIC include)

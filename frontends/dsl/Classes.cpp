@@ -9,8 +9,8 @@ namespace {
 /// Looks through the ops that keep each element as it is, and through those among `Also`.
 template <typename... Also>
 Value peel(Value value) {
-  while (isa<CastOp, ReshapeOp, BroadcastOp, DetachOp, BatchAxisOp, CheckOp, Also...>(
-      value.getDefiningOp()))
+  while (isa_and_nonnull<CastOp, ReshapeOp, BroadcastOp, DetachOp, BatchAxisOp, WholeBatchesOp,
+                         CheckOp, Also...>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   return value;
 }

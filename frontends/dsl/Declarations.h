@@ -27,6 +27,8 @@ struct StateDeclaration {
   Init init = 0.0;
   bool isTrainable = false;
   Place place{};
+  /// Whether it is the model's own buffer, rather than a layer's.
+  bool isAssignable = false;
 };
 
 /// Declarations in the order in which they were made.
@@ -70,6 +72,10 @@ struct Declarations {
   /// By input, for those that hold labels.
   llvm::StringMap<int64_t> classCounts;
   Table<StateDeclaration> state;
+  /// By name, for the state that does not start as its `init` says: the entry of a table that is
+  /// zero, and the parameter that a follower copies.
+  llvm::StringMap<int64_t> zeroEntries;
+  llvm::StringMap<std::string> sources;
   /// The names that tied and shared tensors would have as their layers' own, each with its real
   /// one.
   std::map<std::string, std::string> aliases;

@@ -19,6 +19,8 @@ constexpr int64_t maxElements = int64_t{1} << 36;
 constexpr int64_t maxOps = 200'000;
 /// Batches in one step.
 constexpr int64_t maxAccumulate = int64_t{1} << 24;
+/// In a recipe, and as many followers.
+constexpr int64_t maxPhases = 100;
 /// In all of a recipe's `freeze` and `params`. Each is tried on every parameter.
 constexpr int64_t maxGlobs = 10'000, maxGlobBytes = 1024;
 

@@ -76,13 +76,27 @@ void checkInit(const Call &call, const Init &init, const Shape &shape) {
 }
 
 void writeInitialState(Trace &trace) {
-  for (const StateDeclaration &state : trace.declarations.state) {
-    if (const auto *fill = std::get_if<Number>(&state.init); fill && fill->as<double>() == 0)
+  const Declarations &declarations = trace.declarations;
+  llvm::StringMap<Tensor> initial;
+  for (const StateDeclaration &state : declarations.state) {
+    const auto *fill = std::get_if<Number>(&state.init);
+    if ((fill && fill->as<double>() == 0) || declarations.sources.contains(state.name))
       continue;
     Call call(state.name, state.place);
-    Tensor initial = to(std::visit(Draw{state.shape}, state.init), state.dtype);
-    tiny::WriteOp::create(call.builder(), state.name, call.value(initial));
+    Tensor &value = initial[state.name] =
+        to(std::visit(Draw{state.shape}, state.init), state.dtype);
+    if (auto zero = declarations.zeroEntries.find(state.name);
+        zero != declarations.zeroEntries.end())
+      value = where(unsqueeze(arange(state.shape[0]), 1) == zero->second, 0, value);
   }
+  for (const StateDeclaration &state : declarations.state)
+    if (Tensor value = initial.lookup(declarations.sources.contains(state.name)
+                                          ? declarations.sources.at(state.name)
+                                          : state.name);
+        value.defined()) {
+      Call call(state.name, state.place);
+      tiny::WriteOp::create(call.builder(), state.name, call.value(value));
+    }
 }
 
 } // namespace tinyc::dsl

@@ -46,6 +46,13 @@ Tensor declareOrShare(const Call &call, const StateDeclaration &declaration, boo
   return isShared ? findShared(call, declaration) : declare(call, declaration);
 }
 
+/// Null unless `value` is a parameter or a buffer, as it is.
+tiny::ReadOp stateBehind(Value value) {
+  while (llvm::isa_and_nonnull<tiny::CastOp, tiny::WholeBatchesOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value.getDefiningOp<tiny::ReadOp>();
+}
+
 void refuseWhitening(const Call &call, const Init &init) {
   call.require(!std::holds_alternative<Whitening>(init),
                "'whitening' is only for the weight of a convolution that is neither grouped nor "
@@ -74,10 +81,7 @@ Tensor Layer::own(StringRef role, StateDeclaration declaration) const {
 }
 
 Tensor Layer::alias(StringRef role, Tensor tensor) const {
-  Value source = value(tensor);
-  while (auto pin = source.getDefiningOp<tiny::CastOp>())
-    source = pin.getInput();
-  auto read = source.getDefiningOp<tiny::ReadOp>();
+  tiny::ReadOp read = stateBehind(value(tensor));
   std::string name = compose(trace.frames().back().path, '.', role);
   if (read && hasName && read.getState() != name)
     trace.declarations.aliases.emplace(std::move(name), read.getState());
@@ -114,12 +118,19 @@ Tensor Layer::buffer(StringRef role, const Shape &shape, DType dtype, double ini
   return own(role, {"", tiny::StateKind::Buffer, shape, dtype, init});
 }
 
+void Layer::zeroEntry(const Weight &given, int64_t entry) const {
+  if (!isShared && !std::holds_alternative<Tensor>(given))
+    trace.declarations.zeroEntries[nameOf("weight")] = entry;
+}
+
 bool Layer::whitens(const Weight &given) const {
   const auto *options = std::get_if<ParameterOptions>(&given);
   return !isShared && options && options->init && std::holds_alternative<Whitening>(*options->init);
 }
 
 Tensor Layer::track(Tensor x, Tensor buffer, llvm::function_ref<Tensor(Tensor)> rule) const {
+  require(!trace.isInLoop(), "running statistics cannot be kept inside a loop; set "
+                             "'track_running_stats' to false");
   StringRef name = value(buffer).getDefiningOp<tiny::ReadOp>().getState();
   auto op = tiny::TrackOp::create(builder(), name, value(x));
   trace.buildRule(op.getRule(), buffer, 1,
@@ -140,6 +151,14 @@ Scope::Scope(const Name &name, const Place &place) : trace(Trace::current(place)
 
 Scope::~Scope() { trace.leave(); }
 
+Recompute::Recompute(const Place &place) : trace(Trace::current(place)) {
+  trace.mark([block = ++trace.recomputedBlocks](mlir::Location location) {
+    return tiny::inRecomputedBlock(location, block);
+  });
+}
+
+Recompute::~Recompute() { trace.unmark(); }
+
 Tensor parameter(const Name &name, const Shape &shape, const ParameterOptions &options,
                  const Place &place) {
   Call call(name.text.empty() ? "parameter" : name.text, place);
@@ -155,6 +174,42 @@ Tensor parameter(const Name &name, const Shape &shape, const ParameterOptions &o
                                   options.trainable,
                                   frame.place};
   return declareOrShare(call, declaration, name.is_shared || frame.isShared);
+}
+
+Tensor buffer(const Name &name, const Shape &shape, const BufferOptions &options,
+              const Place &place) {
+  Call call(name.text.empty() ? "buffer" : name.text, place);
+  requireValidName(call.place(), name.text);
+  refuseWhitening(call, options.init);
+  const Trace::Frame &frame = call.trace.frames().back();
+  StateDeclaration declaration = {.name = frame.prefix + name.text,
+                                  .kind = tiny::StateKind::Buffer,
+                                  .shape = shape,
+                                  .dtype = options.dtype,
+                                  .init = options.init,
+                                  .place = frame.place,
+                                  .isAssignable = true};
+  return declareOrShare(call, declaration, name.is_shared || frame.isShared);
+}
+
+void assign(Operand target, Operand value) {
+  Call call("assign", target);
+  Trace &trace = call.trace;
+  tiny::ReadOp read = stateBehind(call.value(target));
+  const StateDeclaration *state = read ? trace.declarations.state.find(read.getState()) : nullptr;
+  call.require(state && state->isAssignable,
+               "the first operand must be one of the model's own buffers");
+  call.require(!trace.isInLoop() && !trace.isInRule(),
+               "a buffer cannot be assigned inside a loop or an optimizer's rule");
+  if (!training())
+    return;
+  call.require(commonShape(shapeOf(value), state->shape) == state->shape, "a value of shape ",
+               shapeOf(value), " does not fit the buffer '", state->name, "' of shape ",
+               state->shape);
+  for (auto earlier : trace.ops().getOps<tiny::WriteOp>())
+    call.require(earlier.getState() != state->name, "'", state->name, "' is assigned twice");
+  tiny::WriteOp::create(call.builder(), state->name,
+                        call.stretch(value, state->shape, state->dtype));
 }
 
 Tensor state(const std::string &name, const Place &place) {

@@ -24,6 +24,9 @@ public:
                 bool canWhiten = false) const;
   Tensor buffer(StringRef role, const Shape &shape, DType dtype, double init) const;
 
+  /// Has one entry of the weight start at zero, if this call created it.
+  void zeroEntry(const Weight &given, int64_t entry) const;
+
   /// Whether this call created a weight that starts as a whitening filter.
   bool whitens(const Weight &given) const;
 

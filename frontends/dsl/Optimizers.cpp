@@ -45,7 +45,8 @@ std::vector<std::string> adamSlots(const Options &options, const Place &place) {
   for (double beta : options.betas)
     requireAt(place, beta >= 0 && beta < 1, "'betas' must be at least 0 and below 1, not ", beta);
   requireNonNegative(place, "eps", options.eps);
-  requireNonNegative(place, "weight_decay", options.weight_decay);
+  if constexpr (requires { options.weight_decay; })
+    requireNonNegative(place, "weight_decay", options.weight_decay);
   return {"exp_avg", "exp_avg_sq"};
 }
 
@@ -54,15 +55,35 @@ Tensor biasCorrection(double beta) {
   return beta == 0 ? identity(1.0) : -expm1((step() + 1) * std::log(beta));
 }
 
-/// Moves both averages toward `gradient`, and gives Adam's direction times `scale`.
+/// Moves Adam's two averages toward `gradient`, and gives them.
+std::pair<Tensor, Tensor> moveAverages(Update &update, Tensor gradient,
+                                       std::array<double, 2> betas) {
+  Tensor &average = update.slots[0], &averageSquare = update.slots[1];
+  average += (1 - betas[0]) * (gradient - average);
+  averageSquare = betas[1] * averageSquare + (1 - betas[1]) * square(gradient);
+  return {average, averageSquare};
+}
+
+/// Moves the averages, and gives Adam's direction times `scale`.
 template <typename Options>
 Tensor adamDirection(Update &update, Tensor gradient, const Options &options, Operand scale) {
   auto [beta1, beta2] = options.betas;
-  Tensor &average = update.slots[0], &averageSquare = update.slots[1];
-  average += (1 - beta1) * (gradient - average);
-  averageSquare = beta2 * averageSquare + (1 - beta2) * square(gradient);
+  auto [average, averageSquare] = moveAverages(update, gradient, options.betas);
   Tensor spread = sqrt(averageSquare) * rsqrt(biasCorrection(beta2)) + options.eps;
   return scale / biasCorrection(beta1) * (average / spread);
+}
+
+/// A Newton–Schulz iteration, which takes every singular value of `matrix` near to 1.
+Tensor orthogonalize(Tensor matrix, const MuonOptions &options) {
+  auto [a, b, c] = options.ns_coefficients;
+  const bool isTall = matrix.size(0) > matrix.size(1);
+  Tensor x = isTall ? transpose(matrix, 0, 1) : matrix;
+  x /= maximum(norm(x), options.eps);
+  for (int64_t iteration = 0; iteration < options.ns_steps; ++iteration) {
+    Tensor gram = matmul(x, transpose(x, 0, 1));
+    x = a * x + matmul(b * gram + c * matmul(gram, gram), x);
+  }
+  return isTall ? transpose(x, 0, 1) : x;
 }
 
 } // namespace
@@ -103,6 +124,80 @@ Optimizer adamw(AdamWOptions options, const Place &place) {
     if (options.weight_decay != 0)
       update.parameter *= 1 - update.rate * options.weight_decay;
     update.parameter -= adamDirection(update, update.gradient, options, update.rate);
+  });
+}
+
+/// Unlike Adam's, its `eps` is added before the correction for bias.
+Optimizer sparse_adam(SparseAdamOptions options, const Place &place) {
+  Optimizer optimizer =
+      makeOptimizer(options.lr, adamSlots(options, place), place, [=](Update &update) {
+        auto [average, averageSquare] = moveAverages(update, update.gradient, options.betas);
+        Tensor correction =
+            sqrt(biasCorrection(options.betas[1])) / biasCorrection(options.betas[0]);
+        update.parameter -=
+            update.rate * correction * (average / (sqrt(averageSquare) + options.eps));
+      });
+  optimizer.is_lazy = true;
+  return optimizer;
+}
+
+Optimizer adagrad(AdagradOptions options, const Place &place) {
+  requireNonNegative(place, "lr_decay", options.lr_decay);
+  requireNonNegative(place, "weight_decay", options.weight_decay);
+  requireNonNegative(place, "initial_accumulator_value", options.initial_accumulator_value);
+  requireNonNegative(place, "eps", options.eps);
+  return makeOptimizer(options.lr, {"square_sum"}, place, [=](Update &update) {
+    Tensor gradient = decayed(update.gradient, update, options.weight_decay);
+    Tensor squares = (update.slots[0] += square(gradient)) + options.initial_accumulator_value;
+    Tensor rate = update.rate / (1 + step() * options.lr_decay);
+    update.parameter -= rate * (gradient / (sqrt(squares) + options.eps));
+  });
+}
+
+Optimizer rmsprop(RmsPropOptions options, const Place &place) {
+  requireAt(place, options.alpha >= 0 && options.alpha <= 1, "'alpha' must be from 0 to 1, not ",
+            options.alpha);
+  requireNonNegative(place, "eps", options.eps);
+  requireNonNegative(place, "weight_decay", options.weight_decay);
+  std::vector<std::string> slots = momentumSlots(options.momentum, place);
+  if (options.centered)
+    slots.emplace_back("grad_avg");
+  slots.emplace_back("square_avg");
+  return makeOptimizer(options.lr, slots, place, [=](Update &update) {
+    Tensor gradient = decayed(update.gradient, update, options.weight_decay);
+    Tensor &averageSquare = update.slots.back();
+    averageSquare = options.alpha * averageSquare + (1 - options.alpha) * square(gradient);
+    Tensor power = averageSquare;
+    if (options.centered) {
+      Tensor &average = update.slots.end()[-2];
+      power -= square(average += (1 - options.alpha) * (gradient - average));
+    }
+    Tensor push = gradient / (sqrt(power) + options.eps);
+    update.parameter -= update.rate * accelerate(update, push, options.momentum);
+  });
+}
+
+Optimizer muon(MuonOptions options, const Place &place) {
+  requireNonNegative(place, "weight_decay", options.weight_decay);
+  requireNonNegative(place, "momentum", options.momentum);
+  requireNonNegative(place, "eps", options.eps);
+  requireAt(place, options.ns_steps >= 0 && options.ns_steps < 100,
+            "'ns_steps' must be from 0 to 99, not ", options.ns_steps);
+  return makeOptimizer(options.lr, {"momentum_buffer"}, place, [=](Update &update) {
+    requireAt(place, update.parameter.dim() >= 2,
+              "'muon' trains only matrices, and this has shape ", update.parameter,
+              "; give such parameters a group of their own, such as 'adamw'");
+    Tensor gradient = update.gradient;
+    Tensor average = update.slots[0] += (1 - options.momentum) * (gradient - update.slots[0]);
+    Tensor way =
+        flatten(options.nesterov ? gradient + options.momentum * (average - gradient) : average);
+    const double rows = way.size(0), columns = way.size(1);
+    const double scale = options.adjust_lr_fn == MuonRate::Original
+                             ? std::sqrt(std::max(1.0, rows / columns))
+                             : 0.2 * std::sqrt(std::max(rows, columns));
+    update.parameter *= 1 - update.rate * options.weight_decay;
+    update.parameter -=
+        update.rate * scale * reshape(orthogonalize(way, options), gradient.shape());
   });
 }
 

@@ -74,6 +74,32 @@ Schedule step_schedule(StepScheduleOptions options, const Place &place) {
       });
 }
 
+Schedule multi_step_schedule(MultiStepScheduleOptions options, const Place &place) {
+  requireAt(place, !options.milestones.empty(), "'milestones' is empty");
+  for (int64_t milestone : options.milestones)
+    requireNonNegative(place, "milestones", milestone);
+  requireNonNegative(place, "gamma", options.gamma);
+  return afterWarmup(
+      options.warmup, place, [=](double lr, const Progress &progress, const Clock &) {
+        Tensor milestones =
+            constant(options.milestones, {std::ssize(options.milestones)}, DType::I64);
+        return lr * pow(options.gamma, sum(milestones <= progress.step));
+      });
+}
+
+Schedule linear_schedule(LinearScheduleOptions options, const Place &place) {
+  requireNonNegative(place, "start_factor", options.start_factor);
+  requireNonNegative(place, "end_factor", options.end_factor);
+  requireAt(place, options.total_iters.value_or(1) >= 1, "'total_iters' must be at least 1, not ",
+            options.total_iters.value_or(1));
+  return afterWarmup(options.warmup, place, [=](double lr, const Progress &, const Clock &clock) {
+    Tensor left = options.total_iters ? relu(*options.total_iters + clock.warmup - clock.step) /
+                                            *options.total_iters
+                                      : clock.remaining / maximum(clock.total - clock.warmup, 1);
+    return lr * (options.end_factor + (options.start_factor - options.end_factor) * left);
+  });
+}
+
 Schedule one_cycle_schedule(OneCycleScheduleOptions options, const Place &place) {
   requireAt(place, options.pct_start >= 0 && options.pct_start <= 1,
             "'pct_start' must be from 0 to 1, not ", options.pct_start);

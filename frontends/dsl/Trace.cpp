@@ -53,8 +53,9 @@ Trace::Trace(mlir::ModuleOp module, Declarations &declarations, tiny::FunctionKi
       builder(toLocation(module.getContext(), "", place), module.getContext()), id(++tracesBegun),
       outer(activeTrace) {
   builder.setInsertionPointToEnd(module.getBody());
-  function = tiny::FunctionOp::create(builder, kind, batch, mlir::StringAttr());
-  body = builder.createBlock(&function.getRegion());
+  function = tiny::FunctionOp::create(builder, kind, batch);
+  body = function.getBody();
+  builder.setInsertionPointToEnd(body);
   builder.setListener(this);
   stack.push_back({.kind = Frame::Scope, .path = "", .place = place, .location = builder.getLoc()});
   activeTrace = this;
@@ -74,9 +75,9 @@ void Trace::enter(Frame::Kind kind, std::string path, Place place) {
   mlir::Location location = toLocation(builder.getContext(), path, place);
   if (stack.size() > 1)
     location = mlir::CallSiteLoc::get(location, parent.location);
-  builder.setLoc(location);
   stack.push_back(
       {kind, std::move(path), std::move(place), parent.prefix, parent.isShared, location});
+  updateLocation();
 }
 
 void Trace::enterNamed(const Name &name, Place place) {
@@ -87,7 +88,22 @@ void Trace::enterNamed(const Name &name, Place place) {
 
 void Trace::leave() {
   stack.pop_back();
-  builder.setLoc(stack.back().location);
+  updateLocation();
+}
+
+void Trace::mark(std::function<mlir::Location(mlir::Location)> wrap) {
+  marks.push_back(std::move(wrap));
+  updateLocation();
+}
+
+void Trace::unmark() {
+  marks.pop_back();
+  updateLocation();
+}
+
+void Trace::updateLocation() {
+  const mlir::Location own = stack.back().location;
+  builder.setLoc(marks.empty() ? own : marks.back()(own));
 }
 
 void Trace::fail(const std::string &message) const { failAt(stack.back().place, message); }
@@ -99,19 +115,27 @@ Value Trace::unwrap(Tensor tensor) {
   requireAt(place, trace && trace->id == tensor.trace,
             "a tensor is used outside the run of the model's function that made it");
   Value value = Value::getFromOpaquePointer(tensor.value);
-  mlir::Block *home = value.getParentBlock();
-  requireAt(place, home == trace->body || home == trace->builder.getInsertionBlock(),
-            "a tensor is used outside the update that made it");
+  mlir::Region *home = value.getParentRegion();
+  requireAt(place, home->isAncestor(trace->builder.getInsertionBlock()->getParent()),
+            "a tensor is used outside the ",
+            llvm::isa<tiny::ScanOp>(home->getParentOp()) ? "loop" : "update", " that made it");
   return value;
 }
 
 Value Trace::pin(Value value) {
   --opCount;
-  return pins.emplace_back(tiny::CastOp::create(builder, value.getType(), value));
+  auto op = tiny::CastOp::create(builder, value.getType(), value);
+  pins.insert(op);
+  return op;
 }
 
-void Trace::requireWholeBatches(Value value, StringRef reason) {
-  wholeBatchesReasons[value] = builder.getStringAttr(reason);
+mlir::Operation *Trace::clone(mlir::Operation *op, mlir::IRMapping &mapping) {
+  mlir::Operation *copy = builder.clone(*op, mapping);
+  op->walk([&](tiny::CastOp cast) {
+    if (pins.contains(cast))
+      pins.insert(mapping.lookup(cast.getResult()).getDefiningOp());
+  });
+  return copy;
 }
 
 void Trace::buildRule(mlir::Region &region, Tensor like, size_t count,
@@ -135,40 +159,26 @@ int64_t Trace::nextStream() {
 }
 
 tiny::ResultOp Trace::addResult(tiny::ResultRole role, StringRef name, Tensor value) {
+  if (isInLoop())
+    fail("'whitening' cannot be used inside a loop");
   return tiny::ResultOp::create(builder, role, name, unwrap(value));
 }
 
 void Trace::finish() {
   if (declarations.inputs.empty()) {
     function.setBatch(1);
-    function.walk([](tiny::BatchAxisOp op) { op.replaceAllUsesWith(op.getInput()); });
-  } else if (!wholeBatchesReasons.empty()) {
-    noteWholeBatches();
+    function.walk([](mlir::Operation *op) {
+      if (llvm::isa<tiny::BatchAxisOp, tiny::WholeBatchesOp>(op))
+        op->replaceAllUsesWith(op->getOperands());
+    });
   }
   unpin();
   eraseUnused(*body);
 }
 
-/// Each reason spreads to all that depends on it.
-void Trace::noteWholeBatches() {
-  for (mlir::Operation &op : *body) {
-    mlir::StringAttr reason;
-    for (Value operand : op.getOperands())
-      reason = reason ? reason : wholeBatchesReasons.lookup(operand);
-    if (!reason)
-      continue;
-    for (Value result : op.getResults())
-      wholeBatchesReasons.try_emplace(result, reason);
-    if (!llvm::isa<tiny::ResultOp>(op))
-      continue;
-    op.setAttr(function.getWholeBatchesAttrName(), reason);
-    if (!function.getWholeBatches())
-      function.setWholeBatchesAttr(reason);
-  }
-}
-
 void Trace::unpin() {
-  for (tiny::CastOp pin : pins) {
+  for (mlir::Operation *op : pins) {
+    auto pin = llvm::cast<tiny::CastOp>(op);
     bool isDifferentiatedBy = llvm::any_of(pin->getUses(), [](mlir::OpOperand &use) {
       return llvm::isa<tiny::GradOp>(use.getOwner()) && use.getOperandNumber() > 0;
     });

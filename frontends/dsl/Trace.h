@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dialects/tiny/GraphBuilder.h"
+#include "dialects/tiny/Locations.h"
 #include "frontends/dsl/Classes.h"
 #include "frontends/dsl/Declarations.h"
 #include "frontends/dsl/Message.h"
@@ -46,13 +47,17 @@ public:
   static Trace &current(const Place &place);
 
   mlir::Block &ops() const { return *body; }
-  bool isInRule() const { return builder.getInsertionBlock() != body; }
+  bool isInRule() const { return isInside<tiny::OptimizeOp>() || isInside<tiny::TrackOp>(); }
+  bool isInLoop() const { return isInside<tiny::ScanOp>(); }
 
   ArrayRef<Frame> frames() const { return stack; }
   void enter(Frame::Kind kind, std::string path, Place place);
   /// Enters a scope that gives names a prefix.
   void enterNamed(const Name &name, Place place);
   void leave();
+  /// Until the matching `unmark`, the location of each new op goes through `wrap`.
+  void mark(std::function<mlir::Location(mlir::Location)> wrap);
+  void unmark();
   /// Fails in the innermost frame.
   [[noreturn]] void fail(const std::string &message) const;
 
@@ -60,11 +65,11 @@ public:
   /// Fails unless `tensor` can be used here.
   static Value unwrap(Tensor tensor);
 
-  /// A stand-in for `value` that no fold sees through, so that `grad` and `whole_batches` can tell
+  /// A stand-in for `value` that no fold sees through, so that `grad` can tell
   /// a user's tensor from those that it was made of. `finish` removes the needless ones.
   Value pin(Value value);
-  /// The results that depend on `value` will refuse a short batch.
-  void requireWholeBatches(Value value, StringRef reason);
+  /// A copy of `op` at the builder's place. Copies of pins are pins.
+  mlir::Operation *clone(mlir::Operation *op, mlir::IRMapping &mapping);
 
   /// Fills `region` with a rule that maps `count` tensors like `like` to their next values.
   void buildRule(mlir::Region &region, Tensor like, size_t count,
@@ -91,6 +96,11 @@ public:
   /// The flips and crops so far, by kind, of pictures and of masks; and the numbers that they drew.
   llvm::StringMap<std::array<int64_t, 2>> changeCounts;
   llvm::StringMap<Tensor> sharedDraws;
+  /// In a loop, an `I64` scalar that differs in each iteration of it and of the loops around it.
+  Tensor iteration;
+  /// In a phase's rules, how many updates it has made.
+  Tensor updateCount;
+  int64_t recomputedBlocks = 0;
   /// Valid until `finish`.
   std::vector<Classification> classifications;
 
@@ -98,7 +108,11 @@ private:
   void notifyOperationInserted(mlir::Operation *, mlir::OpBuilder::InsertPoint) override {
     ++opCount;
   }
-  void noteWholeBatches();
+  template <typename Op>
+  bool isInside() const {
+    return builder.getInsertionBlock()->getParent()->getParentOfType<Op>();
+  }
+  void updateLocation();
   void unpin();
 
   const uint64_t id;
@@ -107,8 +121,8 @@ private:
   mlir::Block *body;
   std::vector<Frame> stack;
   llvm::StringMap<int64_t> streamCounts;
-  std::vector<tiny::CastOp> pins;
-  llvm::DenseMap<Value, mlir::StringAttr> wholeBatchesReasons;
+  std::vector<std::function<mlir::Location(mlir::Location)>> marks;
+  llvm::SetVector<mlir::Operation *> pins;
 };
 
 } // namespace tinyc::dsl

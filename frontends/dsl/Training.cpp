@@ -1,93 +1,32 @@
 #include "frontends/dsl/Training.h"
 
 #include "frontends/dsl/Layer.h"
+#include "frontends/dsl/Reevaluation.h"
+#include "frontends/dsl/Trainees.h"
 
 #include "llvm/ADT/ScopeExit.h"
-#include "llvm/ADT/StringSet.h"
 
 namespace tinyc::dsl {
 namespace {
 
-/// A parameter that the step trains.
-struct Trainee {
-  std::string name;
-  /// Its optimizer's position in the recipe.
-  size_t group;
-  Tensor parameter, gradient{};
-};
+/// With a moving average, the parameter holds the average, so that evaluation and saving need no
+/// care. Training works on the parameter plus this slot.
+constexpr char leadSlot[] = "ema_lead";
 
-void requireMatches(const Place &place, StringRef key, ArrayRef<std::string> globs,
-                    ArrayRef<std::string> names) {
-  auto isUsed = [&](const std::string &glob) {
-    return llvm::any_of(names, [&](const std::string &name) { return matches(glob, name); });
-  };
-  for (const std::string &glob : globs) {
-    if (isUsed(glob))
-      continue;
-    std::string wholeLayer = glob + ".*";
-    failAt(place,
-           compose(quote(glob), " in '", key, "' matches no parameter",
-                   isUsed(wholeLayer) ? compose("; did you mean ", quote(wholeLayer), "?")
-                                      : suggest(glob, llvm::to_vector_of<StringRef>(names))));
-  }
+/// While it lives, new ops belong to the update.
+auto markUpdate(Trace &trace) {
+  trace.mark([](mlir::Location location) { return tiny::inPhase(location, tiny::Phase::Update); });
+  return llvm::scope_exit([&trace] { trace.unmark(); });
 }
 
-std::vector<Trainee> findTrainees(const Trace &trace, const Recipe &recipe) {
-  std::vector<std::string> names, freezable;
-  for (const StateDeclaration &state : trace.declarations.state) {
-    freezable.push_back(state.name);
-    if (state.kind == tiny::StateKind::Parameter)
-      names.push_back(state.name);
-  }
-  requireMatches(recipe.place, "freeze", recipe.freeze, freezable);
-  for (const Optimizer &optimizer : recipe.optimizer)
-    requireMatches(optimizer.place, "params", optimizer.params, names);
-
-  std::vector<Trainee> trainees;
-  for (const std::string &name : names) {
-    if (!trace.declarations.state.find(name)->isTrainable || trace.declarations.isFrozen(name))
-      continue;
-    auto group = llvm::find_if(recipe.optimizer, [&](const Optimizer &optimizer) {
-      return optimizer.params.empty() || matchesAny(optimizer.params, name);
-    });
-    requireAt(recipe.place, group != recipe.optimizer.end(), "no optimizer trains '", name,
-              "'; add it to one's 'params', or freeze it");
-    if (Tensor parameter = trace.state.lookup(name); parameter.defined())
-      trainees.push_back({name, static_cast<size_t>(group - recipe.optimizer.begin()), parameter});
-  }
-  requireAt(recipe.place, !trainees.empty(), "the model has no parameter to train");
-  return trainees;
-}
-
-/// The runtime names a slot, a gradient or an accumulator after its parameter.
-void requireFreeNames(const Trace &trace, const Trainee &trainee, const Optimizer &optimizer) {
-  std::vector<std::string> suffixes = optimizer.slots;
-  suffixes.insert(suffixes.end(), {"grad", "sum"});
-  for (const std::string &suffix : suffixes)
-    if (const StateDeclaration *taken = trace.declarations.state.find(trainee.name + "/" + suffix))
-      failAt(taken->place,
-             compose("the name '", taken->name, "' is needed for training '", trainee.name, "'"));
-}
-
-void differentiate(const Recipe &recipe, Tensor loss, std::vector<Trainee> &trainees) {
-  Call call("gradients", recipe.place);
-  std::vector<Tensor> parameters;
-  parameters.reserve(trainees.size());
-  for (const Trainee &trainee : trainees)
-    parameters.push_back(trainee.parameter);
-  for (auto [trainee, gradient] : llvm::zip_equal(trainees, grad(loss, parameters)))
-    trainee.gradient =
-        call.wrap(tiny::StepGradientOp::create(call.builder(), trainee.name, call.value(gradient)));
-}
-
-void clip(const Recipe &recipe, std::vector<Trainee> &trainees) {
-  Call call("clip_grad_norm", recipe.place);
+void clip(const Phase &phase, std::vector<Trainee> &trainees) {
+  Call call("clip_grad_norm", phase.place);
   Tensor total;
   for (const Trainee &trainee : trainees) {
     Tensor squares = sum(square(trainee.gradient));
     total = total.defined() ? total + squares : squares;
   }
-  Tensor scale = minimum(*recipe.clip_grad_norm / (sqrt(total) + 1e-6), 1);
+  Tensor scale = minimum(*phase.clip_grad_norm / (sqrt(total) + 1e-6), 1);
   for (Trainee &trainee : trainees)
     trainee.gradient *= scale;
 }
@@ -110,87 +49,186 @@ Tensor addRate(Trace &trace, const Optimizer &optimizer, size_t group) {
   return rate;
 }
 
-void addUpdate(Trace &trace, const Trainee &trainee, const Optimizer &optimizer, Tensor rate) {
-  Scope scope(trainee.name, optimizer.place);
-  auto slots = llvm::to_vector_of<StringRef>(optimizer.slots);
-  auto op =
-      tiny::OptimizeOp::create(trace.builder, trainee.name, trace.builder.getStrArrayAttr(slots));
-  trace.buildRule(
-      op.getRule(), trainee.parameter, 1 + slots.size(), [&](std::vector<Tensor> &state) {
-        Update update = {state[0], {state.begin() + 1, state.end()}, trainee.gradient, rate};
-        optimizer.rule(update);
-        requireAt(optimizer.place, update.slots.size() == slots.size(), "the rule leaves ",
-                  update.slots.size(), " slots, but the optimizer has ", slots.size());
-        state = update.slots;
-        state.insert(state.begin(), update.parameter);
-        for (auto [i, next] : llvm::enumerate(state))
-          requireAt(optimizer.place,
-                    next.shape() == trainee.parameter.shape() && next.dtype() == DType::F32,
-                    "the rule turns ",
-                    i == 0 ? "the parameter" : compose("the slot '", slots[i - 1], "'"),
-                    " from f32 ", trainee.parameter, " into ", next.dtype(), " ", next);
-      });
+/// Applies the optimizer's rule to `state`, which has the parameter and then its slots.
+void applyRule(const Optimizer &optimizer, Tensor gradient, Tensor rate,
+               std::vector<Tensor> &state) {
+  const Tensor parameter = state.front();
+  Update update = {parameter, {state.begin() + 1, state.end()}, gradient, rate};
+  optimizer.rule(update);
+  requireAt(optimizer.place, update.slots.size() == optimizer.slots.size(), "the rule leaves ",
+            update.slots.size(), " slots, but the optimizer has ", optimizer.slots.size());
+  state = update.slots;
+  state.insert(state.begin(), update.parameter);
+  for (auto [i, next] : llvm::enumerate(state))
+    requireAt(optimizer.place, next.shape() == parameter.shape() && next.dtype() == DType::F32,
+              "the rule turns ",
+              i == 0 ? "the parameter" : compose("the slot '", optimizer.slots[i - 1], "'"),
+              " from f32 ", parameter, " into ", next.dtype(), " ", next);
 }
 
-void checkOptimizer(const Optimizer &optimizer, bool isLast) {
-  const Place &place = optimizer.place;
-  requireNonNegative(place, "lr", optimizer.lr);
-  requireAt(place, optimizer.rule != nullptr, "the optimizer has no rule");
-  requireAt(place, isLast || !optimizer.params.empty(),
-            "an optimizer without 'params' takes all that remain, and so must come last");
-  llvm::StringSet<> taken = {"grad", "sum"};
-  for (const std::string &slot : optimizer.slots) {
-    requireValidName(place, slot);
-    requireAt(place, taken.insert(slot).second, "a slot cannot be named '", slot,
-              "': the name is taken");
+class StepBuilder {
+public:
+  StepBuilder(Trace &trace, const Recipe &recipe)
+      : trace(trace), b(trace.builder), recipe(recipe), graph(trace) {}
+
+  std::vector<Tensor> run(ArrayRef<Tensor> losses) {
+    const std::vector<Following> followers = findFollowers(trace.declarations, recipe);
+    std::vector<std::vector<Trainee>> trainees = findTrainees(trace, recipe);
+    for (const std::vector<Trainee> &own : trainees)
+      for (const Trainee &trainee : own)
+        if (!trained.contains(trainee.name))
+          admit(trainee.name);
+    for (mlir::Operation &op : trace.ops())
+      if (llvm::isa<tiny::ResultOp, tiny::WriteOp>(op))
+        graph.evaluate(op.getOperand(0), /*every=*/1);
+
+    std::vector<Tensor> seen;
+    for (const auto phases = phasesOf(recipe);
+         auto [number, phase, own, loss] : llvm::enumerate(phases, trainees, losses)) {
+      seen.push_back(trace.wrap(graph.evaluate(Trace::unwrap(loss), phase.every)));
+      addPhase(phase, number, seen.back(), own);
+    }
+    graph.gateTracks();
+
+    const auto inUpdate = markUpdate(trace);
+    for (const Following &following : followers)
+      follow(following);
+    for (auto &[name, parameter] : trained)
+      keep(name, parameter);
+    return seen;
   }
-}
 
-void checkGlobs(const Recipe &recipe) {
-  auto globs = llvm::to_vector_of<StringRef>(recipe.freeze);
-  for (const Optimizer &optimizer : recipe.optimizer)
-    llvm::append_range(globs, optimizer.params);
-  requireAt(recipe.place, std::ssize(globs) <= maxGlobs,
-            "'freeze' and 'params' are over the limit of ", maxGlobs, " globs");
-  for (StringRef glob : globs)
-    requireAt(recipe.place, std::ssize(glob) <= maxGlobBytes, "the glob ", quote(glob),
-              " is longer than the limit of ", maxGlobBytes, " bytes");
-}
+private:
+  struct Parameter {
+    /// What the model's graph reads, and what the phases so far have made of it.
+    Value original, current;
+    bool hasSlots = false;
+  };
+
+  Tensor read(const std::string &name) {
+    const Shape &shape = trace.declarations.state.find(name)->shape;
+    return trace.wrap(
+        tiny::ReadOp::create(b, mlir::RankedTensorType::get(shape, b.getF32Type()), name));
+  }
+
+  /// The runtime names a slot, a gradient or an accumulator after its parameter.
+  void requireFreeNames(const std::string &parameter, ArrayRef<std::string> suffixes) const {
+    for (const std::string &suffix : suffixes)
+      if (const StateDeclaration *taken = trace.declarations.state.find(parameter + "/" + suffix))
+        failAt(taken->place,
+               compose("the name '", taken->name, "' is needed for training '", parameter, "'"));
+  }
+
+  void admit(const std::string &name) {
+    requireFreeNames(name, {"grad", "sum"});
+    Value value = Trace::unwrap(trace.state[name]);
+    if (recipe.ema_decay) {
+      requireFreeNames(name, {leadSlot});
+      const std::string slot = compose(name, '/', leadSlot);
+      trace.declarations.state.insert({.name = slot,
+                                       .kind = tiny::StateKind::Slot,
+                                       .shape = tiny::shapeOf(value).vec(),
+                                       .place = recipe.place});
+      const mlir::OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPointAfterValue(value);
+      Value average = value;
+      value = b.add(average, Trace::unwrap(read(slot)));
+      average.replaceAllUsesExcept(value, value.getDefiningOp());
+    }
+    trained[name] = {value, value};
+  }
+
+  void addPhase(const Phase &phase, size_t number, Tensor loss, std::vector<Trainee> &trainees) {
+    const auto inUpdate = markUpdate(trace);
+    differentiate(phase, loss, trainees);
+    if (phase.clip_grad_norm)
+      clip(phase, trainees);
+    std::vector<Tensor> rates;
+    for (const Optimizer &optimizer : phase.optimizer)
+      rates.push_back(addRate(trace, optimizer, groups++));
+    Value due;
+    if (phase.every > 1) {
+      due = isDue(b, phase.every);
+      trace.updateCount =
+          trace.wrap(b.div(b.control(tiny::ControlValue::Step), b.integer(phase.every)));
+    }
+    for (const Trainee &trainee : trainees)
+      update(trainee, phase.optimizer[trainee.group], rates[trainee.group], number, due);
+    trace.updateCount = {};
+  }
+
+  void differentiate(const Phase &phase, Tensor loss, std::vector<Trainee> &trainees) {
+    Call call("gradients", phase.place);
+    std::vector<Tensor> parameters;
+    parameters.reserve(trainees.size());
+    for (const Trainee &trainee : trainees)
+      parameters.push_back(trace.wrap(trained[trainee.name].current));
+    for (auto [trainee, gradient] : llvm::zip_equal(trainees, grad(loss, parameters)))
+      trainee.gradient =
+          call.wrap(tiny::StepGradientOp::create(b, trainee.name, call.value(gradient)));
+  }
+
+  /// `due` is null for a phase of every step.
+  void update(const Trainee &trainee, const Optimizer &optimizer, Tensor rate, size_t phase,
+              Value due) {
+    Scope scope(trainee.name, optimizer.place);
+    Parameter &parameter = trained[trainee.name];
+    std::vector<std::string> slots = optimizer.slots;
+    if (std::exchange(parameter.hasSlots, true))
+      for (std::string &slot : slots)
+        slot += compose('.', phase);
+    requireFreeNames(trainee.name, slots);
+    auto op = tiny::OptimizeOp::create(b, trainee.name, parameter.current,
+                                       b.getStrArrayAttr(llvm::to_vector_of<StringRef>(slots)),
+                                       optimizer.is_lazy);
+    trace.buildRule(op.getRule(), trace.wrap(op), 1 + slots.size(),
+                    [&](std::vector<Tensor> &state) {
+                      const std::vector<Tensor> old = state;
+                      applyRule(optimizer, trainee.gradient, rate, state);
+                      for (auto [before, after] : llvm::zip(old, state))
+                        after = due ? where(trace.wrap(due), after, before) : after;
+                    });
+    graph.rebind(parameter.original, parameter.current = op);
+  }
+
+  void follow(const Following &following) {
+    const Follower &follower = *following.follower;
+    Call call(following.target, follower.place);
+    Tensor old = read(following.target);
+    Tensor source = trained.contains(following.source)
+                        ? trace.wrap(trained[following.source].current)
+                        : read(following.source);
+    Tensor next = follower.tau == 1 ? source : old + follower.tau * (source - old);
+    if (follower.every > 1)
+      next = where(call.wrap(isDue(b, follower.every)), next, old);
+    tiny::WriteOp::create(b, following.target, call.value(next));
+  }
+
+  void keep(const std::string &name, const Parameter &parameter) {
+    Call call(name, recipe.place);
+    Tensor next = call.wrap(parameter.current);
+    if (recipe.ema_decay) {
+      // As in PyTorch's `AveragedModel`, the average starts at the first update's result.
+      Tensor old = read(name);
+      Tensor average = where(step() == 0, next, old + (1 - *recipe.ema_decay) * (next - old));
+      tiny::WriteOp::create(b, compose(name, '/', leadSlot), call.value(next - average));
+      next = average;
+    }
+    tiny::WriteOp::create(b, name, call.value(next));
+  }
+
+  Trace &trace;
+  tiny::GraphBuilder &b;
+  const Recipe &recipe;
+  Reevaluation graph;
+  llvm::MapVector<std::string, Parameter, llvm::StringMap<unsigned>> trained;
+  size_t groups = 0;
+};
 
 } // namespace
 
-void checkRecipe(const Recipe &recipe) {
-  const Place &place = recipe.place;
-  requireAt(place, !recipe.optimizer.empty(), "the recipe has no 'optimizer'");
-  for (const Optimizer &optimizer : recipe.optimizer)
-    checkOptimizer(optimizer, &optimizer == &recipe.optimizer.back());
-  checkGlobs(recipe);
-  requireNonNegative(place, "steps", recipe.steps);
-  requireNonNegative(place, "epochs", recipe.epochs);
-  requireNonNegative(place, "eval_every", recipe.eval_every);
-  requireAt(place, !recipe.steps || !recipe.epochs, "give 'steps' or 'epochs', not both");
-  requireAt(place, !recipe.eval_every || !recipe.eval_every_epoch,
-            "give 'eval_every' or 'eval_every_epoch', not both");
-  requireAt(place, recipe.accumulate >= 1 && recipe.accumulate <= maxAccumulate,
-            "'accumulate' must be from 1 to the limit of ", maxAccumulate, ", not ",
-            recipe.accumulate);
-  if (recipe.clip_grad_norm)
-    requireNonNegative(place, "clip_grad_norm", *recipe.clip_grad_norm);
-}
-
-void addTraining(Trace &trace, const Recipe &recipe, Tensor loss) {
-  std::vector<Trainee> trainees = findTrainees(trace, recipe);
-  differentiate(recipe, loss, trainees);
-  if (recipe.clip_grad_norm)
-    clip(recipe, trainees);
-  std::vector<Tensor> rates;
-  for (auto [group, optimizer] : llvm::enumerate(recipe.optimizer))
-    rates.push_back(addRate(trace, optimizer, group));
-  for (const Trainee &trainee : trainees) {
-    const Optimizer &optimizer = recipe.optimizer[trainee.group];
-    requireFreeNames(trace, trainee, optimizer);
-    addUpdate(trace, trainee, optimizer, rates[trainee.group]);
-  }
+std::vector<Tensor> addTraining(Trace &trace, const Recipe &recipe, ArrayRef<Tensor> losses) {
+  return StepBuilder(trace, recipe).run(losses);
 }
 
 } // namespace tinyc::dsl

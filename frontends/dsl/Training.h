@@ -2,14 +2,12 @@
 
 #pragma once
 
-#include "frontends/dsl/Trace.h"
+#include "frontends/dsl/Recipe.h"
 
 namespace tinyc::dsl {
 
-/// Refuses a recipe that is wrong for any model.
-void checkRecipe(const Recipe &recipe);
-
-/// Adds the gradients of the scalar `loss`, their clipping, the rates and the updates.
-void addTraining(Trace &trace, const Recipe &recipe, Tensor loss);
+/// Adds each phase's gradients, their clipping, the rates and the updates, and then the followers
+/// and the moving average. `losses` has a scalar for each phase. Gives them as the phases saw them.
+std::vector<Tensor> addTraining(Trace &trace, const Recipe &recipe, ArrayRef<Tensor> losses);
 
 } // namespace tinyc::dsl

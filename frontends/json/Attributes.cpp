@@ -46,6 +46,12 @@ const Argument<ParameterOptions> &parameterOptions() {
   return argument;
 }
 
+const Argument<BufferOptions> &bufferOptions() {
+  static const auto argument =
+      options<BufferOptions>({{"init", &BufferOptions::init}, {"dtype", &BufferOptions::dtype}});
+  return argument;
+}
+
 } // namespace
 
 #define TINYC_NOTATION(T, written, decoded)                                                        \
@@ -74,6 +80,10 @@ TINYC_NOTATION(IntegerPair, Type::list(Kind::Integer, 2, 2),
                (IntegerPair{value.items()[0].integer(), value.items()[1].integer()}))
 TINYC_NOTATION(NumberPair, Type::list(Kind::Number, 2, 2),
                (NumberPair{value.items()[0].number(), value.items()[1].number()}))
+TINYC_NOTATION(NumberTriple, Type::list(Kind::Number, 3, 3),
+               (NumberTriple{value.items()[0].number(), value.items()[1].number(),
+                             value.items()[2].number()}))
+TINYC_NOTATION(std::vector<double>, Type::oneOrList(Kind::Number), decodeItems<double>(value))
 TINYC_NOTATION(std::string, Kind::String, value.text().str())
 TINYC_NOTATION(std::vector<std::string>, Type::oneOrList(Kind::String),
                decodeItems<std::string>(value))
@@ -81,11 +91,19 @@ TINYC_NOTATION(Init, Type::either({Kind::Number, inits().type}).named("init"),
                value.isNumber() ? Init(value.number()) : inits().read(value))
 TINYC_NOTATION(ParameterOptions, Type::record(parameterOptions().fields),
                parameterOptions().read(value))
+TINYC_NOTATION(BufferOptions, Type::record(bufferOptions().fields), bufferOptions().read(value))
 
 TINYC_WORDS(DType, "bool", "u8", "i32", "i64", "f32")
 TINYC_WORDS(Approximate, "none", "tanh")
-TINYC_WORDS(PadMode, "constant", "reflect")
+TINYC_WORDS(PadMode, "constant", "reflect", "replicate", "circular")
 TINYC_WORDS(UpsampleMode, "nearest", "bilinear")
+TINYC_WORDS(Interpolation, "nearest", "nearest-exact", "linear", "bilinear", "trilinear", "bicubic",
+            "area")
+TINYC_WORDS(GridPadding, "zeros", "border", "reflection")
+TINYC_WORDS(Rounding, "trunc", "floor")
+TINYC_WORDS(ScatterReduction, "sum", "prod", "mean", "amax", "amin")
+TINYC_WORDS(Nonlinearity, "tanh", "relu")
+TINYC_WORDS(MuonRate, "original", "match_rms_adamw")
 TINYC_WORDS(Reduction, "mean", "sum", "none")
 TINYC_WORDS(Sampler, "shuffle", "sequential", "random")
 

@@ -28,6 +28,7 @@ struct Notation<std::optional<T>> {
 
 using IntegerPair = std::array<int64_t, 2>;
 using NumberPair = std::array<double, 2>;
+using NumberTriple = std::array<double, 3>;
 
 #define TINYC_DECLARE_NOTATION(T)                                                                  \
   template <>                                                                                      \
@@ -52,6 +53,15 @@ TINYC_DECLARE_NOTATION(PadMode)
 TINYC_DECLARE_NOTATION(UpsampleMode)
 TINYC_DECLARE_NOTATION(Reduction)
 TINYC_DECLARE_NOTATION(Sampler)
+TINYC_DECLARE_NOTATION(NumberTriple)
+TINYC_DECLARE_NOTATION(std::vector<double>)
+TINYC_DECLARE_NOTATION(Rounding)
+TINYC_DECLARE_NOTATION(ScatterReduction)
+TINYC_DECLARE_NOTATION(Interpolation)
+TINYC_DECLARE_NOTATION(GridPadding)
+TINYC_DECLARE_NOTATION(Nonlinearity)
+TINYC_DECLARE_NOTATION(MuonRate)
+TINYC_DECLARE_NOTATION(BufferOptions)
 TINYC_DECLARE_NOTATION(Init)
 TINYC_DECLARE_NOTATION(ParameterOptions)
 #undef TINYC_DECLARE_NOTATION
@@ -108,11 +118,11 @@ struct Option {
 };
 
 template <typename Options>
-Argument<Options> options(std::initializer_list<Option<Options>> members) {
+Argument<Options> options(const std::vector<Option<Options>> &members) {
   Argument<Options> argument;
   for (const Option<Options> &member : members)
     argument.fields.push_back(member.field);
-  argument.read = [members = std::vector(members)](const Value &object) {
+  argument.read = [members](const Value &object) {
     Options result;
     for (const Option<Options> &member : members)
       if (const Value &value = object[member.field.name]; !value.isNull())

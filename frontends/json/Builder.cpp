@@ -17,11 +17,11 @@ public:
     for (const Node &node : nodes) {
       dsl::NodeScope scope(node.path, toDsl(node.place));
       try {
-        node.op ? applyIfPossible(node) : run(node.body);
+        node.op ? applyIfPossible(node) : runBody(node);
       } catch (const Error &error) {
         throw toDiagnostic(error, source).about(describePath(node.opName, node.path));
       } catch (Diagnostic &error) {
-        if (node.op)
+        if (node.op && !node.op->isLoop)
           error.about(describePath(node.opName, node.path));
         else
           error.note(node.place, describeCall(node.opName, node.path));
@@ -47,7 +47,7 @@ private:
     bool mayFail = training() ? !liveInTraining.contains(&node)
                               : liveInTraining.contains(&node) && !liveOutside.contains(&node);
     try {
-      apply(node);
+      node.op->isLoop ? runLoop(node) : apply(node);
     } catch (const std::exception &) {
       if (!mayFail)
         throw;
@@ -59,10 +59,8 @@ private:
     Application application{{}, node.attributes, node.owner};
     for (const Reference &operand : operandsRead(node, training()))
       application.operands.push_back(fetch(operand));
-    if (node.op->isLayer) {
-      application.weight = readWeight(node.attributes["weight"], node.weight);
-      application.bias = readWeight(node.attributes["bias"], node.bias);
-    }
+    for (const auto &[attribute, value] : node.links)
+      application.linked[attribute] = toTensor(fetch(value));
     for (Tensor result : node.op->apply(application))
       values.push_back(node.batchAxis && !training() ? batch_axis(result, *node.batchAxis)
                                                      : result);
@@ -70,16 +68,35 @@ private:
       refuseState(node);
   }
 
-  Weight readWeight(const Value &written, const std::optional<Reference> &tie) const {
-    if (tie)
-      return toTensor(fetch(*tie));
-    if (written.isObject())
-      return decode<ParameterOptions>(written);
-    return written.isNull() || written.truth();
+  void runBody(const Node &call) {
+    std::optional<Recompute> mark;
+    if (call.isRecomputed)
+      mark.emplace();
+    run(call.body);
+  }
+
+  void runLoop(const Node &loop) {
+    auto fetchAll = [&](llvm::ArrayRef<Reference> references) {
+      std::vector<Tensor> tensors;
+      for (const Reference &reference : references)
+        tensors.push_back(toTensor(fetch(reference)));
+      return tensors;
+    };
+    const size_t carries = loop.attributes["carry"].items().size();
+    const llvm::ArrayRef<Reference> operands = loop.operands, yields = loop.yields;
+    auto body = [&](const std::vector<Tensor> &carry, const std::vector<Tensor> &entries) {
+      llvm::append_range(values, llvm::concat<const Tensor>(carry, entries));
+      runBody(loop);
+      return Scanned{fetchAll(yields.take_front(carries)), fetchAll(yields.drop_front(carries))};
+    };
+    const std::vector<Tensor> initial = fetchAll(operands.take_front(carries));
+    const Scanned scanned = scan(initial, fetchAll(operands.drop_front(carries)), body,
+                                 scanOptions().read(loop.attributes));
+    llvm::append_range(values, llvm::concat<const Tensor>(scanned.carry, scanned.stacked));
   }
 
   static void refuseState(const Node &node) {
-    for (const char *role : {".weight", ".bias", ".running_mean"}) {
+    for (const char *role : {".weight", ".bias", ".running_mean", ".weight_ih_l0"}) {
       if (!dsl::findState(node.owner.text + role))
         continue;
       if (node.namelessAt->offset == node.place.offset)
@@ -118,7 +135,9 @@ Results build(const Graph &graph, const Source &source) {
   Builder builder(graph, source);
   builder.run(graph.nodes);
   Results results;
-  results.place = toDsl((graph.loss ? *graph.loss : graph.outputs.front()).value.place);
+  const std::vector<Result> &others = graph.losses.empty() ? graph.outputs : graph.losses;
+  results.place = toDsl((graph.loss ? *graph.loss : others.front()).value.place);
+  results.losses = builder.collect(graph.losses);
   if (graph.loss) {
     results.loss = builder.collect(*graph.loss)[0].value;
     results.loss_name = graph.loss->name;

@@ -11,6 +11,7 @@ tinyc_add_library(tinyc_json
   Expression.cpp
   Format.cpp
   Graph.cpp
+  IndexingOps.cpp
   Liveness.cpp
   Names.cpp
   NetworkOps.cpp

@@ -20,7 +20,7 @@ bool isNodeKey(llvm::StringRef name) {
 /// PyTorch's layers need these, and the nearest attribute would be a misleading suggestion.
 void refuseInferredSizes(const Value &layer) {
   for (const char *size :
-       {"in_features", "in_channels", "num_features", "num_channels", "normalized_shape"})
+       {"in_features", "in_channels", "input_size", "num_features", "num_channels"})
     if (const Member *given = layer.find(size))
       fail(given->keyPlace, "leave out ", quote(size), ": it follows from the operand's shape");
 }
@@ -40,11 +40,9 @@ llvm::StringRef counterpartOf(llvm::StringRef name) {
       .Case("binary_cross_entropy_with_logits", "bce_with_logits")
       .Case("clip", "clamp")
       .Cases({"concat", "concatenate"}, "cat")
-      .Case("interpolate", "upsample")
       .Cases({"mm", "bmm"}, "matmul")
       .Cases({"narrow", "select"}, "slice")
       .Case("scaled_dot_product_attention", "attention")
-      .Case("split", "chunk")
       .Cases({"to", "float", "long"}, "cast")
       .Cases({"view", "unflatten"}, "reshape")
       .Default("");
@@ -73,7 +71,7 @@ void Document::addBlock(const Member &definition) {
   if (name.empty() || !llvm::isUpper(name[0]))
     fail(definition.keyPlace, "a block's name starts with a capital letter, unlike ", quote(name));
   const Value &body = definition.value;
-  Block block{body["inputs"].items(), body["args"], body["graph"]};
+  Block block{body["inputs"].items(), body["args"], body["graph"], body};
   if (!body.find("inputs"))
     block.inputs = {Value("x").at(definition.keyPlace)};
   llvm::StringSet<> seen;
@@ -90,7 +88,8 @@ void Document::addBlock(const Member &definition) {
       fail(arg.keyPlace, quote(arg.key), " is a key of every node, so it cannot name an argument");
     callee.attributes.push_back({arg.key, Type::Kind::Any, arg.value.isNull()});
   }
-  evaluator.checkSyntax(block.args);
+  for (const char *key : {"args", "parameters", "buffers", "recompute"})
+    evaluator.checkSyntax(body[key]);
   callee.block = std::move(block);
 }
 
@@ -146,7 +145,7 @@ void Document::checkAttributes(const Value &node, const Callee &callee) {
       operands && isSource && !operands->value.items().empty())
     fail(operands->keyPlace, "a source takes no operands");
   if (const Member *condition = node.find("if");
-      condition && (isSource || (callee.op && callee.op->countResults)))
+      condition && (isSource || (callee.op && (callee.op->countResults || callee.op->isLoop))))
     fail(condition->keyPlace, "'if' is not for ",
          isSource ? "a source, which has no operand to pass on" : "a node with several results");
 }

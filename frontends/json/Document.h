@@ -12,6 +12,8 @@ struct Block {
   /// From names to defaults, which are null for those that a call must give.
   Value args;
   Value graph;
+  /// All of it, as it is written.
+  Value definition;
 };
 
 /// What a node's `op` can name: an op of the table or a block of the file.

@@ -16,10 +16,19 @@ Type describeModel() {
                              {"dtype", Notation<DType>::type(), false, "Default: f32."}});
   Type parameter = Notation<ParameterOptions>::type();
   parameter.fields.push_back({"shape", Type::list(size), true});
+  Type buffer = Notation<BufferOptions>::type();
+  buffer.fields.push_back({"shape", Type::list(size), true});
+  const Field parameters = {"parameters", Type::map(parameter), false,
+                            "Parameters that belong to no layer."};
+  const Field buffers = {"buffers", Type::map(buffer), false, "State that only 'assign' changes."};
   Type block = Type::record({
       {"args", table, false, "Names and defaults of its arguments; null makes one required."},
       {"inputs", Type::list(Type(Kind::String).spelledOut()).spelledOut(), false,
        R"(Names of its operands. Default: ["x"].)"},
+      parameters,
+      buffers,
+      {"recompute", Type::either({Kind::Boolean, Kind::Number}), false,
+       "Saves memory, by computing its values again in the backward pass."},
       {"graph", graph, true, "Its nodes, in order. The last gives its result."},
       docField(),
   });
@@ -30,7 +39,8 @@ Type describeModel() {
                   "A C identifier: the prefix of the library's symbols."},
                  {"config", table, false, "Named constants, which tinyc -D overrides."},
                  {"inputs", Type::map(input), false, "The data that the model takes."},
-                 {"parameters", Type::map(parameter), false, "Parameters that belong to no layer."},
+                 parameters,
+                 buffers,
                  {"defaults", Type::map(table).spelledOut(), false,
                   "For an op or a block, attributes of the nodes that do not set them."},
                  {"blocks", Type::map(block.spelledOut()).spelledOut(), false,

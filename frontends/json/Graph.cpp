@@ -22,6 +22,11 @@ const Op parameterOp = {.apply = [](const Application &to) {
                                decode<ParameterOptions>(to.attributes))};
 }};
 
+const Op bufferOp = {.apply = [](const Application &to) {
+  return std::vector{
+      buffer(to.name, decode<Shape>(to.attributes["shape"]), decode<BufferOptions>(to.attributes))};
+}};
+
 /// The top level, or one call of a block.
 struct Frame {
   const Bindings &bindings;
@@ -108,10 +113,14 @@ public:
     Graph graph;
     Frame top{mode.config, graph.nodes};
     declareInputs(top);
-    declareParameters(top);
+    declareState(top, document.root());
     expandAll(document["graph"], top);
-    if (!train.isNull())
+    if (train.find("loss"))
       graph.loss = findResults(train["loss"], "loss")[0];
+    for (const Value &phase : train["phases"].items())
+      if (llvm::none_of(graph.losses,
+                        [&](const Result &loss) { return loss.name == phase["loss"].text(); }))
+        graph.losses.push_back(findResults(phase["loss"], "loss")[0]);
     graph.metrics = findResults(train["metrics"], "metrics");
     graph.outputs = findResults(outputs, "outputs");
     return graph;
@@ -126,24 +135,30 @@ private:
     }
   }
 
-  void declareParameters(Frame &top) {
-    if (!document.root().find("parameters"))
-      return;
-    Value parameters =
-        evaluate(document["parameters"], typeOfKey("parameters"), "parameters", top.bindings);
-    for (const Member &member : parameters.members())
-      declare(top, parameterOp, "parameter", member, 0);
+  /// `scope` is the model, or a block's definition.
+  void declareState(Frame &frame, const Value &scope) {
+    for (auto [key, kind, op] : {std::tuple("parameters", "parameter", &parameterOp),
+                                 std::tuple("buffers", "buffer", &bufferOp)}) {
+      if (!scope.find(key))
+        continue;
+      const Value declared = evaluate(scope[key], typeOfKey(key), key, frame.bindings);
+      if (frame.namelessAt && !frame.owner.is_shared && !declared.members().empty())
+        fail(*frame.namelessAt, "this call needs a 'name', since its block owns ", key);
+      for (const Member &member : declared.members())
+        declare(frame, *op, kind, member, 0);
+    }
   }
 
   /// The sizes from `firstFixedAxis` on do not shrink with a short batch.
-  Reference declare(Frame &top, const Op &op, llvm::StringRef kind, const Member &member,
+  Reference declare(Frame &frame, const Op &op, llvm::StringRef kind, const Member &member,
                     size_t firstFixedAxis) {
     checkName(member.key, member.keyPlace);
     count(1, member.keyPlace);
-    Node &node = top.nodes.emplace_back();
+    Node &node = frame.nodes.emplace_back();
     node.op = &op;
     node.opName = kind;
-    node.owner = node.path = member.key;
+    node.path = frame.prefix + member.key;
+    node.owner = {frame.owner.text + member.key, frame.owner.is_shared};
     node.place = member.keyPlace;
     node.attributes = member.value;
     node.firstResult = results++;
@@ -274,7 +289,11 @@ private:
     std::optional<Reference> result;
     if (condition.truth()) {
       Node node = makeNode(statement, suffix, bindings, frame);
-      result = node.op ? applyOp(node, statement, frame) : callBlock(node, statement, progress);
+      if (!node.op)
+        result = callBlock(node, *statement.callee, node.operands, node.attributes, progress);
+      else
+        result = node.op->isLoop ? expandLoop(node, statement, progress)
+                                 : applyOp(node, statement, frame);
       names.setOwner(path, node.owner.text, node.op && node.op->isLayer);
       frame.nodes.push_back(std::move(node));
     } else {
@@ -310,11 +329,9 @@ private:
   }
 
   Reference applyOp(Node &node, const Statement &statement, const Frame &frame) {
-    if (node.op->isLayer) {
-      for (auto [role, tie] : {std::pair("weight", &node.weight), std::pair("bias", &node.bias)})
-        if (node.attributes[role].isString())
-          *tie = findOperand(node.attributes[role], frame);
-    }
+    for (llvm::StringRef attribute : node.op->links)
+      if (node.attributes[attribute].isString())
+        node.links.emplace_back(attribute, findOperand(node.attributes[attribute], frame));
     node.firstResult = results;
     Reference first{results, node.place};
     if (followBatch(node))
@@ -332,14 +349,63 @@ private:
     return first;
   }
 
-  Reference callBlock(Node &call, const Statement &statement, Progress &progress) {
-    const Block &block = *statement.callee->block;
+  /// The block that a loop runs, with its checked arguments.
+  std::pair<const Callee &, Value> findBody(const Node &loop) {
+    const Value &name = loop.attributes["body"], &given = loop.attributes["args"];
+    const Callee &body = document.callee(name);
+    if (!body.block)
+      fail(name.place, "'body' must name a block, and ", quote(body.name), " is an op");
+    if (body.block->inputs.size() != loop.operands.size())
+      fail(loop.place, "the block ", quote(body.name), " has ", body.block->inputs.size(),
+           " inputs, but there are ", loop.operands.size(), " operands in 'in'");
+    checkGiven(given, body.attributes, "argument");
+    for (const Field &field : body.attributes)
+      if (field.isRequired && !given.find(field.name) && !body.defaults.find(field.name))
+        fail(name.place, quote(field.name), " is required in 'args'");
+    const Value defaults = document.evaluator.resolve(body.defaults, mode.config);
+    return {body, Value::object(overlay(defaults, given).members(), loop.place)};
+  }
+
+  Reference expandLoop(Node &loop, const Statement &statement, Progress &progress) {
+    const Value &carried = loop.attributes["carry"], &stacked = loop.attributes["stack"];
+    if (carried.items().size() > loop.operands.size())
+      fail(carried.place, "'carry' has more names than there are operands in 'in'");
+    const auto [body, arguments] = findBody(loop);
+    std::vector<Reference> inputs;
+    for (const Reference &operand : loop.operands)
+      inputs.push_back({results++, operand.place});
+    const Reference last = callBlock(loop, body, inputs, arguments, progress);
+
+    const bool needsWholeBatches = followBatch(loop);
+    std::vector<Reference> own;
+    loop.firstResult = results;
+    auto yield = [&](const Reference &value, const std::string &name) {
+      count(1, loop.place);
+      loop.yields.push_back(value);
+      own.push_back({results++, loop.place});
+      if (needsWholeBatches)
+        own.back() = onWholeBatches(own.back(), loop.opName, loop.path);
+      if (!name.empty())
+        names.define(compose(loop.path, '.', name), placeOfName(statement), own.back());
+    };
+    for (auto [list, kind] : {std::pair(&carried, "final."), std::pair(&stacked, "stacked.")})
+      for (const Value &name : list->items())
+        yield(names.find(loop.path + ".", name), compose(kind, name.text()));
+    if (stacked.items().empty())
+      yield(last, "");
+    loop.resultCount = own.size();
+    return own[carried.items().size()];
+  }
+
+  Reference callBlock(Node &call, const Callee &callee, llvm::ArrayRef<Reference> operands,
+                      const Value &attributes, Progress &progress) {
+    const Block &block = *callee.block;
     if (llvm::is_contained(calls, &block))
-      fail(call.place, "the block ", quote(call.opName),
+      fail(call.place, "the block ", quote(callee.name),
            " calls itself, and blocks do not recurse");
     if (std::ssize(calls) == limits::nesting)
       fail(call.place, "blocks are nested deeper than the limit of ", limits::nesting, " calls");
-    if (block.graph.items().empty() && call.operands.empty())
+    if (block.graph.items().empty() && operands.empty())
       fail(call.place, "a block with no input and no node has no result");
 
     // Each input gets a full name, as a node does.
@@ -349,7 +415,7 @@ private:
     Bindings arguments(&mode.config);
     arguments.pending = block.args;
     for (const Member &arg : block.args.members()) {
-      const Member *given = call.attributes.find(arg.key);
+      const Member *given = attributes.find(arg.key);
       arguments.define(arg.key,
                        given ? given->value : document.evaluator.resolve(arg.value, arguments));
     }
@@ -358,10 +424,13 @@ private:
                 call.path + ".",
                 {call.owner.text + ".", call.owner.is_shared},
                 call.namelessAt};
-    for (auto [name, operand] : llvm::zip(block.inputs, call.operands))
+    for (auto [name, operand] : llvm::zip(block.inputs, operands))
       names.define(inner.prefix + name.text().str(), name.place, operand);
-    if (!call.operands.empty())
-      inner.previous = call.operands[0];
+    if (!operands.empty())
+      inner.previous = operands[0];
+    call.isRecomputed =
+        document.evaluator.resolve(block.definition["recompute"], arguments).truth();
+    declareState(inner, block.definition);
     expandAll(block.graph, inner);
     progress.isInsideCall = false;
     calls.pop_back();

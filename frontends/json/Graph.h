@@ -17,7 +17,8 @@ struct Reference {
   std::shared_ptr<const std::string> wholeBatches{};
 };
 
-/// One application of an op, or one call of a block.
+/// One application of an op, or one call of a block. A loop is both: the inputs of its body take
+/// the next positions among the results, then come the body's, and its own last.
 struct Node {
   /// Null for a call.
   const Op *op = nullptr;
@@ -33,11 +34,15 @@ struct Node {
   Name owner = "";
   /// If set, this node or a call around it has no name, and so it may own nothing.
   std::optional<Place> namelessAt;
-  /// The values that its `weight` and `bias` name.
-  std::optional<Reference> weight, bias;
+  /// The values that its attributes name.
+  std::vector<std::pair<llvm::StringRef, Reference>> links;
   /// The axis of its result that its attributes size by the batch.
   std::optional<int64_t> batchAxis;
+  /// The nodes of a call or of a loop, and whether the backward pass computes them again.
   std::vector<Node> body;
+  bool isRecomputed = false;
+  /// What a loop's body gives: the next carries, and then the values to stack.
+  std::vector<Reference> yields;
 };
 
 struct Result {
@@ -49,6 +54,8 @@ struct Graph {
   /// The inputs and the free parameters come first.
   std::vector<Node> nodes;
   std::optional<Result> loss;
+  /// In place of `loss`, those of the phases.
+  std::vector<Result> losses;
   std::vector<Result> metrics, outputs;
 };
 

@@ -14,6 +14,8 @@ struct BackwardWalk {
   }
 
   bool isUsed(const Node &node) const {
+    if (node.op->hasEffect && inTraining)
+      return true;
     if (node.op->isLayer && !node.owner.is_shared && owners.contains(node.owner.text))
       return true;
     return llvm::any_of(llvm::seq(node.firstResult, node.firstResult + node.resultCount),
@@ -22,16 +24,16 @@ struct BackwardWalk {
 
   void visit(llvm::ArrayRef<Node> nodes) {
     for (const Node &node : llvm::reverse(nodes)) {
+      if (node.op && isUsed(node)) {
+        live.insert(&node);
+        owners.insert(node.owner.text);
+        for (const Reference &operand :
+             llvm::concat<const Reference>(operandsRead(node, inTraining), node.yields))
+          use(operand);
+        for (const auto &[attribute, value] : node.links)
+          use(value);
+      }
       visit(node.body);
-      if (!node.op || !isUsed(node))
-        continue;
-      live.insert(&node);
-      owners.insert(node.owner.text);
-      for (const Reference &operand : operandsRead(node, inTraining))
-        use(operand);
-      for (const std::optional<Reference> &tie : {node.weight, node.bias})
-        if (tie)
-          use(*tie);
     }
   }
 
@@ -53,8 +55,8 @@ llvm::DenseSet<const Node *> findLiveNodes(const Graph &graph, bool inTraining) 
   BackwardWalk walk{inTraining};
   if (graph.loss)
     walk.use(graph.loss->value);
-  for (const Result &metric : graph.metrics)
-    walk.use(metric.value);
+  for (const Result &reported : llvm::concat<const Result>(graph.losses, graph.metrics))
+    walk.use(reported.value);
   if (!inTraining)
     for (const Result &output : graph.outputs)
       walk.use(output.value);

@@ -9,6 +9,12 @@ namespace {
 constexpr std::array<llvm::StringRef, 5> stateRoles = {"weight", "bias", "running_mean",
                                                        "running_var", "num_batches_tracked"};
 
+/// A recurrent layer's are such as `weight_ih_l0`.
+bool isStateRole(llvm::StringRef role) {
+  return llvm::is_contained(stateRoles, role) || role.starts_with("weight_") ||
+         role.starts_with("bias_");
+}
+
 } // namespace
 
 void Names::define(const std::string &path, Place place, Reference value) {
@@ -30,7 +36,7 @@ std::optional<Reference> Names::findFull(llvm::StringRef path) const {
     return found->second.value;
   auto [layer, role] = path.rsplit('.');
   auto owner = owners.find(layer);
-  if (owner != owners.end() && owner->second.isLayer && llvm::is_contained(stateRoles, role))
+  if (owner != owners.end() && owner->second.isLayer && isStateRole(role))
     return Reference{compose(owner->second.name, ".", role), {}};
   return std::nullopt;
 }

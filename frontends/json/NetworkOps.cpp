@@ -14,16 +14,29 @@ void addLayer(OpTable &table, llvm::StringRef name,
   static const Type weight =
       Type::either({Type::Kind::Boolean, Notation<ParameterOptions>::type(), Type::Kind::String})
           .named("weight");
-  argument.fields.push_back({"weight", weight});
-  if (hasBias)
-    argument.fields.push_back({"bias", weight});
   auto apply = [layer](const Application &to, Options options) {
-    options.weight = to.weight;
+    options.weight = to.weight("weight");
     if constexpr (hasBias)
-      options.bias = to.bias;
+      options.bias = to.weight("bias");
     return layer(to.name, to.operands[0], options);
   };
-  table.addGeneral(name, 1, 1, apply, std::move(argument)).isLayer = true;
+  Op &op = table.addGeneral(name, 1, 1, apply, std::move(argument)).linking("weight", weight);
+  op.isLayer = true;
+  if (hasBias)
+    op.linking("bias", weight);
+}
+
+/// Under PyTorch's name for it, a convolution pads with zeros.
+Argument<ConvOptions> withPaddingMode(Argument<ConvOptions> argument) {
+  argument.fields.push_back(
+      {"padding_mode", Type::word({"zeros", "reflect", "replicate", "circular"})});
+  argument.read = [read = argument.read](const Value &object) {
+    ConvOptions options = read(object);
+    if (const Value &mode = object["padding_mode"]; mode.isString() && mode.text() != "zeros")
+      options.padding_mode = decode<PadMode>(mode);
+    return options;
+  };
+  return argument;
 }
 
 Tensor attend(const Application &to, AttentionOptions options) {
@@ -42,6 +55,7 @@ void addContractions(OpTable &table) {
                                     {"padding", &ConvOptions::padding},
                                     {"dilation", &ConvOptions::dilation},
                                     {"groups", &ConvOptions::groups}});
+  conv = withPaddingMode(conv);
   addLayer(table, "conv1d", conv1d, conv);
   addLayer(table, "conv2d", conv2d, conv);
   addLayer(table, "conv3d", conv3d, conv);
@@ -61,11 +75,44 @@ void addContractions(OpTable &table) {
   table.addGeneral("attention", 3, 4, attend,
                    options<AttentionOptions>({{"is_causal", &AttentionOptions::is_causal},
                                               {"scale", &AttentionOptions::scale},
-                                              {"dropout_p", &AttentionOptions::dropout_p}}));
+                                              {"dropout_p", &AttentionOptions::dropout_p},
+                                              {"enable_gqa", &AttentionOptions::enable_gqa}}));
   addLayer(
       table, "embedding", embedding,
       options<EmbeddingOptions>({{"num_embeddings", &EmbeddingOptions::num_embeddings, Required},
-                                 {"embedding_dim", &EmbeddingOptions::embedding_dim, Required}}));
+                                 {"embedding_dim", &EmbeddingOptions::embedding_dim, Required},
+                                 {"padding_idx", &EmbeddingOptions::padding_idx}}));
+  addLayer(table, "prelu", prelu,
+           options<PreluOptions>({{"num_parameters", &PreluOptions::num_parameters}}));
+}
+
+Op &addRecurrent(OpTable &table, llvm::StringRef name, decltype(&lstm) layer,
+                 std::vector<Option<RecurrentOptions>> members) {
+  using Options = RecurrentOptions;
+  members.insert(members.begin(), {{"hidden_size", &Options::hidden_size, Required},
+                                   {"num_layers", &Options::num_layers},
+                                   {"bias", &Options::bias},
+                                   {"batch_first", &Options::batch_first},
+                                   {"dropout", &Options::dropout},
+                                   {"bidirectional", &Options::bidirectional}});
+  auto apply = [layer](const Application &to, Options options) {
+    options.h_0 = to.tensor("h_0");
+    options.c_0 = to.tensor("c_0");
+    options.lengths = to.tensor("lengths");
+    auto [output, hidden, cell] = layer(to.name, to.operands[0], options);
+    return cell.defined() ? std::vector{output, hidden, cell} : std::vector{output, hidden};
+  };
+  Op &op = table.addGeneral(name, 1, 1, apply, options<Options>(members));
+  op.isLayer = true;
+  return op.linking("lengths").linking("h_0").giving({"output", "h_n"});
+}
+
+void addRecurrents(OpTable &table) {
+  addRecurrent(table, "rnn", rnn, {{"nonlinearity", &RecurrentOptions::nonlinearity}});
+  addRecurrent(table, "gru", gru, {});
+  addRecurrent(table, "lstm", lstm, {{"proj_size", &RecurrentOptions::proj_size}})
+      .linking("c_0")
+      .giving({"output", "h_n", "c_n"});
 }
 
 void addPools(OpTable &table) {
@@ -79,6 +126,27 @@ void addPools(OpTable &table) {
   table.add("avg_pool1d", avg_pool1d, kernel, stride, padding, ceilMode, countsPadding);
   table.add("avg_pool2d", avg_pool2d, kernel, stride, padding, ceilMode, countsPadding);
   table.add("avg_pool3d", avg_pool3d, kernel, stride, padding, ceilMode, countsPadding);
+  table.add("adaptive_max_pool1d", adaptive_max_pool1d, required<Ints>("output_size"));
+  table.add("adaptive_max_pool2d", adaptive_max_pool2d, required<Ints>("output_size"));
+  table.add("adaptive_max_pool3d", adaptive_max_pool3d, required<Ints>("output_size"));
+  table.add("adaptive_avg_pool1d", adaptive_avg_pool1d, required<Ints>("output_size"));
+  table.add("adaptive_avg_pool2d", adaptive_avg_pool2d, required<Ints>("output_size"));
+  table.add("adaptive_avg_pool3d", adaptive_avg_pool3d, required<Ints>("output_size"));
+}
+
+void addResampling(OpTable &table) {
+  table.add(
+      "interpolate", interpolate,
+      options<InterpolateOptions>({{"size", &InterpolateOptions::size, Nullable},
+                                   {"scale_factor", &InterpolateOptions::scale_factor, Nullable},
+                                   {"mode", &InterpolateOptions::mode},
+                                   {"align_corners", &InterpolateOptions::align_corners, Nullable},
+                                   {"antialias", &InterpolateOptions::antialias}}));
+  table.add<2>(
+      "grid_sample", grid_sample,
+      options<GridSampleOptions>({{"mode", &GridSampleOptions::mode},
+                                  {"padding_mode", &GridSampleOptions::padding_mode},
+                                  {"align_corners", &GridSampleOptions::align_corners, Nullable}}));
   table.add("upsample", upsample, required<Ints>("scale_factor"),
             defaulted("mode", UpsampleMode::Nearest));
 }
@@ -92,31 +160,65 @@ void addNorms(OpTable &table) {
                                  {"freeze_running_stats", &BatchNormOptions::freeze_running_stats},
                                  {"sync", &BatchNormOptions::sync}}));
   addLayer(table, "layer_norm", layer_norm,
-           options<LayerNormOptions>({{"eps", &LayerNormOptions::eps}}));
-  addLayer(table, "rms_norm", rms_norm, options<RmsNormOptions>({{"eps", &RmsNormOptions::eps}}));
+           options<LayerNormOptions>({{"eps", &LayerNormOptions::eps},
+                                      {"normalized_shape", &LayerNormOptions::normalized_shape}}));
+  addLayer(table, "rms_norm", rms_norm,
+           options<RmsNormOptions>({{"eps", &RmsNormOptions::eps},
+                                    {"normalized_shape", &RmsNormOptions::normalized_shape}}));
+  addLayer(table, "instance_norm", instance_norm,
+           options<InstanceNormOptions>(
+               {{"eps", &InstanceNormOptions::eps},
+                {"momentum", &InstanceNormOptions::momentum},
+                {"affine", &InstanceNormOptions::affine},
+                {"track_running_stats", &InstanceNormOptions::track_running_stats}}));
   addLayer(table, "group_norm", group_norm,
            options<GroupNormOptions>({{"num_groups", &GroupNormOptions::num_groups, Required},
                                       {"eps", &GroupNormOptions::eps}}));
 }
 
+template <typename Options>
+auto withWeight(Tensor (*loss)(Operand, Operand, Options)) {
+  return [loss](const Application &to, Options options) {
+    options.weight = to.tensor("weight");
+    return loss(to.operands[0], to.operands[1], options);
+  };
+}
+
+Tensor binaryCrossEntropy(const Application &to, Reduction reduction) {
+  return bce_with_logits(to.operands[0], to.operands[1], reduction,
+                         {to.tensor("weight"), to.tensor("pos_weight")});
+}
+
 void addLosses(OpTable &table) {
-  table.add<2>(
-      "cross_entropy", cross_entropy,
-      options<CrossEntropyOptions>({{"label_smoothing", &CrossEntropyOptions::label_smoothing},
-                                    {"ignore_index", &CrossEntropyOptions::ignore_index},
-                                    {"dim", &CrossEntropyOptions::dim},
-                                    {"reduction", &CrossEntropyOptions::reduction}}));
-  table.add<2>("nll_loss", nll_loss,
-               options<NllLossOptions>({{"ignore_index", &NllLossOptions::ignore_index},
-                                        {"dim", &NllLossOptions::dim},
-                                        {"reduction", &NllLossOptions::reduction}}));
+  const Type weights = Type::either({Type::Kind::String, Type::Kind::Number,
+                                     Type::list(Type::Kind::Number, 1), Type::Kind::Null});
+  table
+      .addGeneral(
+          "cross_entropy", 2, 2, withWeight(cross_entropy),
+          options<CrossEntropyOptions>({{"label_smoothing", &CrossEntropyOptions::label_smoothing},
+                                        {"ignore_index", &CrossEntropyOptions::ignore_index},
+                                        {"dim", &CrossEntropyOptions::dim},
+                                        {"reduction", &CrossEntropyOptions::reduction}}))
+      .linking("weight", weights);
+  table
+      .addGeneral("nll_loss", 2, 2, withWeight(nll_loss),
+                  options<NllLossOptions>({{"ignore_index", &NllLossOptions::ignore_index},
+                                           {"dim", &NllLossOptions::dim},
+                                           {"reduction", &NllLossOptions::reduction}}))
+      .linking("weight", weights);
+  table.add<4>("ctc_loss", ctc_loss,
+               options<CtcLossOptions>({{"blank", &CtcLossOptions::blank},
+                                        {"reduction", &CtcLossOptions::reduction},
+                                        {"zero_infinity", &CtcLossOptions::zero_infinity}}));
   auto reduction = defaulted("reduction", Reduction::Mean);
   table.add<2>("mse_loss", mse_loss, reduction);
   table.add<2>("l1_loss", l1_loss, reduction);
   table.add<2>("huber_loss", huber_loss,
                options<HuberLossOptions>({{"delta", &HuberLossOptions::delta},
                                           {"reduction", &HuberLossOptions::reduction}}));
-  table.add<2>("bce_with_logits", bce_with_logits, reduction);
+  table.addGeneral("bce_with_logits", 2, 2, binaryCrossEntropy, reduction)
+      .linking("weight", weights)
+      .linking("pos_weight", weights);
   table.add<2>("accuracy", accuracy,
                options<AccuracyOptions>({{"dim", &AccuracyOptions::dim},
                                          {"ignore_index", &AccuracyOptions::ignore_index}}));
@@ -142,15 +244,16 @@ void addAugmentations(OpTable &table) {
                            options<CutmixOptions>({{"size", &CutmixOptions::size, Required},
                                                    {"from_step", &CutmixOptions::from_step}}));
   mixer.isAugmentation = true;
-  mixer.countResults = [](const Value &) { return int64_t{2}; };
-  mixer.nameResult = [](int64_t index) { return std::string(index == 0 ? "images" : "labels"); };
+  mixer.giving({"images", "labels"});
 }
 
 } // namespace
 
 void addNetworkOps(OpTable &table) {
   addContractions(table);
+  addRecurrents(table);
   addPools(table);
+  addResampling(table);
   addNorms(table);
   addLosses(table);
   addAugmentations(table);

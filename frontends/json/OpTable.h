@@ -5,6 +5,7 @@
 #include "frontends/json/Attributes.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace tinyc::json {
 
@@ -13,9 +14,16 @@ struct Application {
   std::vector<Operand> operands;
   /// Evaluated and checked.
   Value attributes;
-  /// These three are for layers.
+  /// For a layer.
   Name name = "";
-  Weight weight = true, bias = true;
+  /// By attribute, the values that its `links` name.
+  llvm::StringMap<Tensor> linked{};
+
+  /// What one of the op's `links` names or spells out. Undefined if it is absent.
+  Tensor tensor(llvm::StringRef attribute) const;
+  Weight weight(llvm::StringRef attribute) const;
+  /// The operands from `first` on.
+  std::vector<Tensor> tensors(size_t first = 0) const;
 };
 
 struct Op {
@@ -25,8 +33,10 @@ struct Op {
   std::vector<Field> attributes{};
   std::function<std::vector<Tensor>(const Application &)> apply{};
   /// For an op with several results: how many there are, and the name of each.
-  int64_t (*countResults)(const Value &attributes) = nullptr;
-  std::string (*nameResult)(int64_t index) = nullptr;
+  std::function<int64_t(const Value &attributes)> countResults{};
+  std::function<std::string(int64_t index)> nameResult{};
+  /// The attributes that may name a value of the graph.
+  std::vector<llvm::StringRef> links{};
   /// The attribute that holds the result's shape, where a multiple of `batch` is a size that a
   /// short batch shrinks.
   llvm::StringRef shapeAttribute{};
@@ -36,9 +46,22 @@ struct Op {
   bool isAugmentation = false;
   /// It is applied to its first operand alone in training, and otherwise to its second.
   bool choosesByMode = false;
+  /// It takes effect in training even if nothing uses its result.
+  bool hasEffect = false;
+  /// It runs a block in a loop, which takes the place of `apply`.
+  bool isLoop = false;
+
+  /// Adds an attribute that names a value. A `type` can allow more than that.
+  Op &linking(llvm::StringRef attribute, std::optional<Type> type = {});
+  /// Gives it several results, with these names.
+  Op &giving(std::vector<std::string> names);
 
   bool isSource() const { return mostOperands == 0; }
 };
+
+inline std::vector<Tensor> toResults(Tensor one) { return {one}; }
+inline std::vector<Tensor> toResults(std::vector<Tensor> several) { return several; }
+inline std::vector<Tensor> toResults(Indexed pair) { return {pair.values, pair.indices}; }
 
 class OpTable {
 public:
@@ -56,7 +79,7 @@ public:
     op.mostOperands = mostOperands;
     (llvm::append_range(op.attributes, arguments.fields), ...);
     op.apply = [=](const Application &to) {
-      return std::vector<Tensor>{function(to, arguments.read(to.attributes)...)};
+      return toResults(function(to, arguments.read(to.attributes)...));
     };
     return op;
   }
@@ -78,7 +101,14 @@ private:
 };
 
 void addTensorOps(OpTable &table);
+void addIndexingOps(OpTable &table);
 void addNetworkOps(OpTable &table);
+
+const Argument<ScanOptions> &scanOptions();
+
+/// The tensor that nested lists of numbers, or one number, spell out.
+Tensor toConstant(const Value &value, const std::optional<Shape> &shape = {},
+                  DType dtype = DType::F32);
 
 /// A number becomes a scalar.
 Tensor toTensor(const Operand &operand);

@@ -26,6 +26,8 @@ public:
         train(evaluate("train")), outputs(evaluate("outputs")) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> read(mlir::MLIRContext &context) {
+    if (!train.isNull())
+      checkTraining(train);
     Graph evaluated = expand(config.evaluation);
     std::optional<Graph> trained;
     if (!train.isNull() && !config.evalBatch.isNull())

@@ -1,6 +1,5 @@
 // The op table's general tensor ops.
 
-#include "frontends/json/Diagnostic.h"
 #include "frontends/json/OpTable.h"
 
 namespace tinyc::json {
@@ -31,10 +30,24 @@ void addElementwise(OpTable &table) {
            {"sign", sign},
            {"relu", relu},
            {"silu", silu},
-           {"softplus", softplus},
+           {"ceil", ceil},
+           {"trunc", trunc},
+           {"round", round},
+           {"relu6", relu6},
+           {"selu", selu},
+           {"mish", mish},
+           {"softsign", softsign},
+           {"logsigmoid", logsigmoid},
+           {"hardsigmoid", hardsigmoid},
+           {"hardswish", hardswish},
            {"logical_not", logical_not}})
     table.add(name, function);
   table.add("leaky_relu", leaky_relu, defaulted("negative_slope", 0.01));
+  table.add("elu", elu, defaulted("alpha", 1.0));
+  table.add("celu", celu, defaulted("alpha", 1.0));
+  table.add("softplus", softplus, defaulted("beta", 1.0), defaulted("threshold", 20.0));
+  table.add("hardtanh", hardtanh, defaulted("min_val", -1.0), defaulted("max_val", 1.0));
+  table.add("glu", glu, defaulted<int64_t>("dim", -1));
   table.add("gelu", gelu, defaulted("approximate", Approximate::None));
   table.add("clamp", clamp,
             options<ClampOptions>({{"min", &ClampOptions::min}, {"max", &ClampOptions::max}}));
@@ -45,7 +58,9 @@ void addElementwise(OpTable &table) {
        std::initializer_list<std::pair<const char *, Binary>>{{"add", add},
                                                               {"sub", sub},
                                                               {"mul", mul},
-                                                              {"div", div},
+                                                              {"floor_divide", floor_divide},
+                                                              {"remainder", remainder},
+                                                              {"fmod", fmod},
                                                               {"pow", pow},
                                                               {"maximum", maximum},
                                                               {"minimum", minimum},
@@ -59,7 +74,15 @@ void addElementwise(OpTable &table) {
                                                               {"logical_or", logical_or},
                                                               {"matmul", matmul}})
     table.add<2>(name, function);
+  table.add<2>("div", div, defaulted("rounding_mode", std::optional<Rounding>()));
   table.add<3>("where", where);
+  table.add<3>("masked_fill", masked_fill);
+  table.addGeneral(
+      "einsum", 1, Op::unbounded,
+      [](const Application &to, const std::string &equation) {
+        return einsum(equation, to.tensors());
+      },
+      required<std::string>("equation"));
   auto passChosen = [](const Application &to) { return toTensor(to.operands[0]); };
   table.addGeneral("if_training", 2, 2, passChosen).choosesByMode = true;
 }
@@ -68,6 +91,7 @@ void addReductions(OpTable &table) {
   auto axes = nullable("dim", Ints());
   auto keepdim = defaulted("keepdim", false);
   table.add("sum", sum, axes, keepdim);
+  table.add("prod", prod, axes, keepdim);
   table.add("mean", mean, axes, keepdim);
   table.add("amax", amax, axes, keepdim);
   table.add("amin", amin, axes, keepdim);
@@ -76,16 +100,38 @@ void addReductions(OpTable &table) {
             options<VarOptions>(
                 {{"keepdim", &VarOptions::keepdim}, {"correction", &VarOptions::correction}}));
   table.add("argmax", argmax, defaulted("dim", std::optional<int64_t>()), keepdim);
+  table.add("argmin", argmin, defaulted("dim", std::optional<int64_t>()), keepdim);
   auto along = defaulted<int64_t>("dim", -1);
   table.add("softmax", softmax, along);
   table.add("log_softmax", log_softmax, along);
   table.add("cumsum", cumsum, along);
+  table.add("cumprod", cumprod, along);
 }
 
-Tensor concatenate(const Application &to, int64_t dim) {
-  std::vector<Tensor> tensors;
-  llvm::transform(to.operands, std::back_inserter(tensors), toTensor);
-  return cat(tensors, dim);
+void addJoinsAndSplits(OpTable &table) {
+  auto along = defaulted<int64_t>("dim", 0);
+  for (auto [name, join] : {std::pair("cat", &cat), std::pair("stack", &stack)})
+    table.addGeneral(
+        name, 1, Op::unbounded,
+        [join](const Application &to, int64_t dim) { return join(to.tensors(), dim, {}); }, along);
+
+  auto numbered = [](int64_t index) { return std::to_string(index); };
+  Argument<int64_t> chunks = required<int64_t>("chunks");
+  chunks.fields[0].type = Type::integer(1);
+  Op &even = table.add("chunk", chunk, chunks, along);
+  even.countResults = [](const Value &attributes) { return attributes["chunks"].integer(); };
+  even.nameResult = numbered;
+
+  // A single size would leave the number of results to the operand's shape.
+  Argument<Shape> sizes = required<Shape>("split_size");
+  sizes.fields[0].type = Type::list(Type::integer(1), 1);
+  Op &uneven = table.add(
+      "split", [](Operand x, const Shape &own, int64_t dim) { return split(x, own, dim); }, sizes,
+      along);
+  uneven.countResults = [](const Value &attributes) {
+    return std::ssize(attributes["split_size"].items());
+  };
+  uneven.nameResult = numbered;
 }
 
 void addMoves(OpTable &table) {
@@ -105,60 +151,19 @@ void addMoves(OpTable &table) {
                                    {"start", &SliceOptions::start},
                                    {"end", &SliceOptions::end},
                                    {"step", &SliceOptions::step, Nullable}}));
-  table.addGeneral("cat", 1, Op::unbounded, concatenate, defaulted<int64_t>("dim", 0));
-
-  Argument<int64_t> chunks = required<int64_t>("chunks");
-  chunks.fields[0].type = Type::integer(1);
-  Op &split = table.add("chunk", chunk, chunks, defaulted<int64_t>("dim", 0));
-  split.countResults = [](const Value &attributes) { return attributes["chunks"].integer(); };
-  split.nameResult = [](int64_t index) { return std::to_string(index); };
-
+  table.add("roll", roll, required<Ints>("shifts"), nullable("dims", Ints()));
+  table.add("tril", tril, defaulted<int64_t>("diagonal", 0));
+  table.add("triu", triu, defaulted<int64_t>("diagonal", 0));
   table.add(
       "pad", pad, required<Shape>("pad"),
       options<PadOptions>({{"mode", &PadOptions::mode}, {"value", &PadOptions::value, Nullable}}));
-}
-
-void addIndexing(OpTable &table) {
-  auto along = required<int64_t>("dim");
-  table.add<2>(
-      "index_select",
-      [](Operand x, Operand index, int64_t dim) { return index_select(x, dim, index); }, along);
-  table.add<2>(
-      "gather", [](Operand x, Operand index, int64_t dim) { return gather(x, dim, index); }, along);
-  table.add("one_hot", one_hot, required<int64_t>("num_classes"));
-}
-
-/// Appends the numbers in `value`, which must have the shape `shape`.
-void flattenInto(std::vector<Number> &numbers, const Value &value, llvm::ArrayRef<int64_t> shape) {
-  if (shape.empty() ? value.isList() : !value.isList() || std::ssize(value.items()) != shape[0])
-    fail(value.place, "the rows of 'value' differ in length: expected ",
-         shape.empty() ? "a number" : compose("a list of ", shape[0]), ", not ", value.show());
-  if (shape.empty())
-    return numbers.push_back(toNumber(value));
-  for (const Value &item : value.items())
-    flattenInto(numbers, item, shape.drop_front());
-}
-
-Tensor makeConstant(const Value &value, const std::optional<Shape> &shape, DType dtype) {
-  if (!value.isList())
-    return constant({toNumber(value)}, shape.value_or(Shape()), dtype);
-  Shape written;
-  for (const Value *first = &value; first->isList(); first = first->items().data()) {
-    if (first->items().empty())
-      fail(first->place, "'value' cannot be an empty list: every size is at least 1");
-    written.push_back(std::ssize(first->items()));
-  }
-  std::vector<Number> numbers;
-  flattenInto(numbers, value, written);
-  Tensor result = constant(numbers, written, dtype);
-  return shape ? reshape(result, *shape) : result;
 }
 
 void addSources(OpTable &table) {
   Argument<Value> value = {{{"value", Type::Kind::Numbers, /*isRequired=*/true}},
                            [](const Value &object) { return object["value"]; }};
   table
-      .add<0>("constant", makeConstant, value, defaulted("shape", std::optional<Shape>()),
+      .add<0>("constant", toConstant, value, defaulted("shape", std::optional<Shape>()),
               defaulted("dtype", DType::F32))
       .shapeAttribute = "shape";
   table.add<0>(
@@ -174,14 +179,41 @@ void addSources(OpTable &table) {
   table.add<0>("step", [] { return step(); });
 }
 
+void addControl(OpTable &table) {
+  auto keep = [](Operand target, Operand value) {
+    assign(target, value);
+    return toTensor(value);
+  };
+  table.add<2>("assign", keep).hasEffect = true;
+
+  Op &loop =
+      table.addGeneral("scan", 1, Op::unbounded, [](const Application &) { return Tensor(); });
+  const Type names = Notation<std::vector<std::string>>::type();
+  loop.isLoop = true;
+  loop.attributes = {{"body", Type::Kind::String, true, "The block that each iteration runs."},
+                     {"args", Type::map(Type::Kind::Any), false, "The block's arguments."},
+                     {"carry", names, false,
+                      "For each of the first operands, the block's value that replaces it."},
+                     {"stack", names, false, "The block's values to stack. Default: its result."}};
+  llvm::append_range(loop.attributes, scanOptions().fields);
+}
+
 } // namespace
+
+const Argument<ScanOptions> &scanOptions() {
+  static const auto argument = options<ScanOptions>({{"dim", &ScanOptions::dim},
+                                                     {"reverse", &ScanOptions::reverse},
+                                                     {"length", &ScanOptions::length}});
+  return argument;
+}
 
 void addTensorOps(OpTable &table) {
   addElementwise(table);
   addReductions(table);
   addMoves(table);
-  addIndexing(table);
+  addJoinsAndSplits(table);
   addSources(table);
+  addControl(table);
 }
 
 } // namespace tinyc::json

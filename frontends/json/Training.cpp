@@ -50,6 +50,16 @@ Choice<Schedule> listSchedules() {
              options<StepScheduleOptions>({{"step_size", &StepScheduleOptions::step_size, Required},
                                            {"gamma", &StepScheduleOptions::gamma}}),
              warmup, here);
+  choice.add("multi_step", withWarmup(multi_step_schedule),
+             options<MultiStepScheduleOptions>(
+                 {{"milestones", &MultiStepScheduleOptions::milestones, Required},
+                  {"gamma", &MultiStepScheduleOptions::gamma}}),
+             warmup, here);
+  choice.add("linear", withWarmup(linear_schedule),
+             options<LinearScheduleOptions>({{"start_factor", &LinearScheduleOptions::start_factor},
+                                             {"end_factor", &LinearScheduleOptions::end_factor},
+                                             {"total_iters", &LinearScheduleOptions::total_iters}}),
+             warmup, here);
 
   Argument<tinyc::Place> noWarmup = {
       warmup.fields, [fields = warmup.fields](const Value &object) {
@@ -92,6 +102,37 @@ Choice<Optimizer> listOptimizers() {
              here);
   choice.add("adam", adam, adamOptions<AdamOptions>(Optional), here);
   choice.add("adamw", adamw, adamOptions<AdamWOptions>(Optional), here);
+  choice.add("sparse_adam", sparse_adam,
+             options<SparseAdamOptions>({{"lr", &SparseAdamOptions::lr},
+                                         {"betas", &SparseAdamOptions::betas},
+                                         {"eps", &SparseAdamOptions::eps}}),
+             here);
+  choice.add("adagrad", adagrad,
+             options<AdagradOptions>(
+                 {{"lr", &AdagradOptions::lr},
+                  {"lr_decay", &AdagradOptions::lr_decay},
+                  {"weight_decay", &AdagradOptions::weight_decay},
+                  {"initial_accumulator_value", &AdagradOptions::initial_accumulator_value},
+                  {"eps", &AdagradOptions::eps}}),
+             here);
+  choice.add("rmsprop", rmsprop,
+             options<RmsPropOptions>({{"lr", &RmsPropOptions::lr},
+                                      {"alpha", &RmsPropOptions::alpha},
+                                      {"eps", &RmsPropOptions::eps},
+                                      {"weight_decay", &RmsPropOptions::weight_decay},
+                                      {"momentum", &RmsPropOptions::momentum},
+                                      {"centered", &RmsPropOptions::centered}}),
+             here);
+  choice.add("muon", muon,
+             options<MuonOptions>({{"lr", &MuonOptions::lr},
+                                   {"weight_decay", &MuonOptions::weight_decay},
+                                   {"momentum", &MuonOptions::momentum},
+                                   {"nesterov", &MuonOptions::nesterov},
+                                   {"ns_coefficients", &MuonOptions::ns_coefficients},
+                                   {"eps", &MuonOptions::eps},
+                                   {"ns_steps", &MuonOptions::ns_steps},
+                                   {"adjust_lr_fn", &MuonOptions::adjust_lr_fn}}),
+             here);
   choice.add("lars", lars,
              options<LarsOptions>({{"lr", &LarsOptions::lr, Required},
                                    {"momentum", &LarsOptions::momentum},
@@ -112,23 +153,54 @@ const Choice<Optimizer> &optimizers() {
   return choice;
 }
 
-Optimizer readOptimizer(const Value &group) {
-  Optimizer optimizer = optimizers().read(group);
-  optimizer.params = decode<std::vector<std::string>>(group["params"]);
-  if (!group["schedule"].isNull())
-    optimizer.schedule = schedules().read(group["schedule"]);
-  return optimizer;
+std::vector<Optimizer> readOptimizers(const Value &groups) {
+  std::vector<Optimizer> all;
+  for (const Value &group : groups.items()) {
+    Optimizer &optimizer = all.emplace_back() = optimizers().read(group);
+    optimizer.params = decode<std::vector<std::string>>(group["params"]);
+    if (!group["schedule"].isNull())
+      optimizer.schedule = schedules().read(group["schedule"]);
+  }
+  return all;
+}
+
+Field optimizerField(bool isRequired) {
+  return {"optimizer", Type::oneOrList(optimizers().type.named("optimizer"), 1), isRequired,
+          "One group, or a list. A parameter goes to the first group that matches it."};
+}
+
+const Argument<Phase> &phaseArgument() {
+  static const auto argument = options<Phase>({{"loss", &Phase::loss, Required},
+                                               {"params", &Phase::params},
+                                               {"every", &Phase::every},
+                                               {"clip_grad_norm", &Phase::clip_grad_norm}});
+  return argument;
+}
+
+const Argument<Follower> &followerArgument() {
+  static const auto argument = options<Follower>({{"target", &Follower::target, Required},
+                                                  {"source", &Follower::source, Required},
+                                                  {"tau", &Follower::tau},
+                                                  {"every", &Follower::every}});
+  return argument;
 }
 
 } // namespace
 
 Type trainingType() {
   Type count = Type::integer(1).orNull(), names = Notation<std::vector<std::string>>::type();
+  Type phase = Type::record(phaseArgument().fields);
+  phase.fields.push_back(optimizerField(/*isRequired=*/true));
   return Type::record({
-      {"loss", Kind::String, true, "The value whose mean training minimises."},
+      {"loss", Kind::String, false, "The value whose mean training minimises."},
       {"metrics", names, false, "Values whose means are reported."},
-      {"optimizer", Type::oneOrList(optimizers().type.named("optimizer"), 1), true,
-       "One group, or a list. A parameter goes to the first group that matches it."},
+      optimizerField(/*isRequired=*/false),
+      {"phases", Type::list(phase, 1), false,
+       "In place of 'loss' and 'optimizer': the parts of a step, in order."},
+      {"follow", Type::oneOrList(Type::record(followerArgument().fields)), false,
+       "Parameters that follow others, such as a target network's."},
+      {"ema_decay", Notation<std::optional<double>>::type(), false,
+       "Evaluates and saves a moving average of the parameters."},
       {"freeze", names, false, "Globs of the parameters that are not trained."},
       {"steps", count, false, "The run's length in updates."},
       {"epochs", count, false, "The run's length in passes over the data."},
@@ -141,18 +213,33 @@ Type trainingType() {
   });
 }
 
+void checkTraining(const Value &train) {
+  for (const char *key : {"loss", "optimizer"}) {
+    refuseBoth(train, "phases", key);
+    if (!train.find("phases") && !train.find(key))
+      fail(train.place, "'train' needs ", quote(key));
+  }
+}
+
 Recipe readRecipe(const Value &train) {
   static const auto plain = options<Recipe>({{"freeze", &Recipe::freeze},
                                              {"steps", &Recipe::steps},
                                              {"epochs", &Recipe::epochs},
                                              {"sampler", &Recipe::sampler},
                                              {"clip_grad_norm", &Recipe::clip_grad_norm},
-                                             {"accumulate", &Recipe::accumulate}});
+                                             {"accumulate", &Recipe::accumulate},
+                                             {"ema_decay", &Recipe::ema_decay}});
   refuseBoth(train, "steps", "epochs");
   Recipe recipe = plain.read(train);
   recipe.place = toDsl(train.place);
-  for (const Value &group : train["optimizer"].items())
-    recipe.optimizer.push_back(readOptimizer(group));
+  recipe.optimizer = readOptimizers(train["optimizer"]);
+  for (const Value &written : train["phases"].items()) {
+    Phase &phase = recipe.phases.emplace_back(phaseArgument().read(written));
+    phase.optimizer = readOptimizers(written["optimizer"]);
+    phase.place = toDsl(written.place);
+  }
+  for (const Value &written : train["follow"].items())
+    recipe.follow.emplace_back(followerArgument().read(written)).place = toDsl(written.place);
   const Value &interval = train["eval_every"];
   recipe.eval_every_epoch = interval.isString();
   recipe.eval_every = interval.isNumber() ? interval.integer() : 0;

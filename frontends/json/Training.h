@@ -8,6 +8,9 @@ namespace tinyc::json {
 
 Type trainingType();
 
+/// Throws a `Diagnostic` unless `train` has a loss and an optimizer, or else phases.
+void checkTraining(const Value &train);
+
 /// `train` has been evaluated and checked. Throws a `Diagnostic` or the DSL's `Error`.
 Recipe readRecipe(const Value &train);
 

@@ -102,7 +102,7 @@ private:
   tinyc_status run(const abi::Function &function, int64_t first, int64_t last,
                    const abi::Exchange *&next, double *seconds) {
     const int64_t firstBucket = function.kernels.count;
-    for (int64_t i = first; i < last; ++i) {
+    return abi::runInOrder(function.kernels, first, last, [&](int64_t i) {
       if (next != function.exchanges.begin() && ranks.isBusy()) {
         const Timer timer(seconds, firstBucket + next[-1].bucket);
         TINYC_TRY(ranks.advance(error));
@@ -113,8 +113,8 @@ private:
       }
       const Timer timer(seconds, i);
       pool.run(function.kernels[i].entry, function.kernels[i].tasks);
-    }
-    return TINYC_OK;
+      return TINYC_OK;
+    });
   }
 
   tinyc_status make(const abi::Exchange &exchange, const abi::Bucket &bucket) {

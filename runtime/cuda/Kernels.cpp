@@ -67,9 +67,8 @@ tinyc_status Kernels::launch(const abi::Launch &launch, uint64_t tables, Stream 
 tinyc_status Kernels::record(abi::List<abi::Launch> launches, uint64_t tables, Stream stream,
                              GraphExec &executable) {
   TINYC_TRY(TINYC_CUDA(cuStreamBeginCapture_v2, stream, captureThisThread));
-  tinyc_status status = TINYC_OK;
-  for (int64_t i = 0; i < launches.count && !status; ++i)
-    status = launch(launches[i], tables, stream);
+  tinyc_status status = abi::runInOrder(
+      launches, 0, launches.count, [&](int64_t i) { return launch(launches[i], tables, stream); });
   Graph graph = nullptr;
   const Result ended = driver.cuStreamEndCapture(stream, &graph);
   status = status ? status : driver.check(ended, "cuStreamEndCapture");

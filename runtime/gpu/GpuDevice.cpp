@@ -194,12 +194,11 @@ private:
                           double *seconds) {
     if (!seconds && first < end)
       return gpu.run(segment, {&routine.launches[first], end - first}, spaces.tables());
-    for (int64_t i = first; i < end; ++i) {
+    return abi::runInOrder(routine.launches, first, end, [&](int64_t i) {
       const Timer timer(seconds, i);
       TINYC_TRY(gpu.launch(routine.launches[i], spaces.tables()));
-      TINYC_TRY(gpu.drain());
-    }
-    return TINYC_OK;
+      return gpu.drain();
+    });
   }
 
   Gpu &gpu;

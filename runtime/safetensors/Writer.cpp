@@ -1,6 +1,6 @@
 #include "runtime/safetensors/Writer.h"
 
-#include "runtime/support/File.h"
+#include "runtime/support/Draft.h"
 
 #include <stdio.h>
 
@@ -18,15 +18,16 @@ void TensorWriter::addMetadata(const char *key, int64_t number) {
   addMetadata(key, digits);
 }
 
-char *TensorWriter::addTensor(const char *name, const tinyc_tensor &tensor) {
+char *TensorWriter::addTensor(const char *name, const char *dtype, std::span<const int64_t> shape,
+                              int64_t bytes) {
   finishTensor();
   openName.print("%s", name);
-  if (!openName.isComplete() || !data.resize(openOffset + tensor.bytes))
+  if (!openName.isComplete() || !data.resize(openOffset + bytes))
     return nullptr;
   entries.print(",");
   entries.printQuoted(name);
-  entries.print(R"(:{"dtype":"%s","shape":)", dtypeName(tensor.dtype));
-  entries.printList(tensor.shape, tensor.rank, ",");
+  entries.print(R"(:{"dtype":"%s","shape":)", dtype);
+  entries.printList(shape.data(), std::ssize(shape), ",");
   entries.print(R"(,"data_offsets":[%ld,%ld]})", openOffset, data.size());
   return &data[openOffset];
 }

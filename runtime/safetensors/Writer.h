@@ -4,6 +4,8 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Text.h"
 
+#include <span>
+
 namespace tinyc::runtime {
 
 /// Gathers a safetensors file in memory, and then writes it whole.
@@ -13,7 +15,12 @@ public:
   void addMetadata(const char *key, int64_t number);
   /// Returns where the caller puts the tensor's values before adding another, or null if memory
   /// ran out. Tensors are aligned if those with the widest elements come first.
-  char *addTensor(const char *name, const tinyc_tensor &tensor);
+  char *addTensor(const char *name, const char *dtype, std::span<const int64_t> shape,
+                  int64_t bytes);
+  char *addTensor(const char *name, const tinyc_tensor &tensor) {
+    return addTensor(name, dtypeName(tensor.dtype), {tensor.shape, tensor.shape + tensor.rank},
+                     tensor.bytes);
+  }
   /// Adds the checksum of all that is there.
   void seal();
 

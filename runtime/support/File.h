@@ -3,7 +3,6 @@
 #include "runtime/support/Buffer.h"
 #include "runtime/support/Error.h"
 
-#include <initializer_list>
 #include <span>
 
 namespace tinyc::runtime {
@@ -12,6 +11,8 @@ class File {
 public:
   /// Takes `open`'s arguments. On failure, `errno` says why.
   File(const char *path, int flags, unsigned mode = 0);
+  /// Takes over `descriptor`.
+  explicit File(int descriptor) : descriptor(descriptor) {}
   File(const File &) = delete;
   File &operator=(const File &) = delete;
   ~File();
@@ -31,11 +32,5 @@ private:
 /// that it may only claim.
 tinyc_status readUpTo(int64_t count, const File &file, Buffer<char> &bytes, const char *path,
                       Error &error);
-
-using Pieces = std::initializer_list<std::span<const char>>;
-
-/// Replaces `path` by the pieces. After a failure or a crash it holds its old contents or all the
-/// new ones.
-tinyc_status replaceFile(const char *path, Pieces pieces, Error &error);
 
 } // namespace tinyc::runtime

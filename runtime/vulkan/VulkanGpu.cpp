@@ -138,7 +138,9 @@ public:
   tinyc_status launch(const abi::Launch &launch, uint64_t tables) override {
     VkCommandBuffer commands = nullptr;
     TINYC_TRY(openPrologue(commands));
-    return record(commands, {&launch, 1}, tables);
+    abi::Launch once = launch;
+    once.loop = {};
+    return record(commands, {&once, 1}, tables);
   }
 
   tinyc_status connect(Ranks &ranks) override {
@@ -209,10 +211,10 @@ private:
 
   /// No barrier here holds back copies, which is what lets them overlap.
   tinyc_status record(VkCommandBuffer commands, abi::List<abi::Launch> launches, uint64_t tables) {
-    for (const abi::Launch &launch : launches) {
-      barrier(commands, &launch == launches.begin() ? kernels | copies : kernels, kernels);
-      TINYC_TRY(pipelines.dispatch(commands, launch, tables));
-    }
+    TINYC_TRY(abi::runInOrder(launches, 0, launches.count, [&](int64_t i) {
+      barrier(commands, i == 0 ? kernels | copies : kernels, kernels);
+      return pipelines.dispatch(commands, launches[i], tables);
+    }));
     barrier(commands, kernels, host);
     return TINYC_OK;
   }

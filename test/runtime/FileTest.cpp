@@ -1,4 +1,4 @@
-#include "runtime/support/File.h"
+#include "runtime/support/Draft.h"
 #include "test/runtime/Folder.h"
 
 #include <gmock/gmock.h>

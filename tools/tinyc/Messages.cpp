@@ -41,7 +41,7 @@ void printDiagnostic(mlir::Diagnostic &diagnostic, const json::Source &source) {
   mlir::Location location = diagnostic.getLocation();
   json::Diagnostic message(locate(location, source), diagnostic.str());
   message.about(json::describePath("", pathOf(location)));
-  while (auto call = llvm::dyn_cast<mlir::CallSiteLoc>(location)) {
+  while (auto call = location->findInstanceOf<mlir::CallSiteLoc>()) {
     location = call.getCaller();
     message.note(locate(location, source), json::describeCall("", pathOf(location)));
   }

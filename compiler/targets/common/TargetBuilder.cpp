@@ -89,6 +89,8 @@ Value TargetBuilder::combine(Combiner combiner, Value lhs, Value rhs) {
   Type element = getElementTypeOrSelf(lhs);
   if (combiner == Combiner::Sum)
     return element.isF32() ? binary<arith::AddFOp>(lhs, rhs) : binary<arith::AddIOp>(lhs, rhs);
+  if (combiner == Combiner::Prod)
+    return element.isF32() ? binary<arith::MulFOp>(lhs, rhs) : binary<arith::MulIOp>(lhs, rhs);
   const bool isMax = combiner == Combiner::Max;
   if (element.isF32()) {
     // A processor's own maximum drops NaN. LLVM's also orders the zeros, at three times the cost.

@@ -242,7 +242,8 @@ private:
       for (auto [index, reduction] : llvm::enumerate(reductions)) {
         Value term = tile.at(reduction->getOperand(0), cell);
         if (isa<ScatterOp>(reduction)) {
-          tile.write(reduction, cell, b.combine(Combiner::Sum, tile.read(reduction, cell), term));
+          tile.write(reduction, cell,
+                     b.combine(combinerOf(reduction), tile.read(reduction, cell), term));
           continue;
         }
         Value &sum = sums[cell.row * perRow + cell.vector * reductions.size() + index], next;
@@ -279,7 +280,8 @@ private:
       Tile tile(b, context, window.begin, window.height, window.width);
       for (Tile::Cell cell : tile.cells()) {
         tile.define(scatter.getSymbols().front(), cell, entry);
-        tile.write(scatter, cell, b.splat(b.getF32Type(), 0));
+        tile.write(scatter, cell,
+                   b.splat(scatter.getValue().getType(), identityOf(scatter.getCombiner())));
       }
       return Values();
     });

@@ -1,13 +1,16 @@
-// Each warp takes a rectangle of the tile, and sees both factors as octets: sets of eight rows. One
-// `mma.sync` multiplies two octets of A by one of B. Lane 4g + t supplies row g of each octet at
-// the depths t, t + 4, …, and gets the sums of row g of A's octets with rows 2t and 2t + 1 of B's.
+// Each warp takes a rectangle of the tile, and sees both factors as fragments of eight rows. One
+// `mma.sync` multiplies two fragments of A by one of B. Lane 4g + t supplies row g of each fragment
+// at the depths t, t + 4, …, and gets the sums of row g of A's fragments with rows 2t and 2t + 1 of
+// B's.
 //
 // The order of a sum's terms is free, so bf16 takes the same depths as tf32, in pairs. So is the
-// choice of an octet's rows, which lets a lane read 16 bytes at a time whichever way a factor lies:
+// choice of a fragment's rows, which lets a lane read 16 bytes at a time whichever way a factor
+// lies:
 //
-//   along the depth   An octet is consecutive rows, read by `ldmatrix`. The pitch is an odd
+//   along the depth   A fragment is consecutive rows, read by `ldmatrix`. The pitch is an odd
 //                     multiple of 4 words, so its rows cover the 32 banks once.
-//   along the rows    Up to four octets are interleaved, and read by one vector load. The pitch is
+//   along the rows    Up to four fragments are interleaved, and read by one vector load. The pitch
+//   is
 //                     an odd multiple of 8 words, so each t has a quarter of the banks to itself.
 
 #include "compiler/targets/cuda/TensorCores.h"
@@ -37,10 +40,10 @@ class TensorCoreProduct : public gpu::TileProduct {
 public:
   TensorCoreProduct(const gpu::Target &target, const gpu::TileShape &shape, Precision precision)
       : target(target), shape(shape), precision(precision),
-        octets{shape.rows[0] / 8, shape.rows[1] / 8} {
+        fragments{shape.rows[0] / 8, shape.rows[1] / 8} {
     // The squarer a warp's rectangle, the less it loads.
     for (int64_t warps = 1; warps < shape.threads / warpSize; warps *= 2)
-      octets[octets[0] > std::max<int64_t>(octets[1], 2) ? 0 : 1] /= 2;
+      fragments[fragments[0] > std::max<int64_t>(fragments[1], 2) ? 0 : 1] /= 2;
   }
 
   int64_t pitch(unsigned factor) const override {
@@ -50,7 +53,7 @@ public:
   int64_t run() const override { return interleaved(1) > 1 ? 4 : 2; }
 
   std::array<AffineExpr, 2> placeOf(AffineExpr thread, int64_t sum) const override {
-    const int64_t perRow = 2 * octets[1], adjacent = 2 * interleaved(1), column = sum % perRow;
+    const int64_t perRow = 2 * fragments[1], adjacent = 2 * interleaved(1), column = sum % perRow;
     return {rowOf(0, thread, sum / perRow, (thread % warpSize).floorDiv(4)),
             rowOf(1, thread, column / adjacent * interleaved(1), thread % 4 * 2) +
                 column % adjacent};
@@ -62,8 +65,8 @@ public:
       const SmallVector<Values> lhs = loadSlice(b, 0, thread, tiles[0], depth);
       const SmallVector<Values> rhs = loadSlice(b, 1, thread, tiles[1], depth);
       for (size_t k = 0; k < lhs.front().size(); k += 2)
-        for (int64_t m = 0; m < octets[0]; m += 2)
-          for (int64_t n = 0; n < octets[1]; ++n)
+        for (int64_t m = 0; m < fragments[0]; m += 2)
+          for (int64_t n = 0; n < fragments[1]; ++n)
             accumulate(b, {lhs[m][k], lhs[m + 1][k], lhs[m][k + 1], lhs[m + 1][k + 1]},
                        {rhs[n][k], rhs[n][k + 1]},
                        {&sums[sumOf(m, n, 0)], &sums[sumOf(m, n, 1)], &sums[sumOf(m + 1, n, 0)],
@@ -74,41 +77,42 @@ public:
 
 private:
   int64_t interleaved(unsigned factor) const {
-    return shape.alongDepth[factor] ? 1 : std::min<int64_t>(octets[factor], 4);
+    return shape.alongDepth[factor] ? 1 : std::min<int64_t>(fragments[factor], 4);
   }
 
-  /// The tile's row that is `member` of one of this warp's octets.
-  AffineExpr rowOf(unsigned factor, AffineExpr thread, int64_t octet, AffineExpr member) const {
-    const int64_t across = shape.rows[1] / (8 * octets[1]), ways = interleaved(factor);
+  /// The tile's row that is `member` of one of this warp's fragments.
+  AffineExpr rowOf(unsigned factor, AffineExpr thread, int64_t fragment, AffineExpr member) const {
+    const int64_t across = shape.rows[1] / (8 * fragments[1]), ways = interleaved(factor);
     const AffineExpr warp = thread.floorDiv(warpSize);
     const AffineExpr first =
-        (factor == 0 ? warp.floorDiv(across) : warp % across) * (8 * octets[factor]);
-    return first + member * ways + (octet / ways * ways * 8 + octet % ways);
+        (factor == 0 ? warp.floorDiv(across) : warp % across) * (8 * fragments[factor]);
+    return first + member * ways + (fragment / ways * ways * 8 + fragment % ways);
   }
 
-  /// The number of a lane's sum for A's octet `m` and the row 2t + `odd` of B's octet `n`.
+  /// The number of a lane's sum for A's fragment `m` and the row 2t + `odd` of B's fragment `n`.
   int64_t sumOf(int64_t m, int64_t n, int64_t odd) const {
     const int64_t ways = interleaved(1);
-    return m * 2 * octets[1] + (n / ways * 2 + odd) * ways + n % ways;
+    return m * 2 * fragments[1] + (n / ways * 2 + odd) * ways + n % ways;
   }
 
-  /// For each octet, the lane's registers of the slice that starts at `depth`.
+  /// For each fragment, the lane's registers of the slice that starts at `depth`.
   SmallVector<Values> loadSlice(Builder &b, unsigned factor, AffineExpr thread, AffineExpr tile,
                                 int64_t depth) const {
     const AffineExpr lane = thread % warpSize;
     const int64_t ways = interleaved(factor);
-    SmallVector<Values> slice(octets[factor]);
-    for (int64_t octet = 0; octet < octets[factor]; octet += ways) {
+    SmallVector<Values> slice(fragments[factor]);
+    for (int64_t fragment = 0; fragment < fragments[factor]; fragment += ways) {
       if (shape.alongDepth[factor]) {
-        const AffineExpr row = rowOf(factor, thread, octet, thread % 8);
-        slice[octet] = loadMatrices(b, tile + row * pitch(factor) + lane.floorDiv(8) * 4 + depth);
+        const AffineExpr row = rowOf(factor, thread, fragment, thread % 8);
+        slice[fragment] =
+            loadMatrices(b, tile + row * pitch(factor) + lane.floorDiv(8) * 4 + depth);
         continue;
       }
-      const AffineExpr row = rowOf(factor, thread, octet, lane.floorDiv(4));
+      const AffineExpr row = rowOf(factor, thread, fragment, lane.floorDiv(4));
       for (int64_t k = depth; k < depth + sliceDepth; k += 4) {
         Value word = b.evaluate(tile + (thread % 4 + k) * pitch(factor) + row, b.getI32Type());
         for (auto [way, value] : llvm::enumerate(b.unpack(target.loadShared(b, ways, word))))
-          slice[octet + way].push_back(value);
+          slice[fragment + way].push_back(value);
       }
     }
     return llvm::map_to_vector(slice, [&](const Values &floats) { return narrow(b, floats); });
@@ -159,7 +163,7 @@ private:
   gpu::TileShape shape;
   Precision precision;
   /// Of A and of B, for each warp.
-  std::array<int64_t, 2> octets;
+  std::array<int64_t, 2> fragments;
 };
 
 } // namespace

@@ -4,9 +4,9 @@ add_library(tinyc_gpu STATIC
   Builder.cpp
   EmitContraction.cpp
   EmitKernels.cpp
-  EmitSweep.cpp
+  EmitMapReduce.cpp
   FmaProduct.cpp
-  PlanSweep.cpp
+  PlanMapReduce.cpp
   PlanTiling.cpp
   Point.cpp
   Schedule.cpp)

@@ -27,15 +27,15 @@ public:
   void emit(tiny::FunctionOp function) {
     std::vector<Launch> &launches = code.launches[function];
     auto addBookkeeping = [&](StringRef kind, auto emitter) {
-      launches.push_back(define(kind, {}, [&](Builder &b, Arguments &arguments, Kernel &) {
+      launches.push_back(define(kind, [&](Builder &b, Arguments &arguments, Kernel &) {
         emitter(b, target, arguments, function);
       }));
     };
     bool isUnchecked = needsCheck(function);
-    for (NestOp nest : function.getOps<NestOp>()) {
-      if (writesState(nest) && std::exchange(isUnchecked, false))
+    for (const ListedKernel &listed : listKernels(function)) {
+      if (writesState(listed.outermost) && std::exchange(isUnchecked, false))
         addBookkeeping("check", emitCheck);
-      launches.push_back(launchOf(nest));
+      launches.emplace_back(launchOf(listed)).source = listed;
     }
     if (isUnchecked)
       addBookkeeping("check", emitCheck);
@@ -45,16 +45,17 @@ public:
   Code code;
 
 private:
-  Launch launchOf(NestOp nest) {
+  Launch launchOf(const ListedKernel &listed) {
+    auto nest = cast<NestOp>(listed.op);
     if (std::optional<Tiling> tiling = tilingOf(nest))
       return launchOf(nest, "product", *tiling, tiling->tile.threads);
-    const Sweep sweep = sweepOf(nest).value_or(Sweep());
+    const MapReduce plan = mapReduceOf(nest).value_or(MapReduce());
     StringRef kind = isElementwise(nest) ? "map" : isScatter(nest) ? "scatter" : "reduce";
-    return launchOf(nest, kind, sweep, sweep.threads);
+    return launchOf(nest, kind, plan, plan.threads);
   }
 
   Launch launchOf(NestOp nest, StringRef kind, const auto &schedule, int64_t threads) {
-    return define(kind, nest, [&](Builder &b, Arguments &arguments, Kernel &kernel) {
+    return define(kind, [&](Builder &b, Arguments &arguments, Kernel &kernel) {
       const int64_t groups = groupsOf(nest, schedule);
       const int64_t height = divideCeilSigned(groups, target.widestGrid());
       const int64_t width = divideCeilSigned(groups, height);
@@ -82,8 +83,7 @@ private:
     });
   }
 
-  Launch define(StringRef kind, NestOp nest,
-                function_ref<void(Builder &, Arguments &, Kernel &)> body) {
+  Launch define(StringRef kind, function_ref<void(Builder &, Arguments &, Kernel &)> body) {
     Builder b(UnknownLoc::get(model.getContext()), model.getContext());
     Kernel kernel{ModuleOp::create(b.getLoc()), (kind + Twine(code.kernels.size())).str()};
     b.setInsertionPointToEnd(kernel.module->getBody());
@@ -92,7 +92,7 @@ private:
     Arguments arguments(b, target, function.getArgument(0));
     body(b, arguments, kernel);
     func::ReturnOp::create(b);
-    return {intern(std::move(kernel)), nest, std::move(arguments.list)};
+    return {intern(std::move(kernel)), {}, std::move(arguments.list)};
   }
 
   size_t intern(Kernel kernel) {
@@ -120,7 +120,8 @@ Code emitKernels(ModuleOp module, const Target &target) {
   module.getContext()->loadDialect<func::FuncDialect, scf::SCFDialect, vector::VectorDialect>();
   KernelEmitter emitter(module, target);
   for (auto function : module.getOps<tiny::FunctionOp>())
-    emitter.emit(function);
+    if (function.getKind() != tiny::FunctionKind::Body)
+      emitter.emit(function);
   return std::move(emitter.code);
 }
 

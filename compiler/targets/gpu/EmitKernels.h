@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/Manifest.h"
+#include "compiler/nest/Dataflow.h"
 #include "compiler/targets/gpu/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -21,8 +22,8 @@ struct Kernel {
 
 struct Launch {
   size_t kernel;
-  /// Null for the kernels that check and finish a function.
-  kernel::NestOp nest;
+  /// Has no op for the kernels that check and finish a function.
+  ListedKernel source;
   std::vector<Manifest::Argument> arguments;
 };
 

@@ -6,8 +6,8 @@
 
 namespace tinyc::compiler::gpu {
 
-int64_t groupsOf(kernel::NestOp nest, const Sweep &sweep);
-void emitNest(Frame &frame, const Sweep &sweep);
+int64_t groupsOf(kernel::NestOp nest, const MapReduce &plan);
+void emitNest(Frame &frame, const MapReduce &plan);
 
 int64_t groupsOf(kernel::NestOp nest, const Tiling &tiling);
 void emitNest(Frame &frame, const Tiling &tiling);

@@ -28,9 +28,9 @@ public:
 
   Values multiply(Builder &b, AffineExpr thread, std::array<AffineExpr, 2> tiles,
                   Values sums) const override {
-    return b.loop(shape.depth / lanes, sums, [&](AffineExpr turn, Values next) {
-      const Values lhs = read(b, 0, thread, tiles[0], turn * lanes);
-      const Values rhs = read(b, 1, thread, tiles[1], turn * lanes);
+    return b.loop(shape.depth / lanes, sums, [&](AffineExpr iteration, Values next) {
+      const Values lhs = read(b, 0, thread, tiles[0], iteration * lanes);
+      const Values rhs = read(b, 1, thread, tiles[1], iteration * lanes);
       for (int64_t k = 0; k < lanes; ++k)
         for (auto [index, sum] : llvm::enumerate(next))
           sum = math::FmaOp::create(b, lhs[index / counts[1] * lanes + k],

@@ -11,12 +11,12 @@ namespace tinyc::compiler::gpu {
 constexpr int64_t enoughThreads = 1 << 15, enoughGroups = 256, mostThreads = 256,
                   fewestThreads = 32;
 
-/// The most terms that a thread of a sweep adds in a row, for accuracy.
+/// The most terms that a thread of a map-reduce adds in a row, for accuracy.
 constexpr int64_t longestSum = 4096;
 /// The least that is worth a workgroup of a split contraction.
 constexpr int64_t shortestDepth = 256;
 
-Sweep planSweep(kernel::NestOp nest, const Settings &settings);
+MapReduce planMapReduce(kernel::NestOp nest, const Settings &settings);
 
 /// Empty unless the nest is a contraction whose factors are both used several times.
 std::optional<Tiling> planTiling(kernel::NestOp nest, const Settings &settings);

@@ -43,7 +43,7 @@ struct Parts {
 };
 
 Parts partsFor(NestOp nest, const Settings &settings) {
-  constexpr int64_t longestDepth = mostTurns / 2, fewestTerms = 16;
+  constexpr int64_t longestDepth = mostIterations / 2, fewestTerms = 16;
   const int64_t length = productOf(nest.getReducing());
   if (std::optional<Tiling> tiling = planTiling(nest, settings)) {
     int64_t groups = pointsOf(nest, tiling->batch);
@@ -52,16 +52,16 @@ Parts partsFor(NestOp nest, const Settings &settings) {
     return {divideCeilSigned(length, longestDepth),
             std::min(enoughGroups / groups, length / shortestDepth)};
   }
-  const Sweep sweep = planSweep(nest, settings);
-  const int64_t terms = divideCeilSigned(length, sweep.team * sweep.reducingLanes());
-  const int64_t threads = productOf(nest.getParallel()) / sweep.parallelLanes() * sweep.team;
+  const MapReduce plan = planMapReduce(nest, settings);
+  const int64_t terms = divideCeilSigned(length, plan.team * plan.reducingLanes());
+  const int64_t threads = productOf(nest.getParallel()) / plan.parallelLanes() * plan.team;
   return {divideCeilSigned(terms, longestSum),
           std::min(enoughThreads / threads, terms / fewestTerms)};
 }
 
 } // namespace
 
-std::optional<Sweep> sweepOf(NestOp nest) { return attached<Sweep>(nest); }
+std::optional<MapReduce> mapReduceOf(NestOp nest) { return attached<MapReduce>(nest); }
 std::optional<Tiling> tilingOf(NestOp nest) { return attached<Tiling>(nest); }
 
 int64_t pointsOf(NestOp nest, ArrayRef<int64_t> loops) {
@@ -93,7 +93,7 @@ LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings)
     if (std::optional<Tiling> tiling = planTiling(nest, settings))
       attach(nest, *tiling);
     else
-      attach(nest, planSweep(nest, settings));
+      attach(nest, planMapReduce(nest, settings));
   }
   return success();
 }

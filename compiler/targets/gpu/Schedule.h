@@ -12,8 +12,8 @@ using Loops = SmallVector<int64_t>;
 
 /// Each point of the parallel loops goes to a team of threads, who take the points of the reducing
 /// loops in turn. Neighbouring threads walk the loop that is contiguous in memory.
-struct Sweep {
-  static constexpr StringLiteral name = "sweep";
+struct MapReduce {
+  static constexpr StringLiteral name = "map_reduce";
 
   Loops parallel, reducing;
   /// Of a workgroup, and of a team.
@@ -22,8 +22,8 @@ struct Sweep {
   /// one.
   int64_t lanes = 1;
   bool alongReduction = false;
-  /// A scatter's target axis is cut into this many slabs, each with a thread of its own.
-  int64_t slabs = 1;
+  /// A scatter's target axis is cut into this many segments, each with a thread of its own.
+  int64_t segments = 1;
 
   int64_t parallelLanes() const { return alongReduction ? 1 : lanes; }
   int64_t reducingLanes() const { return alongReduction ? lanes : 1; }
@@ -35,7 +35,7 @@ struct Sweep {
     visit("team", team);
     visit("lanes", lanes);
     visit("along_reduction", alongReduction);
-    visit("slabs", slabs);
+    visit("segments", segments);
   }
 };
 
@@ -69,20 +69,20 @@ struct Tiling {
   }
 };
 
-std::optional<Sweep> sweepOf(kernel::NestOp nest);
+std::optional<MapReduce> mapReduceOf(kernel::NestOp nest);
 std::optional<Tiling> tilingOf(kernel::NestOp nest);
 
 /// The points of some of a nest's loops.
 int64_t pointsOf(kernel::NestOp nest, ArrayRef<int64_t> loops);
 
 /// No thread repeats its loops more often than this, all counted together: Mesa's lavapipe
-/// silently ends a shader's loops after 65,535 turns.
-constexpr int64_t mostTurns = 1 << 15;
+/// silently ends a shader's loops after 65,535 iterations.
+constexpr int64_t mostIterations = 1 << 15;
 
 /// Cuts reductions into parts, until the device has enough to do and no thread has too much.
 LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings);
 
-/// Gives each nest a tiling, if it is a contraction that reuses both factors, or else a sweep.
+/// Gives each nest a tiling, if it is a contraction that reuses both factors, or else a map-reduce.
 LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings);
 
 } // namespace tinyc::compiler::gpu

@@ -30,7 +30,8 @@ Tensor readImages(const Call &call, const Operand &x) {
 /// Whether `x` follows from nothing but inputs that hold classes, as a picture's mask does.
 bool isMask(const Call &call, Tensor x) {
   llvm::SetVector<mlir::Operation *> ancestors;
-  ancestors.insert(call.value(x).getDefiningOp());
+  if (mlir::Operation *producer = call.value(x).getDefiningOp())
+    ancestors.insert(producer);
   bool hasInput = false;
   for (size_t next = 0; next < ancestors.size(); ++next) {
     if (auto input = llvm::dyn_cast<tiny::InputOp>(ancestors[next])) {
@@ -71,7 +72,11 @@ Tensor shiftRandomly(const Call &call, Tensor x, int64_t axis, int64_t padding, 
   Tensor source = placesAlong(x, axis) + shift;
   if (mode == PadMode::Reflect)
     return gatherAlong(call, x, axis, last - abs(last - abs(source)), size);
+  if (mode == PadMode::Circular)
+    return gatherAlong(call, x, axis, remainder(source, size), size);
   Tensor shifted = gatherAlong(call, x, axis, clamp(source, {.min = 0, .max = last}), size);
+  if (mode == PadMode::Replicate)
+    return shifted;
   return where(source >= 0 && source <= last, shifted, false);
 }
 

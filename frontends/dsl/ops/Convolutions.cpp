@@ -133,6 +133,7 @@ Tensor conv(const Layer &layer, const Operand &x, const ConvOptions &options, in
   Geometry geometry = readGeometry(layer, input, options, rank);
   bool keepsSize = options.padding.is_same;
   geometry.padding = keepsSize ? Shape(rank) : perAxis(layer, "padding", options.padding, rank, 0);
+  Shape margins;
   for (int64_t axis = 0; axis < rank; ++axis) {
     int64_t size = input.size(2 + axis), span = geometry.span(axis);
     int64_t padded = size + (keepsSize ? span - 1 : 2 * geometry.padding[axis]);
@@ -142,6 +143,12 @@ Tensor conv(const Layer &layer, const Operand &x, const ConvOptions &options, in
                   " of ", input, " has only ", padded, padded == size ? "" : " with its padding");
     geometry.padding[axis] = (padded - size) / 2;
     geometry.sizes.push_back((padded - span) / geometry.stride[axis] + 1);
+    margins.insert(margins.begin(),
+                   {geometry.padding[axis], padded - size - geometry.padding[axis]});
+  }
+  if (options.padding_mode != PadMode::Constant) {
+    input = pad(input, margins, {.mode = options.padding_mode});
+    geometry.padding = Shape(rank);
   }
   return convolve(layer, input, options, geometry);
 }

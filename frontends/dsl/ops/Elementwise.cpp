@@ -1,9 +1,8 @@
 // Functions of one, two or three elements, with PyTorch's broadcasting and type promotion.
 
-#include "frontends/dsl/Call.h"
+#include "frontends/dsl/ops/Division.h"
 
 #include <cmath>
-#include <numbers>
 
 namespace tinyc {
 
@@ -145,6 +144,25 @@ Tensor floor(Operand x) {
   return call.result(dtypeOf(x) == DType::F32 ? exact(UnaryKind::Floor, x) : identity(x));
 }
 
+Tensor ceil(Operand x) {
+  Call call("ceil", x);
+  return call.result(dtypeOf(x) == DType::F32 ? -floor(-x) : identity(x));
+}
+
+Tensor trunc(Operand x) {
+  Call call("trunc", x);
+  return call.result(where(x < 0, ceil(x), floor(x)));
+}
+
+/// Halves go to the even neighbour.
+Tensor round(Operand x) {
+  Call call("round", x);
+  if (dtypeOf(x) != DType::F32)
+    return call.result(call.value(x));
+  Tensor below = floor(x), excess = x - below, isOdd = floor(below / 2) * 2 != below;
+  return call.result(where(excess > 0.5 || (excess == 0.5 && isOdd), below + 1, below));
+}
+
 Tensor square(Operand x) {
   Call call("square", x);
   Tensor input = dtypeOf(x) == DType::Bool ? to(x, DType::I64) : call.tensor(x);
@@ -159,36 +177,6 @@ Tensor reciprocal(Operand x) {
 Tensor logical_not(Operand x) {
   Call call("logical_not", x);
   return call.result(x == false);
-}
-
-Tensor silu(Operand x) {
-  Call call("silu", x);
-  Tensor input = call.floats(x);
-  return call.result(input * sigmoid(input));
-}
-
-Tensor softplus(Operand x) {
-  Call call("softplus", x);
-  Tensor input = call.floats(x), isLinear = input > 20;
-  // An overflow in the branch that is not taken would still turn the gradient into NaN.
-  return call.result(where(isLinear, input, log1p(exp(where(isLinear, 0, input)))));
-}
-
-Tensor leaky_relu(Operand x, double negative_slope) {
-  Call call("leaky_relu", x);
-  Tensor input = call.floats(x);
-  return call.result(where(input > 0, input, input * negative_slope));
-}
-
-Tensor gelu(Operand x, Approximate approximate) {
-  using namespace std::numbers;
-  Call call("gelu", x);
-  Tensor input = call.floats(x);
-  if (approximate == Approximate::None)
-    return call.result(input * (0.5 * erf(input * (1 / sqrt2)) + 0.5));
-  // (1 + tanh u) / 2 is sigmoid 2u, which costs less and does not cancel.
-  constexpr double slope = 2 * sqrt2 * inv_sqrtpi;
-  return call.result(input * sigmoid(input * (slope * 0.044715 * square(input) + slope)));
 }
 
 /// Not `minimum` and `maximum`, which would halve the gradient at the bounds.
@@ -229,8 +217,10 @@ Tensor sub(Operand a, Operand b) {
   return binary(call, BinaryKind::Sub, a, b, commonType(a, b));
 }
 
-Tensor div(Operand a, Operand b) {
+Tensor div(Operand a, Operand b, std::optional<Rounding> rounding_mode) {
   Call call("div", a);
+  if (rounding_mode)
+    return call.result(divideWhole(call, a, b, *rounding_mode).quotient);
   return binary(call, BinaryKind::Div, a, b, DType::F32);
 }
 
@@ -274,6 +264,14 @@ Tensor where(Operand condition, Operand a, Operand b) {
   DType dtype = commonType(a, b);
   Value mask = call.stretch(condition, shape, DType::Bool), onTrue = call.stretch(a, shape, dtype);
   return call.result(call->select(mask, onTrue, call.stretch(b, shape, dtype)));
+}
+
+Tensor masked_fill(Operand x, Operand mask, Operand value) {
+  Call call("masked_fill", x);
+  call.require(dtypeOf(mask) == DType::Bool, "the mask must be bool, not ", dtypeOf(mask));
+  call.require(shapeOf(value).empty(), "the value must be a scalar, but has shape ",
+               shapeOf(value));
+  return call.result(where(mask, call.wrap(call.stretch(value, {}, dtypeOf(x))), x));
 }
 
 } // namespace tinyc

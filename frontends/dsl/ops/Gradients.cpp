@@ -9,6 +9,7 @@ std::vector<Tensor> grad(Operand of, const std::vector<Tensor> &wrt) {
   Tensor scalar = call.floats(of, "the value to differentiate");
   call.require(scalar.numel() == 1, "only a scalar has a gradient, but the shape is ", scalar);
   call.require(!call.trace.isInRule(), "an optimizer's rule cannot take gradients");
+  call.require(!call.trace.isInLoop(), "a gradient cannot be taken inside a loop");
   if (wrt.empty())
     return {};
   auto variables = llvm::map_to_vector(

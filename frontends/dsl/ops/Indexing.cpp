@@ -58,7 +58,14 @@ Tensor embedding(const Name &name, Operand index, const EmbeddingOptions &option
       layer.weight(options.weight, {options.num_embeddings, options.embedding_dim}, Normal{});
   Shape shape = tokens.shape();
   shape.push_back(options.embedding_dim);
-  return layer.result(reshape(index_select(table, 0, reshape(tokens, {-1})), shape));
+  Tensor vectors = reshape(index_select(table, 0, reshape(tokens, {-1})), shape);
+  if (!options.padding_idx)
+    return layer.result(vectors);
+  const int64_t size = options.num_embeddings, given = *options.padding_idx;
+  layer.requireWithin("padding_idx", given, -size, size - 1);
+  const int64_t padding = given < 0 ? given + size : given;
+  layer.zeroEntry(options.weight, padding);
+  return layer.result(where(unsqueeze(tokens == padding, -1), detach(vectors), vectors));
 }
 
 } // namespace tinyc

@@ -8,19 +8,17 @@ using namespace dsl;
 
 namespace {
 
-Tensor reduce(Tensor losses, Reduction reduction) {
-  if (reduction == Reduction::None)
-    return losses;
-  return reduction == Reduction::Sum ? sum(losses) : mean(losses);
-}
-
-/// Leaves out what is ignored. A mean over nothing is 0.
-Tensor reduceCounted(Tensor losses, Tensor isIgnored, Reduction reduction) {
+/// Leaves out what is ignored. A mean divides by the targets' `weights`, if they have any, and over
+/// nothing it is 0.
+Tensor reduceCounted(Tensor losses, Tensor isIgnored, Reduction reduction, Tensor weights = {}) {
   losses = where(isIgnored, 0, losses);
   if (reduction != Reduction::Mean)
-    return reduce(losses, reduction);
+    return reduceLosses(losses, reduction);
   Tensor total = sum(losses);
-  return total / maximum(sum(where(isIgnored, 0.0, 1.0)), 1);
+  if (!weights.defined())
+    return total / maximum(sum(where(isIgnored, 0.0, 1.0)), 1);
+  Tensor counted = sum(where(isIgnored, 0.0, weights));
+  return total / where(counted == 0, 1, counted);
 }
 
 /// The scores of a single example have only the one axis.
@@ -38,6 +36,16 @@ Tensor classIndices(const Call &call, const Operand &target, Tensor scores, int6
   return classes;
 }
 
+/// With axes that line it up with the classes of `scores`. Undefined if `weight` is.
+Tensor classWeights(const Call &call, Tensor weight, Tensor scores, int64_t axis) {
+  if (!weight.defined())
+    return {};
+  call.require(weight.shape() == Shape{scores.size(axis)},
+               "'weight' needs one number for each of the ", scores.size(axis),
+               " classes, but has shape ", weight);
+  return appendAxes(call.floats(weight, "'weight'"), scores.dim() - 1 - axis);
+}
+
 /// A masked sum picks each target's entry: unlike a gather's, its gradient fuses with the softmax.
 Tensor negativeLogLikelihood(const Call &call, Tensor logProbabilities, const Operand &target,
                              const CrossEntropyOptions &options) {
@@ -45,21 +53,28 @@ Tensor negativeLogLikelihood(const Call &call, Tensor logProbabilities, const Op
   Tensor classes = classIndices(call, target, logProbabilities, axis);
   Tensor isIgnored = classes == options.ignore_index;
   Tensor isTarget = indicate(call, call.checked(classes, size, "a class", isIgnored), size, axis);
+  Tensor weight = classWeights(call, options.weight, logProbabilities, axis), ownWeight;
+  if (weight.defined()) {
+    logProbabilities *= weight;
+    ownWeight = sum(where(isTarget, weight, 0), axis);
+  }
   Tensor likelihood = sum(where(isTarget, logProbabilities, 0), axis);
   if (double smoothing = options.label_smoothing; smoothing > 0) {
     Tensor total = sum(logProbabilities, axis);
     likelihood = likelihood * (1 - smoothing) + total * (smoothing / size);
   }
-  return reduceCounted(-likelihood, isIgnored, options.reduction);
+  return reduceCounted(-likelihood, isIgnored, options.reduction, ownWeight);
 }
 
 void noteClasses(const Call &call, Tensor scores, const Operand &target, int64_t axis) {
-  call.trace.classifications.push_back(
-      {call.value(scores), call.value(target), scores.size(axis), axis});
+  if (!call.trace.isInLoop())
+    call.trace.classifications.push_back(
+        {call.value(scores), call.value(target), scores.size(axis), axis});
 }
 
 void noteTwoClasses(const Call &call, Tensor score, Tensor target) {
-  call.trace.classifications.push_back({call.value(score), call.value(target), 2});
+  if (!call.trace.isInLoop())
+    call.trace.classifications.push_back({call.value(score), call.value(target), 2});
 }
 
 /// Whether there is one score for each label.
@@ -91,6 +106,12 @@ std::pair<Tensor, Tensor> pairUp(const Call &call, const Operand &x, const Opera
 
 } // namespace
 
+Tensor dsl::reduceLosses(Tensor losses, Reduction reduction) {
+  if (reduction == Reduction::None)
+    return losses;
+  return reduction == Reduction::Sum ? sum(losses) : mean(losses);
+}
+
 Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options) {
   Call call("cross_entropy", scores);
   call.requireProbability("label_smoothing", options.label_smoothing);
@@ -108,28 +129,32 @@ Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options
   call.require(options.ignore_index < 0, "'ignore_index' goes only with class indices");
   if (double smoothing = options.label_smoothing; smoothing > 0)
     probabilities = probabilities * (1 - smoothing) + smoothing / input.size(axis);
-  return call.result(reduce(-sum(logProbabilities * probabilities, axis), options.reduction));
+  if (Tensor weight = classWeights(call, options.weight, input, axis); weight.defined())
+    probabilities *= weight;
+  return call.result(reduceLosses(-sum(logProbabilities * probabilities, axis), options.reduction));
 }
 
 Tensor nll_loss(Operand log_probabilities, Operand target, NllLossOptions options) {
   Call call("nll_loss", log_probabilities);
   Tensor input = call.floats(log_probabilities, "the scores");
   noteClasses(call, input, target, classAxis(call, input, options.dim));
-  return call.result(negativeLogLikelihood(
-      call, input, target,
-      {.ignore_index = options.ignore_index, .reduction = options.reduction, .dim = options.dim}));
+  return call.result(negativeLogLikelihood(call, input, target,
+                                           {.ignore_index = options.ignore_index,
+                                            .reduction = options.reduction,
+                                            .dim = options.dim,
+                                            .weight = options.weight}));
 }
 
 Tensor mse_loss(Operand x, Operand target, Reduction reduction) {
   Call call("mse_loss", x);
   auto [actual, wanted] = pairUp(call, x, target);
-  return call.result(reduce(square(actual - wanted), reduction));
+  return call.result(reduceLosses(square(actual - wanted), reduction));
 }
 
 Tensor l1_loss(Operand x, Operand target, Reduction reduction) {
   Call call("l1_loss", x);
   auto [actual, wanted] = pairUp(call, x, target);
-  return call.result(reduce(abs(actual - wanted), reduction));
+  return call.result(reduceLosses(abs(actual - wanted), reduction));
 }
 
 Tensor huber_loss(Operand x, Operand target, HuberLossOptions options) {
@@ -139,17 +164,28 @@ Tensor huber_loss(Operand x, Operand target, HuberLossOptions options) {
   auto [actual, wanted] = pairUp(call, x, target);
   Tensor error = actual - wanted, distance = abs(error), near = 0.5 * square(error);
   Tensor far = delta * (distance - 0.5 * delta);
-  return call.result(reduce(where(distance < delta, near, far), options.reduction));
+  return call.result(reduceLosses(where(distance < delta, near, far), options.reduction));
 }
 
-Tensor bce_with_logits(Operand x, Operand target, Reduction reduction) {
+Tensor bce_with_logits(Operand x, Operand target, Reduction reduction, BceWeights weights) {
   Call call("bce_with_logits", x);
   auto [logit, wanted] = pairUp(call, x, target);
   noteTwoClasses(call, logit, wanted);
   // One choice of side for both terms keeps every derivative right at 0.
   Tensor isNegative = logit < 0;
   Tensor excess = log1p(exp(where(isNegative, logit, -logit)));
-  return call.result(reduce((where(isNegative, 0, 1) - wanted) * logit + excess, reduction));
+  Tensor losses = (where(isNegative, 0, 1) - wanted) * logit + excess;
+  auto fitting = [&](Tensor weight, StringRef name) {
+    call.require(commonShape(weight.shape(), losses.shape()) == losses.shape(), "'", name,
+                 "' of shape ", weight, " does not broadcast to the operands ", losses);
+    return weight;
+  };
+  if (weights.pos_weight.defined())
+    losses += (fitting(weights.pos_weight, "pos_weight") - 1) * wanted *
+              (excess - where(isNegative, logit, 0));
+  if (weights.weight.defined())
+    losses *= fitting(weights.weight, "weight");
+  return call.result(reduceLosses(losses, reduction));
 }
 
 Tensor accuracy(Operand scores, Operand target, AccuracyOptions options) {

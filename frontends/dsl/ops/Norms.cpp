@@ -22,11 +22,13 @@ Normalized normalize(const Call &call, Tensor x, ArrayRef<int64_t> axes, double 
   return {call.wrap(op.getResult()), call.wrap(op.getMean()), call.wrap(op.getVariance())};
 }
 
-/// A layer's scale and shift along one axis. Either may be undefined.
+/// A layer's scale and shift along some neighbouring axes. Either may be undefined.
 struct Affine {
-  Affine(const Layer &layer, const Weight &scale, const Weight &shift, Tensor x, int64_t axis)
-      : weight(layer.optional("weight", scale, {x.size(axis)}, 1.0)),
-        bias(layer.optional("bias", shift, {x.size(axis)}, 0.0)), laterAxes(x.dim() - 1 - axis) {}
+  Affine(const Layer &layer, const Weight &scale, const Weight &shift, Tensor x,
+         ArrayRef<int64_t> axes)
+      : weight(layer.optional("weight", scale, ArrayRef(tiny::pickAxes(x.shape(), axes)), 1.0)),
+        bias(layer.optional("bias", shift, ArrayRef(tiny::pickAxes(x.shape(), axes)), 0.0)),
+        laterAxes(x.dim() - 1 - axes.back()) {}
 
   Tensor operator()(Tensor x) const {
     if (weight.defined())
@@ -46,6 +48,43 @@ Tensor readOperand(const Layer &layer, const Operand &x, int64_t leastRank, doub
   return input;
 }
 
+/// The last axis, or the last few, which have the sizes `shape`.
+Shape normalizedAxes(const Layer &layer, Tensor input, const Shape &shape) {
+  const Shape axes = ArrayRef(allAxes(input)).take_back(std::max<size_t>(shape.size(), 1));
+  layer.require(shape.empty() || ArrayRef(tiny::pickAxes(input.shape(), axes)) == ArrayRef(shape),
+                "'normalized_shape' is ", shape, ", but the operand has shape ", input);
+  return axes;
+}
+
+/// The statistics of each channel over the batches so far. Undefined if the layer keeps none.
+struct RunningStatistics {
+  RunningStatistics(const Layer &layer, Tensor input, bool areKept, double momentum)
+      : layer(layer), momentum(momentum) {
+    layer.requireProbability("momentum", momentum);
+    if (!areKept)
+      return;
+    mean = layer.buffer("running_mean", {input.size(1)}, DType::F32, 0);
+    variance = layer.buffer("running_var", {input.size(1)}, DType::F32, 1);
+    batches = layer.buffer("num_batches_tracked", {}, DType::I64, 0);
+  }
+
+  Tensor normalize(Tensor input, Affine affine, double eps) const {
+    Tensor scale = rsqrt(variance + eps);
+    affine.weight = affine.weight.defined() ? affine.weight * scale : scale;
+    return affine(input - appendAxes(mean, input.dim() - 2));
+  }
+
+  /// Passes `x` through. `share` is the momentum, times any correction of the statistic.
+  Tensor follow(Tensor x, Tensor running, Tensor statistic, const Operand &share) const {
+    Tensor change = detach(statistic) * share;
+    return layer.track(x, running, [&](Tensor old) { return old * (1 - momentum) + change; });
+  }
+
+  const Layer &layer;
+  double momentum;
+  Tensor mean, variance, batches;
+};
+
 bool hasFrozenStatistics(const Layer &layer, const BatchNormOptions &options) {
   layer.require(options.track_running_stats || !options.freeze_running_stats,
                 "'freeze_running_stats' needs 'track_running_stats'");
@@ -63,58 +102,71 @@ bool hasFrozenStatistics(const Layer &layer, const BatchNormOptions &options) {
 
 Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options) {
   Layer layer("batch_norm", name, x);
-  layer.requireProbability("momentum", options.momentum);
   Tensor input = readOperand(layer, x, 2, options.eps);
   Affine affine(layer, options.weight, options.bias, input, 1);
-  Tensor runningMean, runningVariance, batches;
-  if (options.track_running_stats) {
-    runningMean = layer.buffer("running_mean", {input.size(1)}, DType::F32, 0);
-    runningVariance = layer.buffer("running_var", {input.size(1)}, DType::F32, 1);
-    batches = layer.buffer("num_batches_tracked", {}, DType::I64, 0);
-  }
-  if (hasFrozenStatistics(layer, options) || (options.track_running_stats && !training())) {
-    Tensor scale = rsqrt(runningVariance + options.eps);
-    affine.weight = affine.weight.defined() ? affine.weight * scale : scale;
-    return layer.result(affine(input - appendAxes(runningMean, input.dim() - 2)));
-  }
+  const RunningStatistics running(layer, input, options.track_running_stats, options.momentum);
+  if (hasFrozenStatistics(layer, options) || (options.track_running_stats && !training()))
+    return layer.result(running.normalize(input, affine, options.eps));
 
   int64_t samples = input.numel() / input.size(1);
   layer.require(samples > 1 || !training(),
                 "training needs more than one value per channel, but the shape is ", input);
   bool sync = options.sync && training();
+  layer.require(!sync || !layer.trace.isInLoop(), "'sync' cannot be used inside a loop");
   auto [result, mean, variance] =
       normalize(layer, input, tiny::otherAxes(input.dim(), 1), options.eps, sync);
   if (options.track_running_stats) {
-    auto follow = [&](Tensor buffer, Tensor statistic, const Operand &share) {
-      Tensor change = detach(statistic) * share;
-      result = layer.track(result, buffer,
-                           [&](Tensor old) { return old * (1 - options.momentum) + change; });
-    };
-    follow(runningMean, mean, options.momentum);
+    result = running.follow(result, running.mean, mean, options.momentum);
     if (sync) {
       Tensor pooled = layer.wrap(layer->control(tiny::ControlValue::Ranks)) * samples;
-      follow(runningVariance, variance, options.momentum * pooled / (pooled - 1));
+      result = running.follow(result, running.variance, variance,
+                              options.momentum * pooled / (pooled - 1));
     } else {
-      follow(runningVariance, variance, options.momentum * samples / (samples - 1));
+      result = running.follow(result, running.variance, variance,
+                              options.momentum * samples / (samples - 1));
     }
-    result = layer.track(result, batches, [](Tensor old) { return old + 1; });
+    result = layer.track(result, running.batches, [](Tensor old) { return old + 1; });
   }
   return layer.result(affine(result));
+}
+
+Tensor instance_norm(const Name &name, Operand x, const InstanceNormOptions &options) {
+  Layer layer("instance_norm", name, x);
+  Tensor input = readOperand(layer, x, 3, options.eps);
+  auto wanted = [&](const Weight &given) {
+    return options.affine || !std::holds_alternative<bool>(given) ? given : Weight(false);
+  };
+  Affine affine(layer, wanted(options.weight), wanted(options.bias), input, 1);
+  const RunningStatistics running(layer, input, options.track_running_stats, options.momentum);
+  if (options.track_running_stats &&
+      (!training() || layer.trace.declarations.isFrozen(layer.nameOf("running_mean"))))
+    return layer.result(running.normalize(input, affine, options.eps));
+
+  const int64_t samples = input.numel() / input.size(0) / input.size(1);
+  layer.require(samples > 1, "each channel needs more than one value, but the shape is ", input);
+  Normalized own = normalize(layer, input, tiny::otherAxes(input.dim(), {0, 1}), options.eps);
+  if (options.track_running_stats) {
+    own.result = running.follow(own.result, running.mean, mean(own.mean, 0), options.momentum);
+    own.result = running.follow(own.result, running.variance, mean(own.variance, 0),
+                                options.momentum * samples / (samples - 1));
+  }
+  return layer.result(affine(own.result));
 }
 
 Tensor layer_norm(const Name &name, Operand x, const LayerNormOptions &options) {
   Layer layer("layer_norm", name, x);
   Tensor input = readOperand(layer, x, 1, options.eps);
-  int64_t last = input.dim() - 1;
-  Affine affine(layer, options.weight, options.bias, input, last);
-  return layer.result(affine(normalize(layer, input, last, options.eps).result));
+  const Shape axes = normalizedAxes(layer, input, options.normalized_shape.values);
+  Affine affine(layer, options.weight, options.bias, input, axes);
+  return layer.result(affine(normalize(layer, input, axes, options.eps).result));
 }
 
 Tensor rms_norm(const Name &name, Operand x, const RmsNormOptions &options) {
   Layer layer("rms_norm", name, x);
   Tensor input = readOperand(layer, x, 1, options.eps);
-  Affine affine(layer, options.weight, false, input, input.dim() - 1);
-  Tensor power = mean(square(input), -1, /*keepdim=*/true);
+  const Shape axes = normalizedAxes(layer, input, options.normalized_shape.values);
+  Affine affine(layer, options.weight, false, input, axes);
+  Tensor power = mean(square(input), axes, /*keepdim=*/true);
   return layer.result(affine(input * rsqrt(power + options.eps)));
 }
 

@@ -1,5 +1,3 @@
-// Pooling and upsampling.
-
 #include "frontends/dsl/ops/Shared.h"
 
 #include <cmath>
@@ -21,10 +19,14 @@ struct WindowOptions {
   bool ceilMode;
 };
 
-std::vector<Windows> placeWindows(const Call &call, Tensor input, const WindowOptions &options,
-                                  int64_t rank) {
+void requireAxes(const Call &call, Tensor input, int64_t rank) {
   call.require(input.dim() == rank + 1 || input.dim() == rank + 2, "the operand needs ", rank + 1,
                " or ", rank + 2, " axes, but has shape ", input);
+}
+
+std::vector<Windows> placeWindows(const Call &call, Tensor input, const WindowOptions &options,
+                                  int64_t rank) {
+  requireAxes(call, input, rank);
   Shape kernel = perAxis(call, "kernel_size", options.kernel, rank, 1);
   Shape stride =
       options.stride.values.empty() ? kernel : perAxis(call, "stride", options.stride, rank, 1);
@@ -89,24 +91,12 @@ Tensor avgPool(const Call &call, const Operand &x, const WindowOptions &options,
   return call.result(reduceWindows(call, tiny::ReduceKind::Sum, input, all, 0) / divisor);
 }
 
-/// Each element of `x`, `factor` times along a new axis after `axis`.
-Tensor repeat(Tensor x, int64_t axis, int64_t factor) {
-  Shape shape = x.shape();
-  shape.insert(shape.begin() + axis + 1, factor);
-  return expand(unsqueeze(x, axis + 1), shape);
-}
-
-/// Like `repeat`, but each copy leans toward the neighbour on its side. An edge is its own.
-Tensor interpolate(Tensor x, int64_t axis, int64_t factor) {
-  if (x.size(axis) == 1)
-    return repeat(x, axis, factor);
-  Tensor edged =
-      cat({slice(x, {.dim = axis, .end = 1}), x, slice(x, {.dim = axis, .start = -1})}, axis);
-  edged = unsqueeze(edged, axis + 1);
-  Tensor lean = appendAxes((arange(factor) + 0.5) / factor - 0.5, x.dim() - 1 - axis);
-  Tensor neighbour = where(lean < 0, slice(edged, {.dim = axis, .end = -2}),
-                           slice(edged, {.dim = axis, .start = 2}));
-  return (1 - abs(lean)) * unsqueeze(x, axis + 1) + abs(lean) * neighbour;
+Tensor adaptivePool(const Call &call, const Operand &x, const Ints &sizes, bool takesLargest,
+                    int64_t rank) {
+  Tensor input = call.floats(x);
+  requireAxes(call, input, rank);
+  return call.result(
+      poolAdaptively(call, input, perAxis(call, "output_size", sizes, rank, 1), takesLargest));
 }
 
 } // namespace
@@ -121,6 +111,47 @@ Shape dsl::perAxis(const Call &call, StringRef attribute, const Ints &given, int
   for (int64_t value : values)
     call.requireWithin(attribute, value, least, most);
   return values.size() == 1 ? Shape(rank, values[0]) : values;
+}
+
+Tensor dsl::windowsAt(const Call &call, Tensor x, int64_t axis, const Shape &places, int64_t taps) {
+  const int64_t count = std::ssize(places);
+  Shape shape = x.shape();
+  shape[axis] = taps;
+  shape.insert(shape.begin() + axis, count / taps);
+  if (count == x.size(axis) && llvm::equal(places, llvm::seq(count)))
+    return reshape(x, shape);
+  Tensor index = appendAxes(constant(places, {count}, DType::I64), x.dim() - 1 - axis);
+  return reshape(gatherAlong(call, x, axis, index, count), shape);
+}
+
+/// A window that is shorter than the others repeats its last element, which no maximum minds.
+Tensor dsl::poolAdaptively(const Call &call, Tensor x, const Shape &sizes, bool takesLargest) {
+  const int64_t first = x.dim() - std::ssize(sizes);
+  for (int64_t axis = x.dim() - 1; axis >= first; --axis) {
+    const int64_t size = x.size(axis), count = sizes[axis - first];
+    Shape starts, lengths, places;
+    for (int64_t window = 0; window < count; ++window) {
+      starts.push_back(window * size / count);
+      lengths.push_back(llvm::divideCeilSigned((window + 1) * size, count) - starts.back());
+    }
+    const int64_t taps = *llvm::max_element(lengths);
+    for (auto [start, length] : llvm::zip(starts, lengths))
+      for (int64_t tap = 0; tap < taps; ++tap)
+        places.push_back(start + std::min(tap, length - 1));
+    x = windowsAt(call, x, axis, places, taps);
+    if (takesLargest)
+      continue;
+    const int64_t later = x.dim() - 2 - axis;
+    Tensor length = appendAxes(constant(lengths, {count}, DType::I64), later);
+    if (!llvm::all_equal(lengths))
+      x = where(appendAxes(arange(taps), later) < unsqueeze(length, 1), x, 0);
+    x = sum(x, axis + 1) / length;
+  }
+  if (!takesLargest)
+    return x;
+  auto tapAxes = llvm::map_to_vector(llvm::seq(std::ssize(sizes)),
+                                     [&](int64_t i) { return first + 2 * i + 1; });
+  return call.wrap(call->reduce(tiny::ReduceKind::FirstMax, call.value(x), tapAxes));
 }
 
 Tensor max_pool1d(Operand x, const Ints &kernel_size, const Ints &stride, const Ints &padding,
@@ -156,19 +187,28 @@ Tensor avg_pool3d(Operand x, const Ints &kernel_size, const Ints &stride, const 
                  count_include_pad, 3);
 }
 
-Tensor upsample(Operand x, const Ints &scale_factor, UpsampleMode mode) {
-  Call call("upsample", x);
-  bool isNearest = mode == UpsampleMode::Nearest;
-  Tensor result = isNearest ? call.tensor(x) : call.floats(x);
-  call.require(isNearest ? result.dim() >= 3 : result.dim() == 4, "the operand needs ",
-               isNearest ? "at least 3" : "4", " axes, but has shape ", result);
-  int64_t axis = 2;
-  for (int64_t factor : perAxis(call, "scale_factor", scale_factor, result.dim() - 2, 1)) {
-    if (factor > 1)
-      result = flatten((isNearest ? repeat : interpolate)(result, axis, factor), axis, axis + 1);
-    ++axis;
-  }
-  return call.result(result);
+Tensor adaptive_max_pool1d(Operand x, const Ints &output_size) {
+  return adaptivePool(Call("adaptive_max_pool1d", x), x, output_size, /*takesLargest=*/true, 1);
+}
+
+Tensor adaptive_max_pool2d(Operand x, const Ints &output_size) {
+  return adaptivePool(Call("adaptive_max_pool2d", x), x, output_size, /*takesLargest=*/true, 2);
+}
+
+Tensor adaptive_max_pool3d(Operand x, const Ints &output_size) {
+  return adaptivePool(Call("adaptive_max_pool3d", x), x, output_size, /*takesLargest=*/true, 3);
+}
+
+Tensor adaptive_avg_pool1d(Operand x, const Ints &output_size) {
+  return adaptivePool(Call("adaptive_avg_pool1d", x), x, output_size, /*takesLargest=*/false, 1);
+}
+
+Tensor adaptive_avg_pool2d(Operand x, const Ints &output_size) {
+  return adaptivePool(Call("adaptive_avg_pool2d", x), x, output_size, /*takesLargest=*/false, 2);
+}
+
+Tensor adaptive_avg_pool3d(Operand x, const Ints &output_size) {
+  return adaptivePool(Call("adaptive_avg_pool3d", x), x, output_size, /*takesLargest=*/false, 3);
 }
 
 } // namespace tinyc

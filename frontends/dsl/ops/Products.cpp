@@ -3,8 +3,6 @@
 #include "frontends/dsl/Layer.h"
 #include "frontends/dsl/ops/Shared.h"
 
-#include <cmath>
-
 namespace tinyc {
 
 using namespace dsl;
@@ -72,31 +70,6 @@ Tensor multiplyIntegers(Tensor a, Tensor b) {
   return to(sum(products, -2), a.dtype());
 }
 
-/// True where a query may look at a key, with the shape of the last two axes of `scores`.
-Tensor causalMask(const Call &call, Tensor scores, int64_t firstQuery = 0) {
-  Tensor queries = appendAxes(positions(call, scores.size(-2)), 1);
-  return positions(call, scores.size(-1)) <= (firstQuery > 0 ? queries + firstQuery : queries);
-}
-
-/// A long sequence's queries go in bands, each with only the keys up to its end. Four bands skip
-/// three eighths of the work.
-Tensor attendCausally(const Call &call, Tensor q, Tensor k, Tensor v,
-                      llvm::function_ref<Tensor(Tensor, Tensor)> score,
-                      llvm::function_ref<Tensor(Tensor, Tensor)> attend) {
-  constexpr int64_t mostBands = 4, alignment = 32;
-  const int64_t length = q.size(-2), shortest = std::max<int64_t>(2 * q.size(-1), 128);
-  const int64_t count = q.dim() > 2 ? std::clamp<int64_t>(length / shortest, 1, mostBands) : 1;
-  const int64_t rows = llvm::alignTo(llvm::divideCeil(length, count), alignment);
-  std::vector<Tensor> bands;
-  for (int64_t first = 0; first < length; first += rows) {
-    const SliceOptions past = {.dim = -2, .end = std::min(first + rows, length)};
-    Tensor scores = score(slice(q, {.dim = -2, .start = first, .end = past.end}), slice(k, past));
-    bands.push_back(
-        attend(where(causalMask(call, scores, first), scores, -INFINITY), slice(v, past)));
-  }
-  return cat(bands, -2);
-}
-
 } // namespace
 
 Tensor dsl::matmulTransposed(const Call &call, Tensor a, Tensor b) {
@@ -128,43 +101,6 @@ Tensor linear(const Name &name, Operand x, const LinearOptions &options) {
   Tensor bias = layer.optional("bias", options.bias, {options.out_features}, init);
   Tensor product = matmulTransposed(layer, input, weight);
   return layer.result(bias.defined() ? product + bias : product);
-}
-
-Tensor attention(Operand query, Operand key, Operand value, const AttentionOptions &options) {
-  Call call("attention", query);
-  call.requireProbability("dropout_p", options.dropout_p);
-  Tensor q = call.floats(query, "the query"), k = call.floats(key, "the key");
-  Tensor v = call.floats(value, "the value"), mask = options.mask;
-  call.require(
-      std::min({q.dim(), k.dim(), v.dim()}) >= 2 && q.size(-1) == k.size(-1) &&
-          k.size(-2) == v.size(-2),
-      "query, key and value need the shapes [..., L, E], [..., S, E] and [..., S, V], not ", q,
-      ", ", k, " and ", v);
-  auto score = [&](Tensor queries, Tensor keys) {
-    return matmulTransposed(call, queries, keys) *
-           options.scale.value_or(1 / std::sqrt(q.size(-1)));
-  };
-  auto attend = [&](Tensor masked, Tensor values) {
-    return matmul(dropout(softmax(masked), options.dropout_p), values);
-  };
-  if (!mask.defined())
-    return call.result(options.is_causal ? attendCausally(call, q, k, v, score, attend)
-                                         : attend(score(q, k), v));
-
-  Tensor scores = score(q, k);
-  bool isAdditive = mask.dtype() == DType::F32;
-  call.require(isAdditive || mask.dtype() == DType::Bool, "the mask must be bool or f32, not ",
-               mask.dtype());
-  call.require(commonShape(mask.shape(), scores.shape()) == scores.shape(), "the mask ", mask,
-               " does not broadcast to the scores ", scores);
-  if (options.is_causal)
-    mask = isAdditive ? where(causalMask(call, scores), mask, -INFINITY)
-                      : mask && causalMask(call, scores);
-  // As in PyTorch, a query that may look at no key gives zeros, rather than NaN.
-  Tensor isBlind = !amax(isAdditive ? mask != -INFINITY : mask, -1, /*keepdim=*/true);
-  scores =
-      isAdditive ? scores + where(isBlind, 0, mask) : where(mask || isBlind, scores, -INFINITY);
-  return call.result(where(isBlind, 0, attend(scores, v)));
 }
 
 } // namespace tinyc

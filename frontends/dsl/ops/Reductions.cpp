@@ -35,6 +35,24 @@ Tensor softmaxAlong(const Call &call, const Operand &x, int64_t dim, bool isLog)
   return call.result(call->reshape(result, input.shape()));
 }
 
+/// Turns the order of the elements around, and back again. No integer overflows.
+Tensor mirror(Tensor x) {
+  return x.dtype() == DType::F32 ? -x : x.dtype() == DType::Bool ? !x : -1 - x;
+}
+
+/// Each round doubles the run of elements that a partial result covers.
+Tensor accumulate(const Call &call, ReduceKind kind, const Operand &x, int64_t dim) {
+  Tensor input = widen(x);
+  int64_t axis = call.axis(dim, input), size = input.dim() == 0 ? 1 : input.size(axis);
+  Value partial = call.value(input);
+  for (int64_t shift = 1; shift < size; shift *= 2) {
+    Value earlier = call->slice(partial, axis, 0, 1, size - shift);
+    earlier = call->pad(earlier, axis, shift, 1, size, identityOf(kind));
+    partial = kind == ReduceKind::Sum ? call->add(partial, earlier) : call->mul(partial, earlier);
+  }
+  return call.result(partial);
+}
+
 } // namespace
 
 Tensor dsl::count(const Call &call, Tensor x, const Shape &axes) {
@@ -44,6 +62,11 @@ Tensor dsl::count(const Call &call, Tensor x, const Shape &axes) {
 Tensor sum(Operand x, const Ints &dim, bool keepdim) {
   Call call("sum", x);
   return reduce(call, ReduceKind::Sum, widen(x), dim, keepdim);
+}
+
+Tensor prod(Operand x, const Ints &dim, bool keepdim) {
+  Call call("prod", x);
+  return reduce(call, ReduceKind::Prod, widen(x), dim, keepdim);
 }
 
 Tensor mean(Operand x, const Ints &dim, bool keepdim) {
@@ -86,6 +109,23 @@ Tensor argmax(Operand x, std::optional<int64_t> dim, bool keepdim) {
   return reduce(call, ReduceKind::ArgMax, input, dims, keepdim);
 }
 
+Tensor argmin(Operand x, std::optional<int64_t> dim, bool keepdim) {
+  Call call("argmin", x);
+  return call.result(argmax(mirror(call.tensor(x)), dim, keepdim));
+}
+
+Indexed max(Operand x, int64_t dim, bool keepdim) {
+  Call call("max", x);
+  return {reduce(call, ReduceKind::FirstMax, call.tensor(x), dim, keepdim),
+          call.result(argmax(x, dim, keepdim))};
+}
+
+Indexed min(Operand x, int64_t dim, bool keepdim) {
+  Call call("min", x);
+  auto [values, indices] = max(mirror(call.tensor(x)), dim, keepdim);
+  return {call.result(mirror(values)), call.result(indices)};
+}
+
 Tensor softmax(Operand x, int64_t dim) {
   return softmaxAlong(Call("softmax", x), x, dim, /*isLog=*/false);
 }
@@ -94,17 +134,12 @@ Tensor log_softmax(Operand x, int64_t dim) {
   return softmaxAlong(Call("log_softmax", x), x, dim, /*isLog=*/true);
 }
 
-/// Each round doubles the run of elements that a partial sum covers.
 Tensor cumsum(Operand x, int64_t dim) {
-  Call call("cumsum", x);
-  Tensor input = widen(x);
-  int64_t axis = call.axis(dim, input), size = input.dim() == 0 ? 1 : input.size(axis);
-  Value sums = call.value(input);
-  for (int64_t shift = 1; shift < size; shift *= 2) {
-    Value earlier = call->slice(sums, axis, 0, 1, size - shift);
-    sums = call->add(sums, call->pad(earlier, axis, shift, 1, size));
-  }
-  return call.result(sums);
+  return accumulate(Call("cumsum", x), ReduceKind::Sum, x, dim);
+}
+
+Tensor cumprod(Operand x, int64_t dim) {
+  return accumulate(Call("cumprod", x), ReduceKind::Prod, x, dim);
 }
 
 } // namespace tinyc

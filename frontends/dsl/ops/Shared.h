@@ -21,6 +21,25 @@ Tensor gatherAlong(const Call &call, Tensor x, int64_t axis, Tensor index, int64
 /// How many elements a reduction of `x` over `axes` combines, missing rows left out.
 Tensor count(const Call &call, Tensor x, const Shape &axes);
 
+/// Where the draws for a tensor of so many elements come from.
+struct RandomSource {
+  Value offset;
+  int64_t stream;
+};
+RandomSource randomSource(const Call &call, int64_t elements, bool perRow);
+
+/// `x` with its axis `from` moved to `to`, both counted from the front.
+Tensor moveAxis(Tensor x, int64_t from, int64_t to);
+
+/// Averages or takes the largest of windows that cut the last few axes into `sizes` parts.
+Tensor poolAdaptively(const Call &call, Tensor x, const Shape &sizes, bool takesLargest);
+
+/// Splits `axis` in two: a window for each run of `taps` of the `places`, and its elements.
+Tensor windowsAt(const Call &call, Tensor x, int64_t axis, const Shape &places, int64_t taps);
+
+/// The mean, the sum or the elements.
+Tensor reduceLosses(Tensor losses, Reduction reduction);
+
 /// Draws that differ from row to row of the data: `F32` in [0, 1), or `I64` below `end`.
 Tensor uniformPerRow(const Call &call, const Shape &shape);
 Tensor integersPerRow(const Call &call, const Shape &shape, int64_t end);

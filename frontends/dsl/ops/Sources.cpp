@@ -24,15 +24,24 @@ llvm::APInt toInteger(const Call &call, Number number, DType dtype) {
 
 Tensor draw(const Call &call, const Shape &shape, DType dtype, bool perRow) {
   auto type = mlir::RankedTensorType::get(shape, call.element(dtype));
-  Tensor offset = call.tensor(0);
-  if (perRow)
-    offset = call.wrap(call->control(tiny::ControlValue::RowOffset)) *
-             llvm::divideCeilSigned(type.getNumElements(), call.trace.batch);
-  return call.wrap(
-      tiny::RandomOp::create(call.builder(), type, call.value(offset), call.trace.nextStream()));
+  auto [offset, stream] = randomSource(call, type.getNumElements(), perRow);
+  return call.wrap(tiny::RandomOp::create(call.builder(), type, offset, stream));
 }
 
 } // namespace
+
+RandomSource dsl::randomSource(const Call &call, int64_t elements, bool perRow) {
+  // 2^64 over the golden ratio: its multiples stay far apart as they wrap around.
+  constexpr auto iterationStride = static_cast<int64_t>(0x9E3779B97F4A7C15);
+  Trace &trace = call.trace;
+  Tensor offset = call.tensor(0);
+  if (perRow)
+    offset = call.wrap(call->control(tiny::ControlValue::RowOffset)) *
+             llvm::divideCeilSigned(elements, trace.batch);
+  if (trace.iteration.defined())
+    offset += trace.iteration * iterationStride;
+  return {call.value(offset), trace.nextStream()};
+}
 
 Tensor constant(const std::vector<Number> &values, const Shape &shape, DType dtype,
                 const Place &place) {
@@ -63,6 +72,8 @@ Tensor dsl::positions(const Call &call, int64_t size) {
 
 Tensor step(const Place &place) {
   Call call("step", place);
+  if (call.trace.updateCount.defined())
+    return call.result(call.trace.updateCount);
   return call.result(call->control(tiny::ControlValue::Step));
 }
 
@@ -113,10 +124,9 @@ Tensor batch_axis(Operand x, int64_t dim) {
 Tensor whole_batches(Operand x, const std::string &reason) {
   Call call("whole_batches", x);
   call.require(!reason.empty(), "the reason is empty");
-  Value pinned = call.trace.pin(call.value(x));
-  if (!training())
-    call.trace.requireWholeBatches(pinned, reason);
-  return call.wrap(pinned);
+  if (training())
+    return call.result(call.value(x));
+  return call.result(tiny::WholeBatchesOp::create(call.builder(), call.value(x), reason));
 }
 
 } // namespace tinyc

@@ -19,15 +19,37 @@ Value padAxis(const Call &call, Value x, int64_t axis, int64_t before, int64_t a
   int64_t size = tiny::shapeOf(x)[axis];
   if (options.mode == PadMode::Constant)
     return call->pad(x, axis, before, 1, before + size + after, options.value);
-  call.require(std::max(before, after) < size, "cannot reflect ", std::max(before, after),
+  const int64_t most = std::max(before, after);
+  call.require(options.mode != PadMode::Reflect || most < size, "cannot reflect ", most,
                " elements along axis ", axis, ", whose size is ", size);
+  call.require(options.mode != PadMode::Circular || most <= size, "cannot wrap ", most,
+               " elements around axis ", axis, ", whose size is ", size);
+  auto margin = [&](int64_t length, bool isBefore) {
+    if (options.mode == PadMode::Reflect)
+      return call->slice(x, axis, isBefore ? length : size - 2, -1, length);
+    if (options.mode == PadMode::Circular)
+      return call->slice(x, axis, isBefore ? size - length : 0, 1, length);
+    tiny::Shape shape(tiny::shapeOf(x));
+    shape[axis] = length;
+    return call->expand(call->slice(x, axis, isBefore ? 0 : size - 1, 1, 1), shape);
+  };
   llvm::SmallVector<Value, 3> parts;
   if (before)
-    parts.push_back(call->slice(x, axis, before, -1, before));
+    parts.push_back(margin(before, /*isBefore=*/true));
   parts.push_back(x);
   if (after)
-    parts.push_back(call->slice(x, axis, size - 2, -1, after));
+    parts.push_back(margin(after, /*isBefore=*/false));
   return call->concat(parts, axis);
+}
+
+/// Zeroes the elements of the last two axes whose column minus row is on one side of `diagonal`.
+Tensor triangle(const Call &call, const Operand &x, int64_t diagonal, bool isLower) {
+  Tensor input = call.tensor(x);
+  call.require(input.dim() >= 2, "the operand needs at least 2 axes, but has shape ", input);
+  const int64_t rows = input.size(-2), columns = input.size(-1);
+  Tensor offset = positions(call, columns) - appendAxes(positions(call, rows), 1);
+  diagonal = std::clamp(diagonal, -rows, columns);
+  return call.result(where(isLower ? offset <= diagonal : offset >= diagonal, input, false));
 }
 
 } // namespace
@@ -104,6 +126,13 @@ Tensor transpose(Operand x, int64_t dim0, int64_t dim1) {
   return call.result(permute(input, order));
 }
 
+Tensor dsl::moveAxis(Tensor x, int64_t from, int64_t to) {
+  Shape order = allAxes(x);
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return permute(x, order);
+}
+
 Tensor flip(Operand x, const Ints &dims) {
   Call call("flip", x);
   Tensor input = call.tensor(x);
@@ -167,6 +196,71 @@ std::vector<Tensor> chunk(Operand x, int64_t chunks, int64_t dim) {
   return parts;
 }
 
+Tensor stack(const std::vector<Tensor> &tensors, int64_t dim, const Place &place) {
+  Call call("stack", place);
+  std::vector<Tensor> parts;
+  for (Tensor part : tensors) {
+    call.require(part.shape() == tensors.front().shape(), "shapes ", tensors.front(), " and ", part,
+                 " differ");
+    parts.push_back(unsqueeze(part, dim));
+  }
+  return call.result(cat(parts, dim));
+}
+
+std::vector<Tensor> split(Operand x, const std::vector<int64_t> &split_size, int64_t dim) {
+  Call call("split", x);
+  Tensor input = call.tensor(x);
+  for (int64_t size : split_size)
+    call.requireWithin("split_size", size, 1);
+  call.require(llvm::sum_of(split_size) == input.size(dim), "'split_size' ", split_size,
+               " must add up to the ", input.size(dim), " elements along axis ",
+               call.axis(dim, input), " of ", input);
+  std::vector<Tensor> parts;
+  int64_t start = 0;
+  for (int64_t size : split_size) {
+    parts.push_back(call.result(slice(input, {.dim = dim, .start = start, .end = start + size})));
+    start += size;
+  }
+  return parts;
+}
+
+std::vector<Tensor> split(Operand x, int64_t split_size, int64_t dim) {
+  Call call("split", x);
+  const int64_t size = call.tensor(x).size(dim);
+  call.requireWithin("split_size", split_size, llvm::divideCeilSigned(size, maxOps));
+  std::vector<int64_t> sizes(size / split_size, split_size);
+  if (size % split_size != 0)
+    sizes.push_back(size % split_size);
+  std::vector<Tensor> parts = split(x, sizes, dim);
+  for (Tensor &part : parts)
+    part = call.result(part);
+  return parts;
+}
+
+Tensor roll(Operand x, const Ints &shifts, const Ints &dims) {
+  Call call("roll", x);
+  const Shape along = dims.values.empty() ? Shape{0} : dims.values;
+  call.require(shifts.values.size() == along.size(), "'shifts' ", shifts.values,
+               " needs one number for each of 'dims', or just one without them");
+  Tensor result = dims.values.empty() ? reshape(x, {-1}) : call.tensor(x);
+  for (auto [shift, dim] : llvm::zip(shifts.values, along)) {
+    const int64_t axis = call.axis(dim, result, "dims"), size = result.size(axis);
+    if (const int64_t wrapped = llvm::mod(shift, size); wrapped != 0)
+      result = cat({slice(result, {.dim = axis, .start = -wrapped}),
+                    slice(result, {.dim = axis, .end = -wrapped})},
+                   axis);
+  }
+  return call.result(reshape(result, shapeOf(x)));
+}
+
+Tensor tril(Operand x, int64_t diagonal) {
+  return triangle(Call("tril", x), x, diagonal, /*isLower=*/true);
+}
+
+Tensor triu(Operand x, int64_t diagonal) {
+  return triangle(Call("triu", x), x, diagonal, /*isLower=*/false);
+}
+
 Tensor pad(Operand x, const std::vector<int64_t> &amounts, PadOptions options) {
   Call call("pad", x);
   Tensor input = call.tensor(x);
@@ -188,6 +282,8 @@ Tensor pad(Operand x, const std::vector<int64_t> &amounts, PadOptions options) {
     int64_t size = before + input.size(axis) + after;
     call.require(size >= 1, "padding by ", before, " and ", after, " leaves nothing of axis ", axis,
                  " of ", input);
+    call.require(options.mode != PadMode::Circular || std::min(before, after) >= 0,
+                 "the mode 'circular' cannot crop, but 'pad' is ", amounts);
     // A negative amount crops.
     result = padAxis(call, result, axis, std::max<int64_t>(before, 0), std::max<int64_t>(after, 0),
                      options);

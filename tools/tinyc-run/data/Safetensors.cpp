@@ -1,10 +1,9 @@
 #include "tools/tinyc-run/data/Safetensors.h"
 
 #include "runtime/safetensors/Header.h"
+#include "runtime/safetensors/Writer.h"
 #include "tools/tinyc-run/data/Formats.h"
 #include "tools/tinyc-run/support/Error.h"
-#include "tools/tinyc-run/support/File.h"
-#include "tools/tinyc-run/support/Json.h"
 
 #include <algorithm>
 
@@ -84,31 +83,23 @@ void writeSafetensors(const std::string &path, const std::map<std::string, Array
   std::ranges::stable_sort(ordered, std::greater<>(),
                            [](const auto &tensor) { return sizeOf(tensor.second.type); });
 
-  Json header = Json::object();
+  runtime::TensorWriter writer;
   for (const auto &[key, value] : metadata) {
     // Escapes may double its length.
     if (value.size() < runtime::maxHeaderBytes / 2)
-      header[runtime::metadataKey][key] = value;
+      writer.addMetadata(key.c_str(), value.c_str());
     else
       warn(path, ": ", quote(key), " is left out of the metadata, being too long for safetensors");
   }
-  size_t offset = 0;
   for (const auto &[name, array] : ordered) {
-    header[name] = {{"dtype", dtypeOf(array.type)},
-                    {"shape", array.shape},
-                    {"data_offsets", {offset, offset + array.bytes.size()}}};
-    offset += array.bytes.size();
+    char *values = writer.addTensor(name.c_str(), dtypeOf(array.type).c_str(), array.shape,
+                                    static_cast<int64_t>(array.bytes.size()));
+    if (!values)
+      throw std::bad_alloc();
+    std::ranges::copy(array.bytes.view(), values);
   }
-  std::string text = toText(header);
-  text.append(-text.size() % headerStart, ' ');
-
-  writeWholeFile(path, [&](File &file) {
-    uint64_t length = text.size();
-    file.write({reinterpret_cast<const char *>(&length), sizeof length});
-    file.write(text);
-    for (const auto &[name, array] : ordered)
-      file.write(array.bytes.view());
-  });
+  if (runtime::Error error; writer.write(path.c_str(), error) != TINYC_OK)
+    fail(error.message());
 }
 
 } // namespace tinyc::run

@@ -1,5 +1,6 @@
 #include "tools/tinyc-run/support/File.h"
 
+#include "runtime/support/Draft.h"
 #include "tools/tinyc-run/support/Checksum.h"
 #include "tools/tinyc-run/support/Error.h"
 
@@ -27,40 +28,6 @@ void checkNotFolder(const std::string &path) {
   if (path.ends_with('/') || fs::is_directory(path, ignored))
     fail(path, ": cannot write: this is a folder");
 }
-
-/// A new file beside its destination, removed unless it is committed.
-class Draft {
-public:
-  explicit Draft(const std::string &path)
-      : path(path), destination(resolve(path)),
-        temporary(destination.parent_path() / concat(".tinyc-run-", getpid(), ".tmp")),
-        file(create(), path) {}
-  Draft(const Draft &) = delete;
-  Draft &operator=(const Draft &) = delete;
-  ~Draft() { unlink(temporary.c_str()); }
-
-  File &contents() { return file; }
-
-  void commit() {
-    file.sync();
-    if (rename(temporary.c_str(), destination.c_str()) != 0)
-      failSystem(path, "write");
-  }
-
-private:
-  int create() const {
-    int descriptor = open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-      failSystem(path, "write");
-    if (struct stat old{}; stat(destination.c_str(), &old) == 0)
-      fchmod(descriptor, old.st_mode & ACCESSPERMS);
-    return descriptor;
-  }
-
-  std::string path;
-  fs::path destination, temporary;
-  File file;
-};
 
 } // namespace
 
@@ -110,32 +77,29 @@ PendingFile::~PendingFile() {
 void PendingFile::commit() {
   if (hidden.empty())
     return;
-  if (rename(hidden.c_str(), destination.c_str()) != 0)
+  if (!runtime::renameDurably(hidden.c_str(), destination.c_str()))
     failSystem(named, "write");
   hidden.clear();
-  // Makes the new name last, where the folder can be opened and synced.
-  int folder = open(fs::path(destination).parent_path().c_str(), O_RDONLY | O_CLOEXEC);
-  if (folder >= 0)
-    fsync(File(folder, named).descriptor());
 }
 
 void checkWritable(const std::string &path) {
   checkNotFolder(path);
   if (access(path.c_str(), W_OK) != 0 && errno != ENOENT)
     failSystem(path, "write");
-  if (!isStream(path))
-    Draft probe(path);
+  runtime::Error error;
+  if (!isStream(path) && runtime::Draft(path.c_str(), error).open() != TINYC_OK)
+    fail(error.message());
 }
 
 void writeWholeFile(const std::string &path, const std::function<void(File &)> &fill) {
-  if (isStream(path)) {
-    File stream(path, O_WRONLY);
-    fill(stream);
-    return;
-  }
-  Draft draft(path);
-  fill(draft.contents());
-  draft.commit();
+  runtime::Error error;
+  runtime::Draft draft(path.c_str(), error);
+  if (draft.open() != TINYC_OK)
+    fail(error.message());
+  File contents(dup(draft.descriptor()), path);
+  fill(contents);
+  if (draft.commit() != TINYC_OK)
+    fail(error.message());
 }
 
 bool isStream(const std::string &path) {

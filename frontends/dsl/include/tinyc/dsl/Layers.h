@@ -36,6 +36,19 @@ private:
   dsl::Trace &trace;
 };
 
+/// The backward pass computes the ops that are made while this lives again, instead of keeping
+/// their results. That saves memory, and changes no bit.
+class Recompute {
+public:
+  [[nodiscard]] explicit Recompute(const Place &place = std::source_location::current());
+  ~Recompute();
+  Recompute(const Recompute &) = delete;
+  Recompute &operator=(const Recompute &) = delete;
+
+private:
+  dsl::Trace &trace;
+};
+
 //===-- Parameters ------------------------------------------------------------------------===//
 
 struct Uniform {
@@ -66,6 +79,20 @@ struct ParameterOptions {
 
 Tensor parameter(const Name &name, const Shape &shape, const ParameterOptions &options = {},
                  const Place &place = std::source_location::current());
+
+struct BufferOptions {
+  Init init = 0.0;
+  DType dtype = DType::F32;
+};
+
+/// State that is saved with the weights and that only `assign` changes. Gives the value that it has
+/// when the step begins.
+Tensor buffer(const Name &name, const Shape &shape, const BufferOptions &options = {},
+              const Place &place = std::source_location::current());
+
+/// Sets what a `buffer` holds once this training step has succeeded. Outside training it does
+/// nothing.
+void assign(Operand target, Operand value);
 
 /// A parameter or buffer that is already declared, such as "fc.weight". The name is looked up in
 /// the open scopes, innermost first.
@@ -103,6 +130,7 @@ struct ConvOptions {
   Ints dilation = 1;
   int64_t groups = 1;
   Weight weight = true, bias = true;
+  PadMode padding_mode = PadMode::Constant;
 };
 Tensor conv1d(const Name &name, Operand x, const ConvOptions &options);
 Tensor conv2d(const Name &name, Operand x, const ConvOptions &options);
@@ -132,15 +160,16 @@ Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options =
 struct LayerNormOptions {
   double eps = 1e-5;
   Weight weight = true, bias = true;
+  /// The sizes of the last few axes. Left out, it is the last alone.
+  Ints normalized_shape{};
 };
-/// Over the last axis.
 Tensor layer_norm(const Name &name, Operand x, const LayerNormOptions &options = {});
 
 struct RmsNormOptions {
   double eps = 1e-5;
   Weight weight = true;
+  Ints normalized_shape{};
 };
-/// Over the last axis.
 Tensor rms_norm(const Name &name, Operand x, const RmsNormOptions &options = {});
 
 struct GroupNormOptions {
@@ -150,10 +179,51 @@ struct GroupNormOptions {
 };
 Tensor group_norm(const Name &name, Operand x, const GroupNormOptions &options);
 
+struct InstanceNormOptions {
+  double eps = 1e-5, momentum = 0.1;
+  /// Without it, a `weight` or a `bias` that is just `true` is left out.
+  bool affine = false;
+  bool track_running_stats = false;
+  Weight weight = true, bias = true;
+};
+Tensor instance_norm(const Name &name, Operand x, const InstanceNormOptions &options = {});
+
+struct PreluOptions {
+  /// 1, or the number of channels.
+  int64_t num_parameters = 1;
+  Weight weight = true;
+};
+Tensor prelu(const Name &name, Operand x, const PreluOptions &options = {});
+
 struct EmbeddingOptions {
   int64_t num_embeddings = 0, embedding_dim = 0;
   Weight weight = true;
+  std::optional<int64_t> padding_idx{};
 };
 Tensor embedding(const Name &name, Operand index, const EmbeddingOptions &options);
+
+enum class Nonlinearity : uint8_t { Tanh, Relu };
+struct RecurrentOptions {
+  int64_t hidden_size = 0, num_layers = 1;
+  bool bias = true, batch_first = false;
+  double dropout = 0;
+  bool bidirectional = false;
+  /// Only for `lstm`.
+  int64_t proj_size = 0;
+  /// Only for `rnn`.
+  Nonlinearity nonlinearity = Nonlinearity::Tanh;
+  /// The first states, as [layers · directions, batch, size]. Left out, they are zeros.
+  Tensor h_0{}, c_0{};
+  /// How many steps each example has. Past those its output is zero and its state stays, as in a
+  /// packed sequence.
+  Tensor lengths{};
+};
+/// Only an `lstm` has `c_n`.
+struct Recurrent {
+  Tensor output, h_n, c_n;
+};
+Recurrent rnn(const Name &name, Operand x, const RecurrentOptions &options);
+Recurrent gru(const Name &name, Operand x, const RecurrentOptions &options);
+Recurrent lstm(const Name &name, Operand x, const RecurrentOptions &options);
 
 } // namespace tinyc

@@ -40,10 +40,36 @@ struct Results {
   /// What `predict` returns.
   std::vector<Named> outputs{};
   std::string loss_name = "loss";
+  /// In place of `loss`, for a recipe with phases. Each is reported, and their sum as the loss.
+  std::vector<Named> losses{};
   Place place = std::source_location::current();
 };
 
 enum class Sampler : uint8_t { Shuffle, Sequential, Random };
+
+/// One part of a step. It computes its loss from the parameters as the phases before it left them.
+struct Phase {
+  /// The name of one of the model's `losses`.
+  std::string loss{};
+  /// Globs of the parameters that it trains. Left out, all that its optimizers match.
+  std::vector<std::string> params{};
+  std::vector<Optimizer> optimizer{};
+  /// It takes effect in the first step, and then in every so many.
+  int64_t every = 1;
+  /// Left out, it is the recipe's.
+  std::optional<double> clip_grad_norm{};
+  Place place = std::source_location::current();
+};
+
+/// Parameters that start as copies of others and are not trained, such as a target network's. At
+/// the end of a step they move the share `tau` of the way to those.
+struct Follower {
+  /// Each names a parameter, a layer or a scope.
+  std::string target{}, source{};
+  double tau = 1;
+  int64_t every = 1;
+  Place place = std::source_location::current();
+};
 
 /// Zero stands for "not given".
 struct Recipe {
@@ -58,6 +84,11 @@ struct Recipe {
   bool eval_every_epoch = false;
   std::optional<double> clip_grad_norm{};
   int64_t accumulate = 1;
+  /// In place of `optimizer`.
+  std::vector<Phase> phases{};
+  std::vector<Follower> follow{};
+  /// With this, evaluation, prediction and saved weights use a moving average of the parameters.
+  std::optional<double> ema_decay{};
   Place place = std::source_location::current();
 };
 

@@ -4,6 +4,7 @@
 
 #include "tinyc/dsl/Tensor.h"
 
+#include <functional>
 #include <optional>
 
 namespace tinyc {
@@ -19,7 +20,7 @@ Tensor constant(const std::vector<T> &values, const Shape &shape, DType dtype = 
   return constant(std::vector<Number>(values.begin(), values.end()), shape, dtype, place);
 }
 Tensor arange(int64_t end, const Place &place = std::source_location::current());
-/// The number of updates done so far, as an `I64` scalar.
+/// The number of updates done so far, as an `I64` scalar. In a rule it counts those of its phase.
 Tensor step(const Place &place = std::source_location::current());
 
 struct RandomOptions {
@@ -51,14 +52,11 @@ Tensor tanh(Operand x);
 Tensor sigmoid(Operand x);
 Tensor erf(Operand x);
 Tensor floor(Operand x);
+Tensor ceil(Operand x);
+Tensor trunc(Operand x);
+Tensor round(Operand x);
 Tensor sign(Operand x);
-Tensor relu(Operand x);
-Tensor silu(Operand x);
-Tensor softplus(Operand x);
 Tensor logical_not(Operand x);
-Tensor leaky_relu(Operand x, double negative_slope = 0.01);
-enum class Approximate : uint8_t { None, Tanh };
-Tensor gelu(Operand x, Approximate approximate = Approximate::None);
 struct ClampOptions {
   std::optional<Number> min{}, max{};
 };
@@ -69,7 +67,11 @@ Tensor to(Operand x, DType dtype);
 Tensor add(Operand a, Operand b);
 Tensor sub(Operand a, Operand b);
 Tensor mul(Operand a, Operand b);
-Tensor div(Operand a, Operand b);
+enum class Rounding : uint8_t { Trunc, Floor };
+Tensor div(Operand a, Operand b, std::optional<Rounding> rounding_mode = {});
+Tensor floor_divide(Operand a, Operand b);
+Tensor remainder(Operand a, Operand b);
+Tensor fmod(Operand a, Operand b);
 Tensor pow(Operand a, Operand b);
 Tensor maximum(Operand a, Operand b);
 Tensor minimum(Operand a, Operand b);
@@ -82,6 +84,7 @@ Tensor ge(Operand a, Operand b);
 Tensor logical_and(Operand a, Operand b);
 Tensor logical_or(Operand a, Operand b);
 Tensor where(Operand condition, Operand a, Operand b);
+Tensor masked_fill(Operand x, Operand mask, Operand value);
 
 inline Tensor operator-(Operand x) { return neg(x); }
 inline Tensor operator!(Operand x) { return logical_not(x); }
@@ -103,10 +106,31 @@ inline Tensor &operator-=(Tensor &a, Operand b) { return a = sub({a, b.where}, b
 inline Tensor &operator*=(Tensor &a, Operand b) { return a = mul({a, b.where}, b); }
 inline Tensor &operator/=(Tensor &a, Operand b) { return a = div({a, b.where}, b); }
 
+//===-- Activations -----------------------------------------------------------------------===//
+
+Tensor relu(Operand x);
+Tensor relu6(Operand x);
+Tensor leaky_relu(Operand x, double negative_slope = 0.01);
+Tensor elu(Operand x, double alpha = 1);
+Tensor celu(Operand x, double alpha = 1);
+Tensor selu(Operand x);
+enum class Approximate : uint8_t { None, Tanh };
+Tensor gelu(Operand x, Approximate approximate = Approximate::None);
+Tensor silu(Operand x);
+Tensor mish(Operand x);
+Tensor softplus(Operand x, double beta = 1, double threshold = 20);
+Tensor softsign(Operand x);
+Tensor logsigmoid(Operand x);
+Tensor hardtanh(Operand x, double min_val = -1, double max_val = 1);
+Tensor hardsigmoid(Operand x);
+Tensor hardswish(Operand x);
+Tensor glu(Operand x, int64_t dim = -1);
+
 //===-- Reductions ------------------------------------------------------------------------===//
 
 /// An empty `dim` stands for all axes.
 Tensor sum(Operand x, const Ints &dim = {}, bool keepdim = false);
+Tensor prod(Operand x, const Ints &dim = {}, bool keepdim = false);
 Tensor mean(Operand x, const Ints &dim = {}, bool keepdim = false);
 Tensor amax(Operand x, const Ints &dim = {}, bool keepdim = false);
 Tensor amin(Operand x, const Ints &dim = {}, bool keepdim = false);
@@ -117,9 +141,22 @@ struct VarOptions {
 };
 Tensor var(Operand x, const Ints &dim = {}, VarOptions options = {});
 Tensor argmax(Operand x, std::optional<int64_t> dim = {}, bool keepdim = false);
+Tensor argmin(Operand x, std::optional<int64_t> dim = {}, bool keepdim = false);
 Tensor softmax(Operand x, int64_t dim = -1);
 Tensor log_softmax(Operand x, int64_t dim = -1);
 Tensor cumsum(Operand x, int64_t dim = -1);
+Tensor cumprod(Operand x, int64_t dim = -1);
+
+//===-- Order: of equal elements, the earlier comes first ---------------------------------===//
+
+struct Indexed {
+  Tensor values, indices;
+};
+Indexed max(Operand x, int64_t dim, bool keepdim = false);
+Indexed min(Operand x, int64_t dim, bool keepdim = false);
+Indexed sort(Operand x, int64_t dim = -1, bool descending = false);
+Tensor argsort(Operand x, int64_t dim = -1, bool descending = false);
+Indexed topk(Operand x, int64_t k, int64_t dim = -1, bool largest = true);
 
 //===-- Moving and indexing ---------------------------------------------------------------===//
 
@@ -141,7 +178,15 @@ Tensor slice(Operand x, SliceOptions options);
 Tensor cat(const std::vector<Tensor> &tensors, int64_t dim = 0,
            const Place &place = std::source_location::current());
 std::vector<Tensor> chunk(Operand x, int64_t chunks, int64_t dim = 0);
-enum class PadMode : uint8_t { Constant, Reflect };
+Tensor stack(const std::vector<Tensor> &tensors, int64_t dim = 0,
+             const Place &place = std::source_location::current());
+/// Into parts of one size, of which the last may be smaller, or of the listed sizes.
+std::vector<Tensor> split(Operand x, int64_t split_size, int64_t dim = 0);
+std::vector<Tensor> split(Operand x, const std::vector<int64_t> &split_size, int64_t dim = 0);
+/// Without `dims`, the elements roll as one list.
+Tensor roll(Operand x, const Ints &shifts, const Ints &dims = {});
+Tensor tril(Operand x, int64_t diagonal = 0);
+Tensor triu(Operand x, int64_t diagonal = 0);
 struct PadOptions {
   PadMode mode = PadMode::Constant;
   double value = 0;
@@ -154,15 +199,51 @@ Tensor gather(Operand x, int64_t dim, Operand index);
 /// Gives `F32`.
 Tensor one_hot(Operand index, int64_t num_classes);
 
+/// Where several elements go to one place, the last wins, and sums keep their order.
+Tensor scatter(Operand x, int64_t dim, Operand index, Operand src);
+Tensor scatter_add(Operand x, int64_t dim, Operand index, Operand src);
+enum class ScatterReduction : uint8_t { Sum, Prod, Mean, Amax, Amin };
+Tensor scatter_reduce(Operand x, int64_t dim, Operand index, Operand src, ScatterReduction reduce,
+                      bool include_self = true);
+Tensor index_add(Operand x, int64_t dim, Operand index, Operand source, Number alpha = 1);
+/// `indices` are integers for the first few axes, or one mask of those.
+Tensor index_put(Operand x, const std::vector<Tensor> &indices, Operand values,
+                 bool accumulate = false);
+
+//===-- Loops -----------------------------------------------------------------------------===//
+
+/// From a loop's body: the next carries, and the values to stack. From the loop: the last carries,
+/// and the stacks.
+struct Scanned {
+  std::vector<Tensor> carry{}, stacked{};
+};
+struct ScanOptions {
+  /// The axis that the loop walks, in each sequence and in each stack.
+  int64_t dim = 0;
+  bool reverse = false;
+  /// Needed only without sequences.
+  std::optional<int64_t> length{};
+};
+using ScanBody =
+    std::function<Scanned(const std::vector<Tensor> &carry, const std::vector<Tensor> &entries)>;
+/// Calls `body` once, and compiles it as a loop over the entries of `sequences`.
+Scanned scan(const std::vector<Tensor> &carry, const std::vector<Tensor> &sequences,
+             const ScanBody &body, ScanOptions options = {},
+             const Place &place = std::source_location::current());
+
 //===-- Products --------------------------------------------------------------------------===//
 
 Tensor matmul(Operand a, Operand b);
+Tensor einsum(const std::string &equation, const std::vector<Tensor> &operands,
+              const Place &place = std::source_location::current());
 struct AttentionOptions {
   /// `Bool`, true where a key is attended to; or `F32`, added to the scores.
   Tensor mask{};
   double dropout_p = 0;
   bool is_causal = false;
   std::optional<double> scale{};
+  /// Lets several heads of the query share one of the key and the value.
+  bool enable_gqa = false;
 };
 Tensor attention(Operand query, Operand key, Operand value, const AttentionOptions &options = {});
 
@@ -181,9 +262,43 @@ Tensor avg_pool2d(Operand x, const Ints &kernel_size, const Ints &stride = {},
                   const Ints &padding = 0, bool ceil_mode = false, bool count_include_pad = true);
 Tensor avg_pool3d(Operand x, const Ints &kernel_size, const Ints &stride = {},
                   const Ints &padding = 0, bool ceil_mode = false, bool count_include_pad = true);
+Tensor adaptive_max_pool1d(Operand x, const Ints &output_size);
+Tensor adaptive_max_pool2d(Operand x, const Ints &output_size);
+Tensor adaptive_max_pool3d(Operand x, const Ints &output_size);
+Tensor adaptive_avg_pool1d(Operand x, const Ints &output_size);
+Tensor adaptive_avg_pool2d(Operand x, const Ints &output_size);
+Tensor adaptive_avg_pool3d(Operand x, const Ints &output_size);
+
+//===-- Resampling ------------------------------------------------------------------------===//
+
 enum class UpsampleMode : uint8_t { Nearest, Bilinear };
 /// `scale_factor` is one factor, or one for each axis after the channels.
 Tensor upsample(Operand x, const Ints &scale_factor, UpsampleMode mode = UpsampleMode::Nearest);
+enum class Interpolation : uint8_t {
+  Nearest,
+  NearestExact,
+  Linear,
+  Bilinear,
+  Trilinear,
+  Bicubic,
+  Area
+};
+/// Takes `size` or `scale_factor`: one number, or one for each axis after the channels.
+struct InterpolateOptions {
+  Ints size{};
+  std::vector<double> scale_factor{};
+  Interpolation mode = Interpolation::Nearest;
+  bool align_corners = false, antialias = false;
+};
+Tensor interpolate(Operand x, const InterpolateOptions &options);
+enum class GridPadding : uint8_t { Zeros, Border, Reflection };
+struct GridSampleOptions {
+  /// `Nearest`, `Bilinear` or `Bicubic`.
+  Interpolation mode = Interpolation::Bilinear;
+  GridPadding padding_mode = GridPadding::Zeros;
+  bool align_corners = false;
+};
+Tensor grid_sample(Operand x, Operand grid, GridSampleOptions options = {});
 
 //===-- Losses and metrics ----------------------------------------------------------------===//
 
@@ -194,6 +309,8 @@ struct CrossEntropyOptions {
   Reduction reduction = Reduction::Mean;
   double label_smoothing = 0;
   int64_t dim = 1;
+  /// One for each class.
+  Tensor weight{};
 };
 /// `target` holds class indices or probabilities.
 Tensor cross_entropy(Operand scores, Operand target, CrossEntropyOptions options = {});
@@ -201,6 +318,7 @@ struct NllLossOptions {
   int64_t ignore_index = -100;
   Reduction reduction = Reduction::Mean;
   int64_t dim = 1;
+  Tensor weight{};
 };
 Tensor nll_loss(Operand log_probabilities, Operand target, NllLossOptions options = {});
 Tensor mse_loss(Operand x, Operand target, Reduction reduction = Reduction::Mean);
@@ -210,7 +328,20 @@ struct HuberLossOptions {
   double delta = 1;
 };
 Tensor huber_loss(Operand x, Operand target, HuberLossOptions options = {});
-Tensor bce_with_logits(Operand x, Operand target, Reduction reduction = Reduction::Mean);
+/// Each broadcasts to the operands. `pos_weight` scales only the part of the positive label.
+struct BceWeights {
+  Tensor weight{}, pos_weight{};
+};
+Tensor bce_with_logits(Operand x, Operand target, Reduction reduction = Reduction::Mean,
+                       BceWeights weights = {});
+struct CtcLossOptions {
+  int64_t blank = 0;
+  Reduction reduction = Reduction::Mean;
+  bool zero_infinity = false;
+};
+/// `log_probs` has the shape [time, batch, classes], and `targets` [batch, longest].
+Tensor ctc_loss(Operand log_probs, Operand targets, Operand input_lengths, Operand target_lengths,
+                CtcLossOptions options = {});
 struct AccuracyOptions {
   int64_t ignore_index = -100;
   int64_t dim = 1;

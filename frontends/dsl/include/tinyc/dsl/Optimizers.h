@@ -53,6 +53,23 @@ struct StepScheduleOptions {
 Schedule step_schedule(StepScheduleOptions options,
                        const Place &place = std::source_location::current());
 
+struct MultiStepScheduleOptions {
+  std::vector<int64_t> milestones{};
+  double gamma = 0.1;
+  Warmup warmup{};
+};
+Schedule multi_step_schedule(MultiStepScheduleOptions options,
+                             const Place &place = std::source_location::current());
+
+struct LinearScheduleOptions {
+  double start_factor = 1, end_factor = 0;
+  /// Left out, the rest of the run.
+  std::optional<int64_t> total_iters{};
+  Warmup warmup{};
+};
+Schedule linear_schedule(LinearScheduleOptions options = {},
+                         const Place &place = std::source_location::current());
+
 struct OneCycleScheduleOptions {
   double pct_start = 0.3, start_factor = 0, end_factor = 0;
 };
@@ -81,6 +98,8 @@ struct [[nodiscard]] Optimizer {
   Schedule schedule{};
   /// Globs of the parameters that it trains. Left out, it takes all that remain.
   std::vector<std::string> params{};
+  /// Of a table that is only looked up, it leaves the entries alone that a step does not read.
+  bool is_lazy = false;
   Place place = std::source_location::current();
 
   /// A copy with this schedule.
@@ -110,6 +129,39 @@ struct AdamWOptions {
   double eps = 1e-8, weight_decay = 0.01;
 };
 Optimizer adamw(AdamWOptions options = {}, const Place &place = std::source_location::current());
+
+struct SparseAdamOptions {
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8;
+};
+Optimizer sparse_adam(SparseAdamOptions options = {},
+                      const Place &place = std::source_location::current());
+
+struct AdagradOptions {
+  double lr = 1e-2, lr_decay = 0, weight_decay = 0, initial_accumulator_value = 0, eps = 1e-10;
+};
+Optimizer adagrad(AdagradOptions options = {},
+                  const Place &place = std::source_location::current());
+
+struct RmsPropOptions {
+  double lr = 1e-2, alpha = 0.99, eps = 1e-8, weight_decay = 0, momentum = 0;
+  bool centered = false;
+};
+Optimizer rmsprop(RmsPropOptions options = {},
+                  const Place &place = std::source_location::current());
+
+enum class MuonRate : uint8_t { Original, MatchRmsAdamW };
+struct MuonOptions {
+  double lr = 1e-3, weight_decay = 0.1, momentum = 0.95;
+  bool nesterov = true;
+  std::array<double, 3> ns_coefficients = {3.4445, -4.775, 2.0315};
+  double eps = 1e-7;
+  int64_t ns_steps = 5;
+  MuonRate adjust_lr_fn = MuonRate::Original;
+};
+/// For matrices. A convolution's weight counts as one with a row for each filter.
+Optimizer muon(MuonOptions options = {}, const Place &place = std::source_location::current());
 
 struct LarsOptions {
   double lr = 1e-3, momentum = 0.9, weight_decay = 0, trust = 0.001;

@@ -44,6 +44,8 @@ enum class DType : uint8_t { Bool, U8, I32, I64, F32 };
 
 using Shape = std::vector<int64_t>;
 
+enum class PadMode : uint8_t { Constant, Reflect, Replicate, Circular };
+
 /// A value in the graph that is being built. It holds no data, is cheap to copy, and can be used
 /// only until the model's function returns.
 class [[nodiscard]] Tensor {

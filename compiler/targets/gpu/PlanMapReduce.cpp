@@ -34,38 +34,38 @@ static int64_t teamFor(int64_t outputs, int64_t length, bool alongReduction) {
   return team;
 }
 
-/// Every slab's thread reads all the indices, so more slabs also mean more work.
-static int64_t slabsFor(NestOp nest, int64_t outputs) {
-  constexpr int64_t mostUseful = 256, largestSlab = mostTurns / 4;
+/// Every segment's thread reads all the indices, so more segments also mean more work.
+static int64_t segmentsFor(NestOp nest, int64_t outputs) {
+  constexpr int64_t mostUseful = 256, largestSlab = mostIterations / 4;
   const int64_t size =
       tiny::shapeOf(nest.getResult(0))[(*nest.getOps<ScatterOp>().begin()).getAxis()];
   return std::max(std::min({enoughThreads / outputs, mostUseful, size}),
                   divideCeilSigned(size, largestSlab));
 }
 
-Sweep planSweep(NestOp nest, const Settings &settings) {
+MapReduce planMapReduce(NestOp nest, const Settings &settings) {
   SmallVector<Access> accesses = accessesOf(nest);
   if (isElementwise(nest))
     llvm::stable_sort(accesses,
                       [](const Access &a, const Access &b) { return a.isLoad() < b.isLoad(); });
   const SmallVector<unsigned> order = loopsByStride(nest, accesses);
-  Sweep sweep;
+  MapReduce plan;
   for (unsigned loop : order)
-    (nest.isReducing(loop) ? sweep.reducing : sweep.parallel).push_back(loop);
+    (nest.isReducing(loop) ? plan.reducing : plan.parallel).push_back(loop);
 
   int64_t outputs = productOf(nest.getParallel());
   if (isScatter(nest)) {
-    sweep.slabs = slabsFor(nest, outputs);
+    plan.segments = segmentsFor(nest, outputs);
   } else if (!order.empty()) {
-    sweep.alongReduction = nest.isReducing(order.back());
-    sweep.lanes = settings.optimize && isWorthLanes(nest, order.back(), accesses) ? 4 : 1;
-    outputs /= sweep.parallelLanes();
-    sweep.team = teamFor(outputs, productOf(nest.getReducing()) / sweep.reducingLanes(),
-                         sweep.alongReduction);
+    plan.alongReduction = nest.isReducing(order.back());
+    plan.lanes = settings.optimize && isWorthLanes(nest, order.back(), accesses) ? 4 : 1;
+    outputs /= plan.parallelLanes();
+    plan.team =
+        teamFor(outputs, productOf(nest.getReducing()) / plan.reducingLanes(), plan.alongReduction);
   }
-  sweep.threads =
-      std::clamp(powerAbove(outputs * sweep.team * sweep.slabs), fewestThreads, mostThreads);
-  return sweep;
+  plan.threads =
+      std::clamp(powerAbove(outputs * plan.team * plan.segments), fewestThreads, mostThreads);
+  return plan;
 }
 
 } // namespace tinyc::compiler::gpu

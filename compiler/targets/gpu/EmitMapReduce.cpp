@@ -34,21 +34,21 @@ Value takeFromWords(Builder &b, ArrayRef<Value> &words, Type type) {
   return arith::OrIOp::create(b, high, arith::ExtUIOp::create(b, type, low));
 }
 
-class SweepEmitter {
+class MapReduceEmitter {
 public:
-  SweepEmitter(Frame &frame, const Sweep &sweep)
-      : frame(frame), b(frame.b), sweep(sweep), reductions(reductionsOf(frame.nest)),
-        outputs(productOf(frame.nest.getParallel()) / sweep.parallelLanes()),
-        length(productOf(frame.nest.getReducing()) / sweep.reducingLanes()),
-        teams(sweep.threads / sweep.team) {}
+  MapReduceEmitter(Frame &frame, const MapReduce &plan)
+      : frame(frame), b(frame.b), plan(plan), reductions(reductionsOf(frame.nest)),
+        outputs(productOf(frame.nest.getParallel()) / plan.parallelLanes()),
+        length(productOf(frame.nest.getReducing()) / plan.reducingLanes()),
+        teams(plan.threads / plan.team) {}
 
   void emit() {
     AffineExpr thread = frame.thread;
-    AffineExpr member = sweep.alongReduction ? thread % sweep.team : thread.floorDiv(teams);
+    AffineExpr member = plan.alongReduction ? thread % plan.team : thread.floorDiv(teams);
     AffineExpr output =
-        frame.group * teams + (sweep.alongReduction ? thread.floorDiv(sweep.team) : thread % teams);
+        frame.group * teams + (plan.alongReduction ? thread.floorDiv(plan.team) : thread % teams);
     if (isScatter(frame.nest))
-      return b.when(b.within(output, outputs * sweep.slabs),
+      return b.when(b.within(output, outputs * plan.segments),
                     [&] { scatter(output % outputs, output.floorDiv(outputs)); });
 
     Values sums;
@@ -57,7 +57,7 @@ public:
     Value exists = b.within(output, outputs);
     b.when(b.both(exists, b.within(member, 1)), [&] {
       Point point = pointAt(output);
-      const int64_t lanes = sweep.parallelLanes();
+      const int64_t lanes = plan.parallelLanes();
       for (auto [index, reduction] : llvm::enumerate(reductions))
         point.define(reduction->getResult(0), ArrayRef(sums).slice(index * lanes, lanes));
       point.storeResults();
@@ -67,7 +67,7 @@ public:
 private:
   Point pointAt(AffineExpr output) {
     Point point(frame);
-    point.moveTo(sweep.parallel, output, sweep.parallelLanes());
+    point.moveTo(plan.parallel, output, plan.parallelLanes());
     return point;
   }
 
@@ -75,20 +75,21 @@ private:
   Values reduce(AffineExpr output, AffineExpr member) {
     Values initial;
     for (Operation *reduction : reductions)
-      initial.append(sweep.parallelLanes(),
+      initial.append(plan.parallelLanes(),
                      b.splat(reduction->getResult(0).getType(), identityOf(combinerOf(reduction))));
-    return b.loop(divideCeilSigned(length, sweep.team), initial, [&](AffineExpr turn, Values sums) {
-      AffineExpr place = turn * sweep.team + member;
-      Value exists = b.within(place, length);
-      Point point = pointAt(output);
-      point.moveTo(sweep.reducing, b.clamp(place, length), sweep.reducingLanes());
-      for (auto [index, reduction] : llvm::enumerate(reductions))
-        for (int64_t lane = 0; lane < sweep.lanes; ++lane) {
-          Value &sum = sums[sweep.alongReduction ? index : index * sweep.lanes + lane];
-          sum = accumulate(point, reduction, lane, exists, sum);
-        }
-      return sums;
-    });
+    return b.loop(divideCeilSigned(length, plan.team), initial,
+                  [&](AffineExpr iteration, Values sums) {
+                    AffineExpr place = iteration * plan.team + member;
+                    Value exists = b.within(place, length);
+                    Point point = pointAt(output);
+                    point.moveTo(plan.reducing, b.clamp(place, length), plan.reducingLanes());
+                    for (auto [index, reduction] : llvm::enumerate(reductions))
+                      for (int64_t lane = 0; lane < plan.lanes; ++lane) {
+                        Value &sum = sums[plan.alongReduction ? index : index * plan.lanes + lane];
+                        sum = accumulate(point, reduction, lane, exists, sum);
+                      }
+                    return sums;
+                  });
   }
 
   Value accumulate(Point &point, Operation *reduction, int64_t lane, Value exists, Value sum) {
@@ -103,12 +104,12 @@ private:
   /// A butterfly over the threads' numbers. The size of a subgroup decides only how two partners
   /// meet, so the order of the sum is the same on every device.
   Values combineTeam(Values sums) {
-    for (int64_t step = 1; step < sweep.team; step *= 2) {
+    for (int64_t step = 1; step < plan.team; step *= 2) {
       const Values exchanged =
-          exchange(toWords(b, sums), sweep.alongReduction ? step : step * teams);
+          exchange(toWords(b, sums), plan.alongReduction ? step : step * teams);
       ArrayRef<Value> words = exchanged;
       for (auto [index, sum] : llvm::enumerate(sums))
-        sum = b.combine(combinerOf(reductions[index / sweep.parallelLanes()]), sum,
+        sum = b.combine(combinerOf(reductions[index / plan.parallelLanes()]), sum,
                         takeFromWords(b, words, sum.getType()));
     }
     return sums;
@@ -116,7 +117,7 @@ private:
 
   Values exchange(ArrayRef<Value> words, int64_t distance) {
     Value isNear = b.createOrFold<arith::CmpIOp>(
-        arith::CmpIPredicate::ugt, frame.target.subgroupSize(b, sweep.threads), b.i32(distance));
+        arith::CmpIPredicate::ugt, frame.target.subgroupSize(b, plan.threads), b.i32(distance));
     return b.choose(
         isNear, ValueRange(words).getTypes(),
         [&] {
@@ -131,18 +132,18 @@ private:
     constexpr size_t mostWords = 16;
     const Target &target = frame.target;
     AffineExpr partner = b.counter(
-        arith::XOrIOp::create(b, b.evaluate(frame.thread), b.i32(distance)), sweep.threads);
+        arith::XOrIOp::create(b, b.evaluate(frame.thread), b.i32(distance)), plan.threads);
     Values received;
     for (; !words.empty(); words = words.drop_front(std::min(mostWords, words.size()))) {
       const int64_t count = std::ssize(words.take_front(mostWords));
-      frame.sharedWords = std::max(frame.sharedWords, count * sweep.threads);
+      frame.sharedWords = std::max(frame.sharedWords, count * plan.threads);
       for (int64_t i = 0; i < count; ++i) {
         Value word = arith::BitcastOp::create(b, b.getF32Type(), words[i]);
-        target.storeShared(b, word, b.evaluate(frame.thread + i * sweep.threads));
+        target.storeShared(b, word, b.evaluate(frame.thread + i * plan.threads));
       }
       target.barrier(b);
       for (int64_t i = 0; i < count; ++i) {
-        Value word = target.loadShared(b, 1, b.evaluate(partner + i * sweep.threads));
+        Value word = target.loadShared(b, 1, b.evaluate(partner + i * plan.threads));
         received.push_back(arith::BitcastOp::create(b, b.getI32Type(), word));
       }
       target.barrier(b);
@@ -150,43 +151,46 @@ private:
     return received;
   }
 
-  /// A thread owns a slab of the target and adds, in order, the terms that fall into it. So no
+  /// A thread owns a segment of the target and adds, in order, the terms that fall into it. So no
   /// atomics are needed, and the sums are the CPU's.
-  void scatter(AffineExpr output, AffineExpr slab) {
+  void scatter(AffineExpr output, AffineExpr segment) {
     auto op = cast<ScatterOp>(reductions.front());
     Value subscript = op.getSymbols().front();
     const int64_t size = tiny::shapeOf(frame.nest.getResult(0))[op.getAxis()];
-    const int64_t slabSize = divideCeilSigned(size, sweep.slabs);
-    forEach(slabSize, [&](AffineExpr entry) {
-      b.when(b.within(slab * slabSize + entry, size), [&] {
+    const int64_t segmentSize = divideCeilSigned(size, plan.segments);
+    forEach(segmentSize, [&](AffineExpr entry) {
+      b.when(b.within(segment * segmentSize + entry, size), [&] {
         Point point = pointAt(output);
-        point.define(subscript, b.evaluate(slab * slabSize + entry, b.getI64Type()));
-        point.write(op, b.splat(b.getF32Type(), 0));
+        point.define(subscript, b.evaluate(segment * segmentSize + entry, b.getI64Type()));
+        point.write(op, b.splat(op.getValue().getType(), identityOf(op.getCombiner())));
       });
     });
     forEach(length, [&](AffineExpr place) {
       Point point = pointAt(output);
-      point.moveTo(sweep.reducing, place);
-      b.when(b.within(b.symbol(point.at(subscript).front()) - slab * slabSize, slabSize), [&] {
-        Value term = point.at(op.getValue()).front();
-        point.write(op, b.combine(Combiner::Sum, point.read(op, term.getType()).front(), term));
-      });
+      point.moveTo(plan.reducing, place);
+      b.when(b.within(b.symbol(point.at(subscript).front()) - segment * segmentSize, segmentSize),
+             [&] {
+               Value term = point.at(op.getValue()).front();
+               point.write(
+                   op, b.combine(op.getCombiner(), point.read(op, term.getType()).front(), term));
+             });
     });
   }
 
-  /// A loop that is unrolled as far as `mostTurns` asks.
+  /// A loop that is unrolled as far as `mostIterations` asks.
   void forEach(int64_t count, function_ref<void(AffineExpr)> body) {
-    const int64_t unroll = divideCeilSigned(count, mostTurns / 2);
-    b.loop(divideCeilSigned(count, unroll), {}, [&](AffineExpr turn, const Values &) {
+    const int64_t unroll = divideCeilSigned(count, mostIterations / 2);
+    b.loop(divideCeilSigned(count, unroll), {}, [&](AffineExpr iteration, const Values &) {
       for (int64_t step = 0; step < unroll; ++step)
-        b.when(b.within(turn * unroll + step, count), [&] { body(turn * unroll + step); });
+        b.when(b.within(iteration * unroll + step, count),
+               [&] { body(iteration * unroll + step); });
       return Values();
     });
   }
 
   Frame &frame;
   Builder &b;
-  const Sweep &sweep;
+  const MapReduce &plan;
   SmallVector<Operation *> reductions;
   /// The first two count runs of lanes.
   int64_t outputs, length, teams;
@@ -194,11 +198,11 @@ private:
 
 } // namespace
 
-int64_t groupsOf(NestOp nest, const Sweep &sweep) {
-  return divideCeilSigned(productOf(nest.getParallel()) / sweep.parallelLanes() * sweep.slabs,
-                          sweep.threads / sweep.team);
+int64_t groupsOf(NestOp nest, const MapReduce &plan) {
+  return divideCeilSigned(productOf(nest.getParallel()) / plan.parallelLanes() * plan.segments,
+                          plan.threads / plan.team);
 }
 
-void emitNest(Frame &frame, const Sweep &sweep) { SweepEmitter(frame, sweep).emit(); }
+void emitNest(Frame &frame, const MapReduce &plan) { MapReduceEmitter(frame, plan).emit(); }
 
 } // namespace tinyc::compiler::gpu
