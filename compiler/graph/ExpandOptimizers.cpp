@@ -82,7 +82,6 @@ public:
       replace(part, part.getGradient());
     }
     eraseUnusedOps(step);
-    eraseUnusedOps(update);
     return update;
   }
 

@@ -22,7 +22,7 @@ constexpr Release libm[] = {
 
 constexpr Release libc[] = {
     {"2.2.5",
-     "__errno_location bcmp calloc close fchmod free fsync getpid madvise malloc memchr "
+     "__errno_location access bcmp calloc close fchmod free fsync getpid madvise malloc memchr "
      "memcmp memmove memset mmap munmap open qsort read rename sched_yield sigdelset "
      "sigfillset snprintf stpcpy strchr strcmp strcpy strcspn strerror_r strlen strncmp strrchr "
      "strspn strstr syscall unlink vsnprintf write"},

@@ -163,7 +163,10 @@ struct Blocks {
 
   /// `like`, split, with one number throughout.
   Value filled(GraphBuilder &b, Value like, double number) const {
-    return b.splatLike(split(b, like), number);
+    Shape shape(shapeOf(like));
+    shape[axis] = size;
+    shape.insert(shape.begin(), count);
+    return b.splat(shape, elementOf(like), number);
   }
 
   Value positions(GraphBuilder &b, Value block) const {

@@ -25,7 +25,7 @@ def node(op, name=None, operands=None, **attributes):
     return {key: value for key, value in given.items() if value is not None} | attributes
 
 
-def op_case(name, operands, *nodes, **options):
+def op_case(name, operands, *nodes, blocks=None, lr=0.5, **options):
     """Nodes over parameters a, b and c, each a shape or {"is": contents}.
 
     The loss weighs each element of the result differently.
@@ -49,13 +49,9 @@ def op_case(name, operands, *nodes, **options):
             weight={"init": {"type": "normal"}, "trainable": False},
         ),
     ]
-    train = {"loss": "loss", "optimizer": {"type": "sgd", "lr": 0.5}, "steps": 1}
-    return Case(
-        name,
-        {"parameters": parameters, "graph": graph, "outputs": ["y"], "train": train},
-        values=values,
-        **options,
-    )
+    train = {"loss": "loss", "optimizer": {"type": "sgd", "lr": lr}, "steps": 1}
+    spec = {"parameters": parameters, "graph": graph, "outputs": ["y"], "train": train}
+    return Case(name, spec | ({"blocks": blocks} if blocks else {}), values=values, **options)
 
 
 def net_case(name, shape, *nodes, recipe=None, steps=3, tolerance=3e-3, blocks=None, **options):
@@ -103,6 +99,16 @@ def weighted_mean(name, shape, target, *nodes, **options):
         "train": train,
     }
     return Case(name, spec, tolerance=1e-3, **options)
+
+
+def integers(name, values):
+    return node("constant", name, value=values, dtype="i64")
+
+
+def joined(*names):
+    """Nodes that put all the elements of these values in one list."""
+    flat = [node("reshape", f"flat{i}", name, shape=[-1]) for i, name in enumerate(names)]
+    return [*flat, node("cat", None, [item["name"] for item in flat])]
 
 
 def linear(name, features, **attributes):

@@ -1,6 +1,8 @@
 """Runs one case through tinyc and through PyTorch, and compares the numbers."""
 
 import copy
+import functools
+import itertools
 import json
 import subprocess
 import zlib
@@ -11,10 +13,15 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from conformance.reference import Model
+from conformance.reference_training import reported_names
 from support import programs
 
 BUFFERS = ("running_mean", "running_var", "num_batches_tracked")
 KEEP_GRADS = "--keep-grads"
+# The ops that sum, and so round differently in each implementation.
+SUMS = ("linear", "conv", "matmul", "einsum", "attention", "_norm", "sum", "mean", "avg_pool")
+# In float32 roundings of a tensor's typical value. Winograd's method reaches the largest.
+DISTURBANCES = [1, 2, 4, 8] * 8
 
 
 class Failure(Exception):
@@ -98,11 +105,18 @@ def changes(state, weights):
     return {name: tensor.detach().double() - weights[name] for name, tensor in state.items()}
 
 
-def expected(case, weights, data, dtype):
-    """What PyTorch computes in `dtype`."""
+def expected(case, weights, data, dtype, roundings=0):
+    """What PyTorch computes in `dtype`, with each sum disturbed by so many float32 roundings."""
+
+    def disturb(op, result):
+        if not roundings or not any(word in op for word in SUMS) or not result.is_floating_point():
+            return result
+        noise = torch.randn_like(result) * (result != 0)
+        return result + noise * (roundings * 2**-24 * rms(result))
+
     torch.set_default_dtype(dtype)
     try:
-        model = Model(case.spec, case.defines)
+        model = Model(case.spec, case.defines, disturb)
         model.load(weights)
         # An output may be a view of a parameter, which training then changes.
         outputs = {name: tensor.clone() for name, tensor in model.predict(data).items()}
@@ -134,7 +148,9 @@ def observed(case, weights, data, folder, settings, build):
         runner("predict", "--out", outputs)
         results |= labelled("output", load_file(outputs))
     record = json.loads(runner("eval").strip().splitlines()[-1])
-    results |= labelled("eval", {recipe["loss"]: record["loss"], **record.get("metrics", {})})
+    results |= labelled(
+        "eval", {recipe.get("loss", "loss"): record["loss"], **record.get("metrics", {})}
+    )
 
     log.unlink(missing_ok=True)
     save_grads = ["--save-grads", grads] if KEEP_GRADS in build else []
@@ -142,7 +158,7 @@ def observed(case, weights, data, folder, settings, build):
     steps = programs.read_log(log, "train")
     results["losses"] = torch.tensor([step["loss"] for step in steps])
     results["rates"] = torch.tensor([step["lr"] for step in steps])
-    for name in recipe.get("metrics", []):
+    for name in reported_names(recipe):
         results[f"metric {name}"] = torch.tensor([step["metrics"][name] for step in steps])
     state = load_file(trained)
     for name, tensor in state.items():
@@ -161,8 +177,11 @@ def family(key):
     return key.partition(" ")[0], next((buffer for buffer in BUFFERS if buffer in key), "")
 
 
-def compare(got, wanted, single, weights, tolerance):
-    """`single` is PyTorch's float32 result. A few times its error is allowed, for rounding."""
+def compare(got, wanted, single, weights, tolerance, reference=None):
+    """`single` is PyTorch's float32 result. A few times its error is allowed, for rounding.
+
+    With `reference`, that is what `got` must be near, and `wanted` only sets how near.
+    """
     largest = {}
     for key, want in wanted.items():
         largest[family(key)] = max(largest.get(family(key), 0), rms(want))
@@ -177,48 +196,58 @@ def compare(got, wanted, single, weights, tolerance):
         elif kind != "rates":
             floor += 1e-6
         allowed = tolerance * rms(want) + 5 * rms(single[key].double() - want.double()) + floor
-        error = rms(got[key].double() - want.double())
+        error = rms(got[key].double() - (reference or wanted)[key].double())
         if not error <= allowed:
             raise Mismatch(f"{key}: error {error:.3g}, allowed {allowed:.3g}, size {rms(want):.3g}")
 
 
-def check_draw(case, folder, settings):
+def judge(got, exact, single, weights, tolerance, disturbed):
+    """Raise a Mismatch unless `got` agrees with `exact`, or with one of the results `disturbed`.
+
+    Rounding can tip a ReLU or a maximum the other way. So the reference may take the other side of
+    a kink, if a disturbance of the size of rounding takes it there. Returns how many it tried.
+    """
+    first = None
+    for tries, reference in enumerate(itertools.chain([exact], disturbed)):
+        try:
+            compare(got, exact, single, weights, tolerance, reference)
+            return tries
+        except Mismatch as mismatch:
+            first = first or mismatch
+    raise first
+
+
+def check_case(case, folder, settings, note=print):
+    """Raise Failure unless every build of the case agrees with PyTorch, on one draw of its data."""
+    case = copy.deepcopy(case)
+    case.spec["train"]["sampler"] = "sequential"
+    (folder / "model.json").write_text(json.dumps(case.spec, indent=1))
+    torch.manual_seed(zlib.crc32(f"{case.name} {settings.seed} 0".encode()))
     weights, data = draw(case)
     save_file(weights, folder / "weights.safetensors")
     save_file(data, folder / "data.safetensors")
     exact = expected(case, weights, data, torch.float64)
     single = expected(case, weights, data, torch.float32)
+
+    @functools.cache
+    def disturbed(number):
+        torch.manual_seed(number)
+        return expected(case, weights, data, torch.float64, DISTURBANCES[number])
+
     for build in settings.builds:
         hidden = () if KEEP_GRADS in build else "grad "
         wanted = {key: tensor for key, tensor in exact.items() if not key.startswith(hidden)}
+        others = map(disturbed, range(0 if case.values else len(DISTURBANCES)))
         try:
             got = observed(case, weights, data, folder, settings, build)
-            compare(got, wanted, single, weights, case.tolerance * settings.loosen)
+            if tries := judge(
+                got, wanted, single, weights, case.tolerance * settings.loosen, others
+            ):
+                note(f"note {case.name}: agrees past a kink, on disturbance {tries}")
         except Failure as failure:
             raise failure.of(build) from failure
         except (KeyError, OSError, json.JSONDecodeError) as error:  # a missing file or field
             raise Failure(repr(error)).of(build) from error
-
-
-def check_case(case, folder, settings, note=print):
-    """Raise Failure unless every build of the case agrees with PyTorch.
-
-    Rounding can tip a ReLU or a max the other way, and a sum can cancel, so a mismatch gets two
-    fresh draws of the weights and data. A fault fails all three.
-    """
-    case = copy.deepcopy(case)
-    case.spec["train"]["sampler"] = "sequential"
-    (folder / "model.json").write_text(json.dumps(case.spec, indent=1))
-    draws = 1 if case.values else 3
-    for number in range(draws):
-        torch.manual_seed(zlib.crc32(f"{case.name} {settings.seed} {number}".encode()))
-        try:
-            check_draw(case, folder, settings)
-            return
-        except Mismatch as mismatch:
-            if number == draws - 1:
-                raise
-            note(f"note {case.name}, draw {number}: {mismatch}")
 
 
 def check_refusal(bad_model, folder, settings):

@@ -38,8 +38,8 @@ def passes(name, check, keep):
     with tempfile.TemporaryDirectory() as folder:
         try:
             check(Path(folder))
-        except Failure as failure:
-            print(f"FAIL {name}: {failure}")
+        except Exception as error:  # a fault of the reference must not hide the other cases
+            print(f"FAIL {name}: {error if isinstance(error, Failure) else repr(error)}")
             if keep:
                 shutil.copytree(folder, keep / name, dirs_exist_ok=True)
             return False

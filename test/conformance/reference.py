@@ -5,7 +5,6 @@ sequentially.
 """
 
 import atexit
-import fnmatch
 import functools
 import gc
 import math
@@ -15,10 +14,11 @@ import torch
 import torch._dynamo  # the first optimizer would import it, after the freeze below
 import torch.nn.functional as F
 
-from conformance.reference_ops import OPS, SOURCES, dtype_of
-from conformance.reference_optimizers import make_optimizer, rate
+from conformance.reference_ops import OPS, SOURCES, dtype_of, result_names
+from conformance.reference_training import Trainer, as_list, loss_names, matches, rows_of
 
 STRUCTURE = {"op", "name", "in", "if", "repeat", "share", "doc"}
+LINKS = ("weight", "bias", "pos_weight", "h_0", "c_0", "lengths")
 sys.setrecursionlimit(100000)  # values are computed by recursion over the graph
 gc.freeze()  # keeps the collection in trace() cheap
 atexit.register(gc.unfreeze)  # or extension modules report their objects as leaks
@@ -49,14 +49,6 @@ def whole(value):
         return [whole(item) for item in value]
     is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
     return int(value) if is_whole else value
-
-
-def as_list(value):
-    return value if isinstance(value, list) else [value]
-
-
-def rows_of(data, start, count):
-    return {name: tensor[start : start + count] for name, tensor in data.items()}
 
 
 def repetitions(raw, names):
@@ -95,13 +87,20 @@ class Node(dict):
 
     def __init__(self, model, op, path, attributes, find):
         super().__init__({key: whole(value) for key, value in attributes.items()})
-        for role in ("weight", "bias"):
+        for role in LINKS:
             if isinstance(self.get(role), str):
                 self[role] = find(self[role])
         self.model, self.op, self.path, self.training = model, op, path, model.training
 
     def pick(self, *keys):
         return {key: self[key] for key in keys if key in self}
+
+    def tensor(self, key):
+        """What an attribute names or spells out, or None."""
+        given = self.get(key)
+        if given is None or isinstance(given, Value):
+            return given and given.get()
+        return torch.tensor(given, dtype=dtype_of("f32"))
 
     def parameter(self, role, shape, init):
         spec = self.get(role, True)
@@ -119,8 +118,10 @@ class Node(dict):
 
 
 class Model:
-    def __init__(self, spec, defines=None):
-        self.spec, self.defines = spec, defines or {}
+    """`disturb(op, tensor)` may change the result of each op."""
+
+    def __init__(self, spec, defines=None, disturb=lambda op, tensor: tensor):
+        self.spec, self.defines, self.disturb, self.sparse = spec, defines or {}, disturb, []
         self.state, self.trainable, self.step, self.training = {}, set(), 0, False
         self.recipe = resolve(spec.get("train", {}), self.config(True))
         ones = {
@@ -152,6 +153,20 @@ class Model:
                 self.state[name].requires_grad_()
         return self.state[name]
 
+    def is_sparse(self, table):
+        return any(table is other for other in self.sparse)
+
+    def _declare(self, scope, values, prefix, owner, names):
+        """The parameters and buffers of the model or of a block."""
+        for name, spec in resolve(scope.get("parameters", {}), names).items():
+            values[prefix + name] = Value(functools.partial(self.parameter, owner + name, spec))
+        for name, spec in resolve(scope.get("buffers", {}), names).items():
+            first = initial(whole(spec["shape"]), spec.get("init", 0))
+            tensor = self.state.setdefault(
+                owner + name, first.to(dtype_of(spec.get("dtype", "f32")))
+            )
+            values[prefix + name] = Value(lambda tensor=tensor: tensor)
+
     def load(self, tensors):
         with torch.no_grad():
             for name, tensor in tensors.items():
@@ -160,15 +175,14 @@ class Model:
     def trace(self, batch, training):
         """Return every named value, unevaluated. In expressions, `batch` is the rows given."""
         gc.collect()  # earlier traces hold their tensors in reference cycles
-        self.training, self.homes, values = training, {}, {}
+        self.training, self.homes, self.assignments, values = training, {}, [], {}
         config = self.config(training, len(next(iter(batch.values()), [])))
         for name, s in self.inputs(training).items():
             values[name] = Value(
                 lambda name=name, s=s: batch[name].to(s["dtype"]).reshape(-1, *s["shape"][1:])
             )
         first = next(iter(values.values()), None)
-        for name, spec in resolve(self.spec.get("parameters", {}), config).items():
-            values[name] = Value(lambda name=name, spec=spec: self.parameter(name, spec))
+        self._declare(self.spec, values, "", "", config)
         self._graph(self.spec["graph"], values, "", "", first, config, config)
         for name in self.spec.get("outputs", []):
             values[name] = self._find(values, "", name)
@@ -179,7 +193,8 @@ class Model:
             if full in values:
                 return values[full]
             layer, _, role = full.rpartition(".")
-            if layer in self.homes:  # a layer's parameter, created when the layer first runs
+            # A layer's parameter, created when the layer first runs.
+            if "." in name and layer in self.homes:
                 key, result = f"{self.homes[layer]}.{role}", values[layer]
                 return Value(functools.partial(self._parameter_of, result, key))
         raise KeyError(name)
@@ -209,13 +224,10 @@ class Model:
                     shared = raw.get("share")
                     home = self.homes[prefix + shared] if shared else owner + name + suffix
                     args = [result, *operands[1:]] if operands else []
-                    if block := self.spec.get("blocks", {}).get(op):
-                        for key, value in zip(block.get("inputs", ["x"]), args, strict=False):
-                            values[f"{path}.{key}"] = value
-                        inner = in_order({**block.get("args", {}), **attributes}, config)
-                        result = self._graph(
-                            block["graph"], values, path + ".", home + ".", result, inner, config
-                        )
+                    if op in self.spec.get("blocks", {}):
+                        result = self._call(op, args, attributes, values, path, home, config)
+                    elif op == "scan":
+                        result = self._scan(attributes, args, values, path, home, config)
                     else:
                         node = Node(self, op, home, attributes, find)
                         result = self._op(node, args, values, path)
@@ -223,6 +235,40 @@ class Model:
                 values[path] = result
             values[prefix + name] = previous = result
         return previous
+
+    def _call(self, name, operands, arguments, values, path, home, config):
+        block = self.spec["blocks"][name]
+        for key, value in zip(block.get("inputs", ["x"]), operands, strict=False):
+            values[f"{path}.{key}"] = value
+        inner = in_order({**block.get("args", {}), **arguments}, config)
+        self._declare(block, values, path + ".", home + ".", inner)
+        first = operands[0] if operands else None
+        return self._graph(block["graph"], values, path + ".", home + ".", first, inner, config)
+
+    def _scan(self, loop, operands, values, path, home, config):
+        carried, stacked = (as_list(loop.get(key, [])) for key in ("carry", "stack"))
+        dim, order = loop.get("dim", 0), -1 if loop.get("reverse") else 1
+
+        def run():
+            carry = [operand.get() for operand in operands[: len(carried)]]
+            sequences = [operand.get().unbind(dim) for operand in operands[len(carried) :]]
+            steps = []
+            for index in range(loop.get("length") or len(sequences[0]))[::order]:
+                given = [*carry, *(sequence[index] for sequence in sequences)]
+                own, inputs = dict(values), [Value(lambda x=x: x) for x in given]
+                last = self._call(
+                    loop["body"], inputs, loop.get("args", {}), own, path, home, config
+                )
+                found = [self._find(own, path + ".", name).get() for name in carried + stacked]
+                carry = found[: len(carried)]
+                steps.append(found[len(carried) :] or [last.get()])
+            return [*carry, *(torch.stack(each, dim) for each in zip(*steps[::order], strict=True))]
+
+        results = Value(run)
+        names = [*(f"final.{name}" for name in carried), *(f"stacked.{name}" for name in stacked)]
+        for index, name in enumerate(names):
+            values[f"{path}.{name}"] = Value(lambda index=index: results.get()[index])
+        return Value(lambda: results.get()[len(carried)])
 
     def _attributes(self, raw):
         """A node's own over its op's defaults, with two objects merged key by key."""
@@ -237,14 +283,15 @@ class Model:
     def _op(self, node, operands, values, path):
         if node.op == "if_training":
             return operands[0 if self.training else 1]
-        value = Value(
-            lambda: OPS[node.op](node, *(operand.get() for operand in operands)), node, operands
-        )
-        keys = {
-            "chunk": map(str, range(node.get("chunks", 0))),
-            "cutmix": ["images", "labels"],
-        }.get(node.op)
-        parts = {f"{path}.{key}": Value(lambda key=key: value.get()[key]) for key in keys or []}
+
+        def compute():
+            return self.disturb(node.op, OPS[node.op](node, *(x.get() for x in operands)))
+
+        value = Value(compute, node, operands)
+        if node.op == "assign":
+            self.assignments.append(operands)
+        keys = result_names(node)
+        parts = {f"{path}.{key}": Value(lambda key=key: value.get()[key]) for key in keys}
         values.update(parts)
         return next(iter(parts.values()), value)
 
@@ -288,58 +335,16 @@ class Model:
 
     @torch.no_grad()
     def evaluate(self, data):
-        sums = dict.fromkeys([self.recipe["loss"], *self.recipe.get("metrics", [])], 0.0)
+        losses = loss_names(self.recipe)
+        sums = dict.fromkeys([*losses, *self.recipe.get("metrics", [])], 0.0)
         total = 0
         for values, rows in self._passes(data):
             for name in sums:
                 sums[name] += rows * values[name].get().double().mean().item()
             total += rows
-        return {name: value / total for name, value in sums.items()}
-
-    def _optimizers(self, groups):
-        """One for each group, with the parameters that no earlier group has taken."""
-        optimizers, left = [], sorted(self.trainable)
-        for group in groups:
-            mine = [name for name in left if matches(name, group.get("params", ["*"]))]
-            left = [name for name in left if name not in mine]
-            optimizers.append(make_optimizer(group, [self.state[name] for name in mine]))
-        return optimizers
+        means = {name: value / total for name, value in sums.items()}
+        return means | {self.recipe.get("loss", "loss"): sum(means[name] for name in losses)}
 
     def train(self, data, steps):
         """Update `steps` times; return the losses, rates, last gradients and metrics."""
-        size, count = self.batch(True), self.recipe.get("accumulate", 1)
-        per_epoch = len(next(iter(data.values()))) // (size * count) if data else 1
-        groups = as_list(self.recipe["optimizer"])
-        optimizers = self._optimizers(groups)
-        losses, rates = [0.0] * steps, []
-        metrics = {name: [0.0] * steps for name in self.recipe.get("metrics", [])}
-        for step in range(steps):
-            self.step = step
-            for optimizer in optimizers:
-                optimizer.zero_grad()
-            for part in range(count):
-                start = (step % per_epoch * count + part) * size
-                values = self.trace(rows_of(data, start, size), True)
-                loss = values[self.recipe["loss"]].get().mean() / count
-                loss.backward()
-                losses[step] += loss.item()
-                for name, series in metrics.items():
-                    series[step] += values[name].get().double().mean().item() / count
-            grads = {
-                name: self.state[name].grad.clone()
-                for name in self.trainable
-                if self.state[name].grad is not None
-            }
-            if "clip_grad_norm" in self.recipe:
-                reached = [self.state[name] for name in grads]
-                torch.nn.utils.clip_grad_norm_(reached, self.recipe["clip_grad_norm"])
-            rates.append([rate(group, step, steps, per_epoch) for group in groups])
-            for optimizer, lr in zip(optimizers, rates[-1], strict=True):
-                optimizer.param_groups[0]["lr"] = lr
-                optimizer.step()
-        self.step = steps
-        return losses, rates, grads, metrics
-
-
-def matches(name, globs):
-    return any(fnmatch.fnmatchcase(name, glob) for glob in as_list(globs))
+        return Trainer(self, data, steps).run()

@@ -7,9 +7,22 @@ import math
 
 import torch
 import torch.nn.functional as F
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 OPS = {}
 SOURCES = {"constant", "arange", "rand", "randn", "step"}
+
+
+def result_names(n):
+    """Those of an op with several results; none for any other."""
+    if n.op in ("chunk", "split"):
+        return [str(index) for index in range(n.get("chunks") or len(n["split_size"]))]
+    return {
+        **dict.fromkeys(["max", "min", "sort", "topk"], ("values", "indices")),
+        **dict.fromkeys(["rnn", "gru"], ("output", "h_n")),
+        "lstm": ("output", "h_n", "c_n"),
+        "cutmix": ("images", "labels"),
+    }.get(n.op, ())
 
 
 def op(*names):
@@ -32,14 +45,45 @@ def dtype_of(name):
 
 @op(*"neg abs square sqrt rsqrt reciprocal exp expm1 log log1p sin cos tanh sigmoid erf".split())
 @op(*"floor sign relu detach logical_not logical_and logical_or where matmul".split())
-@op(*"add sub mul div pow maximum minimum eq ne lt le gt ge".split())
+@op(*"ceil trunc round floor_divide remainder fmod".split())
+@op(*"add sub mul pow maximum minimum eq ne lt le gt ge".split())
 def _plain(n, *xs):
     return getattr(torch, n.op)(*map(torch.as_tensor, xs))
 
 
-@op("silu", "softplus", "leaky_relu", "gelu")
+@op(*"silu softplus leaky_relu gelu relu6 elu celu selu mish softsign logsigmoid".split())
+@op("hardtanh", "hardsigmoid", "hardswish", "glu")
 def _activation(n, x):
-    return getattr(F, n.op)(x, **n.pick("negative_slope", "approximate"))
+    return getattr(F, n.op)(x, **n)
+
+
+@op("max", "min", "sort", "topk")
+def _order(n, x):
+    found = getattr(torch, n.op)(x, **n, **({"stable": True} if n.op == "sort" else {}))
+    return {"values": found.values, "indices": found.indices}
+
+
+@op("scatter", "scatter_add", "scatter_reduce", "index_add")
+def _scatter(n, x, index, source):
+    options = n.pick("reduce", "include_self", "alpha")
+    return getattr(x, n.op)(n["dim"], index.long(), source, **options)
+
+
+@op("index_put")
+def _index_put(n, x, *others):
+    return x.index_put(others[:-1], torch.as_tensor(others[-1], dtype=x.dtype), **n)
+
+
+@op("prod")
+def _prod(n, x):
+    axes = torch.tensor(n.get("dim", list(range(x.dim()))), dtype=torch.int64).flatten() % x.dim()
+    for axis in sorted(axes.tolist(), reverse=True):
+        x = x.prod(axis, **n.pick("keepdim"))
+    return x
+
+
+def _numbered(parts):
+    return {str(index): part for index, part in enumerate(parts)}
 
 
 @op("clamp")
@@ -58,7 +102,7 @@ def _reduce(n, x):
     )
 
 
-@op("softmax", "log_softmax", "cumsum")
+@op("softmax", "log_softmax", "cumsum", "cumprod")
 def _along(n, x):
     return getattr(torch, n.op)(x, n.get("dim", -1))
 
@@ -76,9 +120,21 @@ OPS.update(
     transpose=lambda n, x: x.transpose(*n["dims"]),
     expand=lambda n, x: x.expand(n["shape"]),
     cat=lambda n, *xs: torch.cat(xs, n.get("dim", 0)),
-    chunk=lambda n, x: {
-        str(i): part for i, part in enumerate(x.chunk(n["chunks"], n.get("dim", 0)))
-    },
+    stack=lambda n, *xs: torch.stack(xs, **n),
+    chunk=lambda n, x: _numbered(x.chunk(**n)),
+    split=lambda n, x: _numbered(x.split(**n)),
+    roll=lambda n, x: x.roll(**n),
+    tril=lambda n, x: x.tril(**n),
+    triu=lambda n, x: x.triu(**n),
+    div=lambda n, a, b: torch.div(torch.as_tensor(a), b, **n),
+    masked_fill=lambda n, x, mask, value: x.masked_fill(mask, value),
+    einsum=lambda n, *xs: torch.einsum(n["equation"], *xs),
+    argmin=lambda n, x: x.argmin(**n),
+    argsort=lambda n, x: x.argsort(**n, stable=True),
+    interpolate=lambda n, x: F.interpolate(x, **n),
+    grid_sample=lambda n, x, grid: F.grid_sample(x, grid, **{"align_corners": False, **n}),
+    ctc_loss=lambda n, *xs: F.ctc_loss(*xs, **n),
+    assign=lambda n, target, value: value,
     pad=lambda n, x: F.pad(x, n["pad"], **n.pick("mode", "value")),
     index_select=lambda n, x, index: x.index_select(n["dim"], index.long()),
     gather=lambda n, x, index: x.gather(n["dim"], index.long()),
@@ -125,7 +181,34 @@ def _conv(n, x):
         [x.shape[1], outputs // groups] if "transpose" in n.op else [outputs, x.shape[1] // groups]
     )
     options = n.pick("stride", "padding", "dilation", "groups", "output_padding")
-    return getattr(F, n.op)(x, *_weight_and_bias(n, channels + kernel, outputs), **options)
+    weight, bias = _weight_and_bias(n, channels + kernel, outputs)
+    if "padding_mode" in n:
+        options |= n.pick("padding_mode")
+        layer = getattr(torch.nn, n.op.capitalize())(x.shape[1], outputs, kernel, **options)
+        return torch.func.functional_call(layer, {"weight": weight, "bias": bias}, x)
+    return getattr(F, n.op)(x, weight, bias, **options)
+
+
+@op("rnn", "gru", "lstm")
+def _recurrent(n, x):
+    options = {key: value for key, value in n.items() if key not in ("h_0", "c_0", "lengths")}
+    layer = getattr(torch.nn, n.op.upper())(x.shape[-1], **options).train(n.training)
+    bound = n["hidden_size"] ** -0.5
+    init = {"type": "uniform", "low": -bound, "high": bound}
+    own = {role: n.parameter(role, like.shape, init) for role, like in layer.named_parameters()}
+    first = (n.tensor("h_0"), n.tensor("c_0")) if "c_0" in n else n.tensor("h_0")
+    batch_first, lengths = layer.batch_first, n.tensor("lengths")
+    given = x if lengths is None else pack_padded_sequence(x, lengths, batch_first, False)
+    output, last = torch.func.functional_call(layer, own, (given, first))
+    if lengths is not None:
+        output, _ = pad_packed_sequence(output, batch_first, total_length=x.shape[batch_first])
+    hidden, cell = last if n.op == "lstm" else (last, None)
+    return {"output": output, "h_n": hidden, "c_n": cell}
+
+
+@op(*(f"adaptive_{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)))
+def _adaptive_pool(n, x):
+    return getattr(F, n.op)(x, **n)
 
 
 @op(*(f"{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)))
@@ -139,26 +222,54 @@ def _pool(n, x):
 @op("attention")
 def _attention(n, q, k, v, mask=None):
     dropout = n.get("dropout_p", 0.0) if n.training else 0.0
+    mask = None if mask is None else torch.atleast_2d(mask)
     if n.get("is_causal"):
         past = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).tril()
         if mask is None:
             mask = past
         else:
             mask = mask & past if mask.dtype == torch.bool else mask.where(past, -math.inf)
-    return F.scaled_dot_product_attention(q, k, v, mask, dropout, **n.pick("scale"))
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout, **n.pick("scale", "enable_gqa"))
 
 
-def _affine(n, size):
-    return n.parameter("weight", [size], 1), n.parameter("bias", [size], 0)
+def _affine(n, *shape):
+    return n.parameter("weight", shape, 1), n.parameter("bias", shape, 0)
+
+
+def _running_statistics(n, x, by_default):
+    if not n.get("track_running_stats", by_default):
+        return None, None
+    n.buffer("num_batches_tracked", torch.tensor(0)).add_(int(n.training and by_default))
+    mean = n.buffer("running_mean", torch.zeros(x.shape[1]))
+    return mean, n.buffer("running_var", torch.ones(x.shape[1]))
+
+
+@op("instance_norm")
+def _instance_norm(n, x):
+    mean, var = _running_statistics(n, x, False)
+    affine = _affine(n, x.shape[1]) if n.get("affine") else (None, None)
+    return F.instance_norm(
+        x, mean, var, *affine, n.training or mean is None, **n.pick("momentum", "eps")
+    )
+
+
+@op("layer_norm", "rms_norm")
+def _trailing_norm(n, x):
+    shape = n.get("normalized_shape", x.shape[-1:])
+    affine = _affine(n, *shape) if n.op == "layer_norm" else [n.parameter("weight", shape, 1)]
+    return getattr(F, n.op)(x, shape, *affine, n.get("eps", 1e-5))
+
+
+@op("embedding")
+def _embedding(n, x):
+    table = n.parameter("weight", [n["num_embeddings"], n["embedding_dim"]], {"type": "normal"})
+    sparse = n.model.is_sparse(table)
+    return F.embedding(x.long(), table, sparse=sparse, **n.pick("padding_idx"))
 
 
 @op("batch_norm")
 def _batch_norm(n, x):
-    mean = var = None
-    if n.get("track_running_stats", True):
-        mean = n.buffer("running_mean", torch.zeros(x.shape[1]))
-        var = n.buffer("running_var", torch.ones(x.shape[1]))
-        n.buffer("num_batches_tracked", torch.tensor(0)).add_(int(n.training))
+    mean, var = _running_statistics(n, x, True)
     weight, bias = _affine(n, x.shape[1])
     return torch.batch_norm(
         x.contiguous(),
@@ -174,18 +285,9 @@ def _batch_norm(n, x):
 
 
 OPS.update(
-    layer_norm=lambda n, x: F.layer_norm(
-        x, x.shape[-1:], *_affine(n, x.shape[-1]), n.get("eps", 1e-5)
-    ),
-    rms_norm=lambda n, x: F.rms_norm(
-        x, x.shape[-1:], n.parameter("weight", x.shape[-1:], 1), n.get("eps", 1e-5)
-    ),
+    prelu=lambda n, x: F.prelu(x, n.parameter("weight", [n.get("num_parameters", 1)], 0.25)),
     group_norm=lambda n, x: F.group_norm(
         x, n["num_groups"], *_affine(n, x.shape[1]), n.get("eps", 1e-5)
-    ),
-    embedding=lambda n, x: F.embedding(
-        x.long(),
-        n.parameter("weight", [n["num_embeddings"], n["embedding_dim"]], {"type": "normal"}),
     ),
 )
 
@@ -198,13 +300,14 @@ def _classification_loss(n, scores, target):
     options = n.pick("label_smoothing", "ignore_index", "reduction")
     if n.get("reduction", "mean") == "mean" and (target == n.get("ignore_index", -100)).all():
         options["reduction"] = "sum"
-    return getattr(F, n.op)(scores, target, **options)
+    return getattr(F, n.op)(scores, target, n.tensor("weight"), **options)
 
 
 @op("mse_loss", "l1_loss", "huber_loss", "bce_with_logits")
 def _pointwise_loss(n, x, target):
     name = "binary_cross_entropy_with_logits" if n.op == "bce_with_logits" else n.op
-    return getattr(F, name)(x, target, **n.pick("delta", "reduction"))
+    weights = {key: n.tensor(key) for key in n.pick("weight", "pos_weight")}
+    return getattr(F, name)(x, target, **weights, **n.pick("delta", "reduction"))
 
 
 @op("accuracy")

@@ -1,6 +1,7 @@
 """The optimizers and schedules of model format 1, in PyTorch."""
 
 import math
+from unittest import mock
 
 import torch
 
@@ -17,6 +18,11 @@ def rate(group, t, total, per_epoch):
         return end + (lr - end) * (1 - (t - warmup) / (total - warmup + 1)) ** s.get("power", 2)
     if s["type"] == "step":
         return lr * s.get("gamma", 0.1) ** (t // s["step_size"])
+    if s["type"] == "multi_step":
+        return lr * s.get("gamma", 0.1) ** sum(milestone <= t for milestone in s["milestones"])
+    if s["type"] == "linear":
+        start, done = s.get("start_factor", 1), (t - warmup) / s.get("total_iters", total - warmup)
+        return lr * (start + (s.get("end_factor", 0) - start) * min(done, 1))
     if s["type"] == "one_cycle":
         peak = s.get("pct_start", 0.3) * total
         if t < peak:
@@ -35,7 +41,15 @@ def make_optimizer(group, params):
         return Layerwise([{"params": params}], {"type": group["type"], **options})
     if "betas" in options:
         options["betas"] = tuple(map(float, options["betas"]))
-    built_in = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+    built_in = {
+        "sgd": torch.optim.SGD,
+        "adam": torch.optim.Adam,
+        "adamw": torch.optim.AdamW,
+        "sparse_adam": torch.optim.SparseAdam,
+        "adagrad": torch.optim.Adagrad,
+        "rmsprop": torch.optim.RMSprop,
+        "muon": Muon,
+    }
     return built_in[group["type"]]([{"params": params}], **options)
 
 
@@ -70,3 +84,11 @@ class Layerwise(torch.optim.Optimizer):
         for w in group["params"]:
             if w.grad is not None:
                 w -= change(group, w, self.state[w])
+
+
+class Muon(torch.optim.Muon):
+    """PyTorch's, without its rounding to bfloat16."""
+
+    def step(self):
+        with mock.patch.object(torch.Tensor, "bfloat16", torch.Tensor.clone):
+            super().step()

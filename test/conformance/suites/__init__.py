@@ -1,8 +1,36 @@
 """The conformance suites: each module's `cases()` yields models in format 1."""
 
-from conformance.suites import batches, edges, large, layers, nets, ops, recipes, wide
+from conformance.suites import (
+    attention,
+    batches,
+    edges,
+    indexing,
+    large,
+    layers,
+    loops,
+    nets,
+    ops,
+    recipes,
+    resampling,
+    state,
+    wide,
+)
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite.cases
-    for suite in (large, wide, nets, layers, batches, ops, edges, recipes)
+    for suite in (
+        large,
+        wide,
+        nets,
+        layers,
+        batches,
+        attention,
+        loops,
+        state,
+        ops,
+        indexing,
+        resampling,
+        edges,
+        recipes,
+    )
 }

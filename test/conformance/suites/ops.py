@@ -8,7 +8,20 @@ INDEX = node("constant", "i", value=[4, 0, 4, 2, 4], dtype="i64")
 def elementwise():
     functions = "neg abs square exp expm1 sin cos tanh sigmoid erf floor sign".split()
     for name in [*functions, "relu", "silu", "softplus", "leaky_relu", "gelu"]:
-        yield op_case(name, [[3, 37]], node("mul", None, ["a", 3]), node(name))
+        lr = 1e-5 if "exp" in name else 0.5  # or the next loss overflows
+        yield op_case(name, [[3, 37]], node("mul", None, ["a", 3]), node(name), lr=lr)
+    activations = "relu6 elu celu selu mish softsign logsigmoid hardtanh hardsigmoid hardswish"
+    for name in activations.split():
+        yield op_case(name, [[3, 37]], node("mul", None, ["a", 4]), node(name))
+    for name, options in {
+        "celu": {"alpha": 0.5},
+        "softplus": {"beta": 3, "threshold": 2},
+        "hardtanh": {"min_val": -0.3, "max_val": 2},
+        "glu": {"dim": 0},
+    }.items():
+        yield op_case(f"{name}_with_options", [[4, 37]], node(name, **options))
+    for count in (1, 5):
+        yield op_case(f"prelu_{count}", [[3, 5, 7]], node("prelu", "p", num_parameters=count))
     for name in "sqrt rsqrt reciprocal log log1p".split():
         yield op_case(name, [[3, 37]], node("exp"), node(name))
     yield op_case("gelu_tanh", [[3, 37]], node("gelu", approximate="tanh"))
@@ -134,6 +147,13 @@ def contractions():
         ("groups", [2, 12, 8, 8], conv("c", 18, 3, groups=3)),
         ("depthwise", [2, 19, 8, 8], conv("c", 19, 3, stride=2, padding=1, groups=19)),
         ("same", [2, 4, 6, 6], conv("c", 4, 3, padding="same", dilation=2)),
+        ("reflected", [2, 4, 6, 7], conv("c", 5, 3, padding=[2, 1], padding_mode="reflect")),
+        (
+            "replicated",
+            [2, 4, 9],
+            conv("c", 5, 4, rank=1, padding="same", padding_mode="replicate"),
+        ),
+        ("circular", [2, 4, 6, 7], conv("c", 5, 3, stride=2, padding=1, padding_mode="circular")),
         ("wide", [2, 160, 6, 6], conv("c", 144, 3, padding=1)),
         ("1d", [2, 6, 29], conv("c", 9, 4, rank=1, stride=2, dilation=3)),
         ("3d", [2, 4, 5, 6, 7], conv("c", 8, 3, rank=3, padding=1)),
@@ -203,6 +223,11 @@ def norms():
         )
     yield op_case("layer_norm", [[3, 4, 35]], node("layer_norm", "n"))
     yield op_case("rms_norm", [[3, 4, 35]], node("rms_norm", "n"))
+    for op in ("layer_norm", "rms_norm"):
+        yield op_case(f"{op}_two_axes", [[3, 4, 35]], node(op, "n", normalized_shape=[4, 35]))
+    yield op_case("instance_norm", [[3, 5, 19]], node("instance_norm"))
+    tracking = node("instance_norm", "n", affine=True, track_running_stats=True)
+    yield op_case("instance_norm_tracking", [[3, 4, 5, 3, 2]], tracking, steps=2)
     yield op_case("group_norm", [[3, 12, 5, 3]], node("group_norm", "n", num_groups=4))
 
 
@@ -253,6 +278,18 @@ def losses():
         node("cross_entropy", None, ["a", "_"]),
     )
     yield op_case("nll_loss", [[5, 7]], INDEX, node("nll_loss", None, ["a", "i"]))
+    weights = [0.5, 1, 2, 0.1, 0.3, 1, 4]
+    for name, options in {
+        "nll_loss": {"ignore_index": 2},
+        "cross_entropy": {"label_smoothing": 0.2},
+    }.items():
+        weighted = node(name, None, ["a", "i"], weight=weights, **options)
+        yield op_case(f"{name}_weighted", [[5, 7]], INDEX, weighted)
+    soft = [node("softmax", None, "b"), node("cross_entropy", None, ["a", "_"], weight=weights)]
+    yield op_case("cross_entropy_soft_weighted", [[5, 7], [5, 7]], *soft)
+    given = [node("constant", "w", value=[[1], [2], [0.5]]), node("sigmoid", None, "b")]
+    binary = node("bce_with_logits", None, ["a", "_"], weight="w", pos_weight=weights)
+    yield op_case("bce_with_logits_weighted", [[3, 7], [3, 7]], *given, binary)
     for name in "mse_loss l1_loss huber_loss bce_with_logits".split():
         yield op_case(
             name, [[5, 7], [5, 7]], node("sigmoid", None, "b"), node(name, None, ["a", "_"])

@@ -70,6 +70,18 @@ def cases():
             {"type": "sgd", "lr": 0.2, "schedule": rise},
         ],
     )
+    fall = {"type": "linear", "warmup_steps": 2}
+    yield trained("rmsprop", {"type": "rmsprop", "lr": 0.002, "eps": 1e-4, "schedule": fall})
+    rise = {"type": "linear", "start_factor": 0.2, "end_factor": 1, "total_iters": 5}
+    centred = {"centered": True, "momentum": 0.8, "alpha": 0.9, "weight_decay": 0.1, "eps": 1e-3}
+    yield trained("rmsprop_centered", {"type": "rmsprop", "lr": 0.002, **centred, "schedule": rise})
+    drops = {"type": "multi_step", "milestones": [2, 5], "gamma": 0.3}
+    decayed = {"weight_decay": 0.1, "initial_accumulator_value": 0.01, "schedule": drops}
+    yield trained("adagrad", {"type": "adagrad", "lr": 0.1, **decayed})
+    biases = {"type": "adamw", "params": "*.bias", "lr": 0.01}
+    yield trained("muon", [biases, {"type": "muon", "lr": 0.02}])
+    plain = {"nesterov": False, "ns_steps": 3, "adjust_lr_fn": "match_rms_adamw"}
+    yield trained("muon_plain", [biases, {"type": "muon", "lr": 0.02, **plain}])
     yield trained("freeze", {"type": "sgd", "lr": 0.5}, freeze=["l1.*"])
     yield trained("clip", {"type": "sgd", "lr": 0.5}, clip_grad_norm=0.2)
     yield trained("accumulate", {"type": "adam", "lr": 0.01}, accumulate=2)
