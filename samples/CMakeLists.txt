@@ -1,3 +1,5 @@
 add_subdirectory(dsl)
 add_subdirectory(embedding)
+add_subdirectory(gan)
 add_subdirectory(generate)
+add_subdirectory(sac)

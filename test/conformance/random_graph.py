@@ -11,7 +11,7 @@ import torch
 
 from conformance.case import Case, node
 from conformance.reference import Model, Node
-from conformance.reference_ops import OPS
+from conformance.reference_ops import OPS, result_names
 
 MAX_RANK = 5
 NORMAL = {"type": "normal"}
@@ -156,6 +156,8 @@ class Builder:
             samples = [OPS[op](layer, *(c[i] for c in columns)) for i in range(len(self.batches))]
         except (RuntimeError, IndexError, ValueError, NotImplementedError) as error:
             raise Rejected from error
+        for first in result_names(layer)[:1]:
+            samples = [results[first] for results in samples]
         value = self._record(name, samples)
         sources = [x.name if isinstance(x, Value) else x for x in operands]
         sharing = {"share": share} if share else {}

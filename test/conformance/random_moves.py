@@ -83,7 +83,8 @@ def require_channels(x, ranks):
 @move(10)
 def unary(g, x):
     names = "relu relu tanh sigmoid gelu silu softplus leaky_relu neg abs square sin cos erf exp"
-    return g.add(g.one_of(*names.split()), x)
+    rarer = "relu6 elu celu selu mish softsign logsigmoid hardtanh hardsigmoid hardswish"
+    return g.add(g.one_of(*(rarer if g.chance(0.2) else names).split()), x)
 
 
 @move(2)
@@ -162,7 +163,9 @@ def flip(g, x):
 def pad(g, x):
     require(x.batch_axis is None or x.batch_axis < x.rank - 2)
     amounts = [g.rng.randint(0, 2) for _ in range(g.one_of(2, 4))]
-    options = g.one_of({}, {"value": 0.5}, {"mode": "reflect"})
+    options = g.one_of(
+        {}, {"value": 0.5}, *({"mode": x} for x in ("reflect", "replicate", "circular"))
+    )
     return g.add("pad", x, pad=amounts, **options)
 
 
@@ -191,6 +194,44 @@ def index(g, x):
         return g.add("index_select", x, g.indices([g.size()], x.shape[axis]), dim=axis)
     shape = [g.one_of(1, 3) if other == axis else size for other, size in enumerate(x.shape)]
     return g.add("gather", x, g.indices(shape, x.shape[axis]), dim=axis)
+
+
+@move(2)
+def rearrange(g, x):
+    axis = g.axis(x)
+    if g.chance():
+        return g.add("roll", x, shifts=g.rng.randint(-5, 5), dims=axis)
+    if g.chance():
+        return g.add("stack", x, g.add("tanh", x), dim=axis + 1)
+    require(x.rank > 1 and x.batch_axis not in (x.rank - 1, x.rank - 2))
+    return g.add(g.one_of("tril", "triu"), x, diagonal=g.rng.randint(-1, 1))
+
+
+@move(3)
+def order(g, x):
+    # Among equal values, PyTorch's choice is its own.
+    x = g.add("add", x, g.parameter(x.without_batch()))
+    axis, op = g.axis(x), g.one_of("sort", "topk", "max", "min")
+    require(x.shape[axis] <= 100)
+    return g.add(
+        op, x, dim=axis, **({"k": g.rng.randint(1, x.shape[axis])} if op == "topk" else {})
+    )
+
+
+@move(3)
+def scatter(g, x):
+    axis = g.axis(x)
+    source = g.add("sin", x)
+    if x.batch_axis is not None or g.chance():
+        return g.add("index_add", x, g.indices([x.shape[axis]], x.shape[axis]), source, dim=axis)
+    places, combiner = g.indices(list(x.shape), x.shape[axis]), g.one_of("sum", "mean", "prod")
+    return g.add("scatter_reduce", x, places, source, dim=axis, reduce=combiner)
+
+
+@move(1)
+def product(g, x):
+    near_one = g.add("add", g.add("mul", g.add("tanh", x), 0.3), 1)
+    return g.add(g.one_of("prod", "cumprod"), near_one, dim=g.axis(x))
 
 
 @move(10)
@@ -269,6 +310,32 @@ def attention(g, x):
         y for y in g.graph.values.values() if (y.shape, y.batch_axis) == (x.shape, x.batch_axis)
     ]
     return g.add("attention", x, *g.rng.choices(alike, k=2), is_causal=g.chance())
+
+
+@move(1)
+def einsum(g, x):
+    axis, letters = g.axis(x), "abcde"[: x.rank]
+    equation = f"{letters},z{letters[axis]}->{letters.replace(letters[axis], '')}z"
+    y = g.add("einsum", x, g.parameter([g.size(), x.shape[axis]]), equation=equation)
+    return g.add("mul", y, round(x.shape[axis] ** -0.5, 3))
+
+
+@move(5)
+def recurrent(g, x):
+    require(x.rank == 3 and x.batch_axis != 2 and max(x.shape[1:]) <= 100)
+    options = {"batch_first": x.batch_axis == 0, "bidirectional": g.chance(0.3)}
+    return g.add(g.one_of("rnn", "gru", "lstm"), x, hidden_size=g.size(), **options)
+
+
+@move(2)
+def resample(g, x):
+    require_channels(x, (3, 4, 5))
+    rank = x.rank - 2
+    size = [g.rng.randint(1, 9) for _ in range(rank)]
+    if g.chance():
+        return g.add(f"adaptive_{g.one_of('avg', 'max')}_pool{rank}d", x, output_size=size)
+    mode = g.one_of("nearest", "area", ["linear", "bilinear", "trilinear"][rank - 1])
+    return g.add("interpolate", x, size=size, mode=mode)
 
 
 @move(10)

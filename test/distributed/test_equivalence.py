@@ -17,7 +17,7 @@ def rows_for(model, count):
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-@pytest.mark.parametrize("model", ["mlp", "dropout", "convnet"])
+@pytest.mark.parametrize("model", ["mlp", "dropout", "convnet", "phases"])
 def test_ranks_equal_one_larger_batch(train, library_for, data_file, assert_alike, model, ranks):
     data, held_out = (data_file(**rows_for(model, count)) for count in (101, 45))
     options = ["--data", data, "--eval-data", held_out, "--steps", 12, "--eval-every", 5]
@@ -27,7 +27,7 @@ def test_ranks_equal_one_larger_batch(train, library_for, data_file, assert_alik
     assert several.stdout.count(f"{ranks} ranks of") == several.stdout.count("12 steps in") == 1
 
 
-@pytest.mark.parametrize("model", ["mlp", "dropout", "convnet", "recipe"])
+@pytest.mark.parametrize("model", ["mlp", "dropout", "convnet", "phases", "recipe"])
 def test_all_ranks_hold_the_same_bits(library_for, build_dir, model):
     for name, values in rows_for(model, 101).items():
         values.tofile(name)

@@ -1,12 +1,11 @@
 """Attention over long sequences, whose scores are tiled and never stored."""
 
-import json
-
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
 from support.models import linear, trained
+from support.programs import describe
 
 
 def attention(length, **attributes):
@@ -15,22 +14,48 @@ def attention(length, **attributes):
     return trained(*layers, steps=2) | {"inputs": {"x": {"shape": [2, 2, length, 6]}}}
 
 
-def test_memory_grows_with_the_length_and_not_its_square(compile_model, tinyc_run):
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_memory_grows_with_the_length_and_not_its_square(compile_model, is_causal):
     def memory(length):
-        library = compile_model(attention(length))
-        sizes = json.loads(tinyc_run("info", library, "--json").stdout)["memory"]
+        sizes = describe(compile_model(attention(length, is_causal=is_causal)))["memory"]
         return sizes["arena_bytes"] + sizes["arena_bytes_per_thread"]
 
-    one_head = 4096 * 4096 * 4
-    assert memory(4096) < min(one_head / 4, 4.1 * memory(1024))
+    assert memory(8191) == pytest.approx(memory(8192), rel=0.1)
+    assert memory(16384) < 2.05 * memory(8192) < 8192 * 8192 * 4 / 4
 
 
-@pytest.mark.parametrize("is_causal", [False, True])
+def written_out(length):
+    """Without optimisation, this stays as it is written."""
+    model = attention(length)
+    model["graph"][3:4] = [
+        {"op": "transpose", "in": "k", "dims": [2, 3]},
+        {"op": "matmul", "in": ["fc", "_"]},
+        {"op": "softmax"},
+        {"op": "dropout", "p": 0.5},
+        {"op": "matmul", "in": ["_", "v"]},
+    ]
+    return model
+
+
+def test_attention_that_is_written_out_takes_no_more_memory(compile_model):
+    raised, op = (describe(compile_model(form(4099))) for form in (written_out, attention))
+    assert raised["memory"]["arena_bytes"] < 1.5 * op["memory"]["arena_bytes"]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        attention(640, dropout_p=0.5),
+        attention(640, dropout_p=0.5, is_causal=True),
+        written_out(1100),
+    ],
+    ids=["short", "causal", "long"],
+)
 def test_the_backward_pass_drops_what_the_forward_pass_dropped(
-    compile_model, tinyc_run, data_file, tmp_path, is_causal
+    compile_model, tinyc_run, data_file, tmp_path, model
 ):
-    model = attention(640, dropout_p=0.5, is_causal=is_causal)
-    data = data_file(x=np.random.default_rng(0).normal(size=(2, 2, 640, 6)).astype(np.float32))
+    shape = model["inputs"]["x"]["shape"]
+    data = data_file(x=np.random.default_rng(0).normal(size=shape).astype(np.float32))
 
     def gradients(*flags, threads=2):
         library, saved = compile_model(model, "--keep-grads", *flags), tmp_path / "grads"

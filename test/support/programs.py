@@ -4,6 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
+from support.paths import BUILD
+
 
 def run(*command, status=0, timeout=600, **options):
     """Run a command, check its exit status (unless None) and return the finished process."""
@@ -21,6 +23,11 @@ def run(*command, status=0, timeout=600, **options):
         f"{' '.join(words)}\nended with status {result.returncode}, not {status}:\n{result.stderr}"
     )
     return result
+
+
+def describe(library):
+    """What `tinyc-run info` says about it."""
+    return json.loads(run(BUILD / "bin" / "tinyc-run", "info", library, "--json").stdout)
 
 
 def define_flags(defines):

@@ -6,6 +6,7 @@ from support.models import linear
 
 
 def classifier(*graph, optimizer=None, **recipe):
+    optimizer = optimizer or {"type": "sgd", "lr": 0.05, "momentum": 0.9}
     return {
         "config": {"batch": 8, "eval_batch": 7, "sync": True, "accumulate": 1},
         "inputs": {
@@ -21,9 +22,8 @@ def classifier(*graph, optimizer=None, **recipe):
         ],
         "outputs": ["scores"],
         "train": {
-            "loss": "loss",
+            **({} if "phases" in recipe else {"loss": "loss", "optimizer": optimizer}),
             "metrics": ["accuracy"],
-            "optimizer": optimizer or {"type": "sgd", "lr": 0.05, "momentum": 0.9},
             "steps": 12,
             "accumulate": "=accumulate",
             **recipe,
@@ -57,6 +57,24 @@ MODELS = {
         {"op": "batch_norm", "name": "bn2", "sync": "=sync"},
         TANH,
         FLATTEN,
+    ),
+    # A loop with draws inside and outside it, and two phases.
+    "phases": classifier(
+        {"op": "reshape", "shape": [-1, 12, 16]},
+        {
+            "op": "lstm",
+            "name": "r",
+            "hidden_size": 9,
+            "num_layers": 2,
+            "dropout": 0.2,
+            "batch_first": True,
+        },
+        FLATTEN,
+        phases=[
+            {"loss": "loss", "params": "scores.*", "optimizer": {"type": "sgd", "lr": 0.1}},
+            {"loss": "loss", "params": "r.*", "optimizer": {"type": "sgd", "lr": 0.5}, "every": 2},
+        ],
+        ema_decay=0.5,
     ),
     # Whitening, tied weights, clipping, LARS and LAMB, with rows drawn at random.
     "recipe": classifier(

@@ -15,7 +15,8 @@ on_stand_in() {
 }
 test_cuda() {
   local contractions=('ops/matmul*' 'ops/linear*' 'ops/conv*' 'ops/attention*')
-  on_stand_in f32 nets ops edges recipes
+  on_stand_in f32 nets ops edges recipes loops state indexing resampling \
+    'attention/short_causal*' attention/long_causal_key_mask
   on_stand_in tf32 --loosen 20 "${contractions[@]}"
   on_stand_in bf16 --loosen 200 "${contractions[@]}"
 }
@@ -23,7 +24,8 @@ test_cuda() {
 test_vulkan() {
   local lavapipe=(/usr/share/vulkan/icd.d/lvp_icd*.json)
   VK_ICD_FILENAMES=${lavapipe[0]} against_pytorch check.py --flags='--target vulkan' \
-    edges 'nets/[bcl]*' 'ops/c*'
+    edges 'nets/[bcl]*' 'ops/c*' 'loops/[gs]*' 'state/*adam' 'indexing/[st]*' \
+    attention/long_causal_key_mask
 }
 test_property() {
   against_pytorch fuzz.py --shrink --count 30

@@ -49,7 +49,10 @@ public:
 
     std::array<std::vector<Tensor>, 2> last;
     for (int64_t depth = 0; depth < options.num_layers; ++depth) {
-      Tensor input = depth > 0 ? dropout(sequence, options.dropout) : sequence;
+      Tensor input = sequence;
+      // With the batch in front, an example's draws do not depend on the size of its batch.
+      if (depth > 0 && options.dropout > 0)
+        input = transpose(dropout(transpose(sequence, 0, 1), options.dropout), 0, 1);
       std::vector<Tensor> outputs;
       for (int64_t direction = 0; direction < directions; ++direction) {
         const int64_t own = depth * directions + direction;

@@ -1,5 +1,6 @@
 // RUN: tinyc-opt %s --arch=x86-64-v3 --lower-to-nests --inline-producers | FileCheck %s
 
+#backward = loc(fused<"backward">["gradient"])
 !m = tensor<1024x1024xf32>
 !winners = tensor<1024xi8>
 tiny.state buffer @x : !m
@@ -24,7 +25,7 @@ tiny.function step batch 1 {
   %x = tiny.read @x : !m
   %y = tiny.unary tanh %x : !m
   %sum = tiny.reduce sum %y axes [0, 1] : (!m) -> tensor<f32>
-  %rows = tiny.reduce max %y axes [1] : (!m) -> tensor<1024xf32>
+  %rows = tiny.reduce max %y axes [1] : (!m) -> tensor<1024xf32> loc(#backward)
   tiny.result loss "loss" %sum : tensor<f32>
   tiny.result output "rows" %rows : tensor<1024xf32>
 }

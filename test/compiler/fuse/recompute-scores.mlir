@@ -1,5 +1,6 @@
 // RUN: tinyc-opt %s --sample-rows --lower-to-nests --recompute-scores | FileCheck %s
 
+#backward = loc(fused<"backward">["gradient"])
 !sequences = tensor<8x256x16xf32>
 !scores = tensor<8x256x256xf32>
 #queries = affine_map<(b, i, j, e) -> (b, i, e)>
@@ -26,7 +27,7 @@ tiny.function step batch 8 {
   %p = tiny.unary exp %s : !scores
   %loss = tiny.reduce sum %p axes [0, 1, 2] : (!scores) -> tensor<f32>
   %late = tiny.contract %p, %x loops [8, 256, 256, 16] maps [#scores, #keys, #queries]
-      : (!scores, !sequences) -> !sequences
+      : (!scores, !sequences) -> !sequences loc(#backward)
   tiny.write @w, %late : !sequences
   tiny.result loss "loss" %loss : tensor<f32>
 }
@@ -43,7 +44,7 @@ tiny.function evaluate batch 8 {
   %p = tiny.unary exp %s : !scores
   %loss = tiny.reduce sum %p axes [0, 1, 2] : (!scores) -> tensor<f32>
   %late = tiny.contract %p, %x loops [8, 256, 256, 16] maps [#scores, #keys, #queries]
-      : (!scores, !sequences) -> !sequences
+      : (!scores, !sequences) -> !sequences loc(#backward)
   tiny.result output "late" %late : !sequences
   tiny.result loss "loss" %loss : tensor<f32>
 }

@@ -4,13 +4,13 @@ tiny.model "m" sampler shuffle
 tiny.source "x" : tensor<f32>
 tiny.source "label" : tensor<f32>
 
-// CHECK-LABEL: tiny.function evaluate batch 4 attributes {whole_batches = "why"} {
+// CHECK-LABEL: tiny.function evaluate batch 4 {
 // CHECK-NOT: tiny.result
 // CHECK: tiny.result loss
 // CHECK-NEXT: tiny.result metric {{.*$}}
 // CHECK-NEXT: }
 
-// The whole chain that leads to the loss goes, and the loss's need of whole batches with it.
+// The whole chain that leads to the loss goes.
 // CHECK-NEXT: tiny.function predict batch 4 {
 // CHECK-NEXT: tiny.input "x"
 // CHECK-NEXT: tiny.unary relu
@@ -23,15 +23,15 @@ tiny.source "label" : tensor<f32>
 // CHECK-NEXT: tiny.result moments "w"
 // CHECK-NEXT: }
 // CHECK-NOT: tiny.function
-tiny.function evaluate batch 4 attributes {whole_batches = "why"} {
+tiny.function evaluate batch 4 {
   %x = tiny.input "x" : tensor<4xf32>
   %label = tiny.input "label" : tensor<4xf32>
   %y = tiny.unary relu %x : tensor<4xf32>
   %error = tiny.binary sub %y, %label : tensor<4xf32>
   %loss = tiny.reduce sum %error axes [0] : (tensor<4xf32>) -> tensor<f32>
   %moments = tiny.reshape %x : (tensor<4xf32>) -> tensor<4x1x1xf32>
-  tiny.result loss "loss" %loss {whole_batches = "why"} : tensor<f32>
-  tiny.result metric "same" %loss {whole_batches = "why"} : tensor<f32>
+  tiny.result loss "loss" %loss : tensor<f32>
+  tiny.result metric "same" %loss : tensor<f32>
   tiny.result output "y" %y : tensor<4xf32>
   tiny.result moments "w" %moments : tensor<4x1x1xf32>
 }

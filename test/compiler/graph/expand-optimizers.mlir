@@ -23,17 +23,21 @@ tiny.state parameter @idle : tensor<4xf32>
 tiny.function step batch 4 {
   %x = tiny.input "x" : tensor<4xf32>
   %g = tiny.step_gradient @w, %x : tensor<4xf32>
-  tiny.optimize @w slots ["momentum"] {
+  %old_w = tiny.read @w : tensor<4xf32>
+  %new_w = tiny.optimize @w, %old_w slots ["momentum"] : tensor<4xf32> {
   ^bb0(%w: tensor<4xf32>, %momentum: tensor<4xf32>):
     %next = tiny.binary add %momentum, %g : tensor<4xf32>
     %moved = tiny.binary sub %w, %next : tensor<4xf32>
     tiny.yield %moved, %next : tensor<4xf32>, tensor<4xf32>
-  }
+  } loc(fused<"update">["rule"])
+  tiny.write @w, %new_w : tensor<4xf32> loc(fused<"update">["rule"])
   %none = tiny.step_gradient @idle, %x {unreached} : tensor<4xf32>
-  tiny.optimize @idle slots [] {
+  %old_idle = tiny.read @idle : tensor<4xf32>
+  %new_idle = tiny.optimize @idle, %old_idle slots [] : tensor<4xf32> {
   ^bb0(%w: tensor<4xf32>):
     tiny.yield %none : tensor<4xf32>
-  }
+  } loc(fused<"update">["rule"])
+  tiny.write @idle, %new_idle : tensor<4xf32> loc(fused<"update">["rule"])
 }
 
 // -----
@@ -61,12 +65,14 @@ tiny.function step batch 4 {
   %loss = tiny.reduce sum %squares axes [0] : (tensor<4xf32>) -> tensor<f32>
   %rate = tiny.control rate_scale : tensor<f32>
   %g = tiny.step_gradient @w, %loss : tensor<f32>
-  tiny.optimize @w slots [] {
+  %old_w = tiny.read @w : tensor<f32>
+  %new_w = tiny.optimize @w, %old_w slots [] : tensor<f32> {
   ^bb0(%w: tensor<f32>):
     tiny.yield %g : tensor<f32>
-  }
+  } loc(fused<"update">["rule"])
+  tiny.write @w, %new_w : tensor<f32> loc(fused<"update">["rule"])
   tiny.result loss "loss" %loss : tensor<f32>
-  tiny.result rate "lr.0" %rate : tensor<f32>
+  tiny.result rate "lr.0" %rate : tensor<f32> loc(fused<"update">["rate"])
 }
 
 // -----
@@ -77,10 +83,12 @@ tiny.state parameter @w : tensor<4xf32>
 tiny.function step batch 4 {
   // expected-error@+1 {{an optimizer uses the input 'x', but with accumulation}}
   %x = tiny.input "x" : tensor<4xf32>
-  tiny.optimize @w slots [] {
+  %old_w = tiny.read @w : tensor<4xf32>
+  %new_w = tiny.optimize @w, %old_w slots [] : tensor<4xf32> {
   ^bb0(%w: tensor<4xf32>):
     tiny.yield %x : tensor<4xf32>
-  }
+  } loc(fused<"update">["rule"])
+  tiny.write @w, %new_w : tensor<4xf32> loc(fused<"update">["rule"])
 }
 
 // -----

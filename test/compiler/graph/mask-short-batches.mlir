@@ -67,3 +67,14 @@ tiny.function predict batch 4 {
   // expected-error@+1 {{the output 'y' has the shape [4, 4], whose first axis does not follow}}
   tiny.result output "y" %y : tensor<4x4xf32>
 }
+
+// -----
+
+tiny.source "x" : tensor<f32>
+
+// CHECK: tiny.function predict batch 4 attributes {whole_batches = "why"}
+tiny.function predict batch 4 {
+  %x = tiny.input "x" : tensor<4xf32>
+  %y = tiny.whole_batches %x, "why" : tensor<4xf32>
+  tiny.result output "y" %y : tensor<4xf32>
+}

@@ -88,13 +88,13 @@ tiny.function evaluate batch 1 {
 
 // One index per row cannot collide.
 // CHECK-LABEL: batch 5 {
-// CHECK-NOT: tiny.scatter_add
+// CHECK-NOT: tiny.scatter
 // CHECK: %[[Y:.*]] = tiny.select
 // CHECK: tiny.result output "y" %[[Y]]
 tiny.function predict batch 5 {
   %ones = tiny.constant dense<1.0> : tensor<2x1xf32>
   %index = tiny.read @index : tensor<2x1xi64>
-  %y = tiny.scatter_add %ones, %index axis 1 : (tensor<2x1xf32>, tensor<2x1xi64>) -> !x
+  %y = tiny.scatter sum %ones, %index axis 1 : (tensor<2x1xf32>, tensor<2x1xi64>) -> !x
   tiny.result output "y" %y : !x
 }
 

@@ -44,8 +44,8 @@ tiny.function step batch 2 {
   // CHECK: kernel.nest parallel [4] reducing [6]
   // CHECK-DAG: arith.maxsi
   // CHECK-DAG: arith.minsi
-  // CHECK: kernel.scatter %{{.*}} axis 1 {{.*}}[s0] -> (d0, s0)>
-  %y = tiny.scatter_add %picked, %index axis 1
+  // CHECK: kernel.scatter sum %{{.*}} axis 1 {{.*}}[s0] -> (d0, s0)>
+  %y = tiny.scatter sum %picked, %index axis 1
       : (tensor<4x6xf32>, tensor<4x6xi64>) -> tensor<4x6xf32>
   tiny.write @y, %y : tensor<4x6xf32>
 }

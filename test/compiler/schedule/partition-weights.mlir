@@ -1,6 +1,7 @@
 // RUN: tinyc-opt %s --arch=x86-64-v3 --sample-rows --lower-to-nests --inline-producers \
 // RUN:   --merge-nests --partition-weights --order-kernels --mlir-print-local-scope | FileCheck %s
 
+#backward = loc(fused<"backward">["gradient"])
 !x = tensor<16x512xf32>
 !w = tensor<512x128xf32>
 !y = tensor<16x128xf32>
@@ -27,8 +28,8 @@ tiny.function step batch 16 {
   %w = tiny.read @w : !w
   %y = tiny.contract %x, %w loops [16, 512, 128] maps [#x, #w, #y] : (!x, !w) -> !y
   %loss = tiny.reduce sum %y axes [0, 1] : (!y) -> tensor<f32>
-  %gradient = tiny.contract %x, %y loops [16, 512, 128] maps [#x, #y, #w] : (!x, !y) -> !w
-  %new = tiny.binary sub %w, %gradient : !w
+  %gradient = tiny.contract %x, %y loops [16, 512, 128] maps [#x, #y, #w] : (!x, !y) -> !w loc(#backward)
+  %new = tiny.binary sub %w, %gradient : !w loc(#backward)
   tiny.write @w, %new : !w
   tiny.result loss "loss" %loss : tensor<f32>
 }

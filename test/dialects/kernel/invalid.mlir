@@ -242,7 +242,7 @@ kernel.yield %x : tensor<8xf32>
 %y = kernel.nest parallel [8] reducing [4] -> tensor<8xf32> {
   %one = arith.constant 1.0 : f32
   // expected-error@+1 {{needs a nest with one result that has axis 1}}
-  kernel.scatter %one axis 1 affine_map<(i, k) -> (i)>
+  kernel.scatter sum %one axis 1 affine_map<(i, k) -> (i)> : f32
 }
 
 // -----
@@ -250,7 +250,7 @@ kernel.yield %x : tensor<8xf32>
 %y:2 = kernel.nest parallel [8] reducing [4] -> tensor<8xf32>, tensor<8xf32> {
   %one = arith.constant 1.0 : f32
   // expected-error@+1 {{needs a nest with one result that has axis 0}}
-  kernel.scatter %one axis 0 affine_map<(i, k) -> (i)>
+  kernel.scatter sum %one axis 0 affine_map<(i, k) -> (i)> : f32
 }
 
 // -----
@@ -258,7 +258,7 @@ kernel.yield %x : tensor<8xf32>
 %y = kernel.nest parallel [8] reducing [4] -> tensor<8xf32> {
   %one = arith.constant 1.0 : f32
   // expected-error@+1 {{needs a map from 2 loops and 0 symbols to 1 values}}
-  kernel.scatter %one axis 0 affine_map<(i, k)[s] -> (s)>
+  kernel.scatter sum %one axis 0 affine_map<(i, k)[s] -> (s)> : f32
 }
 
 // -----

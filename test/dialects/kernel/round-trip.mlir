@@ -35,8 +35,8 @@
   %row = kernel.shuffle %place of %size key %size
   // CHECK: %[[V:.*]] = kernel.load %0 affine_map<(d0)[s0] -> (s0, 0)> [%[[ROW]]] : tensor<16x8xf32>
   %v = kernel.load %x affine_map<(k)[s] -> (s, 0)> [%row] : tensor<16x8xf32>
-  // CHECK: kernel.scatter %[[V]] axis 0 affine_map<(d0)[s0] -> (s0)> [%[[ROW]]]
-  kernel.scatter %v axis 0 affine_map<(k)[s] -> (s)> [%row]
+  // CHECK: kernel.scatter sum %[[V]] axis 0 affine_map<(d0)[s0] -> (s0)> [%[[ROW]]]
+  kernel.scatter sum %v axis 0 affine_map<(k)[s] -> (s)> [%row] : f32
 }
 
 // CHECK: kernel.launch tasks 4 rounds 2 -> tensor<4xf32> {

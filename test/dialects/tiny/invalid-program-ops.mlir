@@ -218,7 +218,7 @@ tiny.write @w, %x : tensor<2xf32>
 
 tiny.function step batch 4 {
   %x = tiny.constant dense<0.0> : tensor<2xf32>
-  // expected-error@+1 {{expects parent op to be one of 'tiny.track, tiny.optimize'}}
+  // expected-error@+1 {{expects parent op to be one of 'tiny.track, tiny.optimize, tiny.scan'}}
   tiny.yield %x : tensor<2xf32>
 }
 
@@ -297,8 +297,9 @@ tiny.function step batch 4 {
 
 tiny.state parameter @w : tensor<2xf32>
 tiny.function step batch 4 {
+  %old = tiny.read @w : tensor<2xf32>
   // expected-error@+1 {{needs a rule of 2 arguments of one type}}
-  tiny.optimize @w slots ["momentum"] {
+  %new = tiny.optimize @w, %old slots ["momentum"] : tensor<2xf32> {
   ^bb0(%w: tensor<2xf32>):
     tiny.yield %w : tensor<2xf32>
   }
@@ -308,8 +309,9 @@ tiny.function step batch 4 {
 
 tiny.state parameter @w : tensor<2xf32>
 tiny.function step batch 4 {
+  %old = tiny.read @w : tensor<2xf32>
   // expected-error@+1 {{needs a rule of 2 arguments of one type}}
-  tiny.optimize @w slots ["momentum"] {
+  %new = tiny.optimize @w, %old slots ["momentum"] : tensor<2xf32> {
   ^bb0(%w: tensor<2xf32>, %m: tensor<3xf32>):
     tiny.yield %w, %m : tensor<2xf32>, tensor<3xf32>
   }
@@ -319,8 +321,9 @@ tiny.function step batch 4 {
 
 tiny.state parameter @w : tensor<2xf32>
 tiny.function step batch 4 {
+  %old = tiny.read @w : tensor<2xf32>
   // expected-error@+1 {{needs a rule that yields the types it takes}}
-  tiny.optimize @w slots ["momentum"] {
+  %new = tiny.optimize @w, %old slots ["momentum"] : tensor<2xf32> {
   ^bb0(%w: tensor<2xf32>, %m: tensor<2xf32>):
     tiny.yield %w : tensor<2xf32>
   }
@@ -330,8 +333,9 @@ tiny.function step batch 4 {
 
 tiny.state parameter @w : tensor<2xf32>
 tiny.function step batch 4 {
+  %old = tiny.read @w : tensor<2xf32>
   // expected-error@+1 {{names the undeclared state @v}}
-  tiny.optimize @v slots [] {
+  %new = tiny.optimize @v, %old slots [] : tensor<2xf32> {
   ^bb0(%w: tensor<2xf32>):
     tiny.yield %w : tensor<2xf32>
   }
@@ -343,4 +347,23 @@ tiny.function step batch 4 {
   %x = tiny.constant dense<1.0> : tensor<2xf32>
   // expected-error@+1 {{is outside a distributed function}}
   %sum = tiny.all_reduce %x : tensor<2xf32>
+}
+
+// -----
+
+tiny.function step batch 1 {
+  // expected-error@+1 {{names the missing body "loop0"}}
+  tiny.repeat "loop0" count 2 () as [] gives [] : () -> ()
+}
+
+// -----
+
+tiny.state carry @sum : tensor<2xf32>
+tiny.function body batch 1 attributes {label = "loop0"} {
+  %t = tiny.control step : tensor<i64>
+}
+tiny.function step batch 1 {
+  %zero = tiny.constant dense<0.0> : tensor<3xf32>
+  // expected-error@+1 {{needs "sum" to be a variable of 'tensor<3xf32>'}}
+  tiny.repeat "loop0" count 2 (%zero) as [@sum] gives [] : (tensor<3xf32>) -> ()
 }

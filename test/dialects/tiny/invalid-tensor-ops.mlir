@@ -35,7 +35,7 @@
 
 %offset = tiny.constant dense<0> : tensor<2xi64>
 // expected-error@+1 {{needs a scalar, not 'tensor<2xi64>'}}
-%y = tiny.random %offset stream 0 : (tensor<2xi64>) -> tensor<2xf32>
+%y = tiny.random %offset stream 0 : (tensor<2xi64>) -> tensor<3xf32>
 
 // -----
 
@@ -302,22 +302,22 @@ tiny.function evaluate batch 2 {
 
 %x = tiny.constant dense<0.0> : tensor<2x3xf32>
 %i = tiny.constant dense<0> : tensor<2x1xi64>
-// expected-error@+1 {{needs an index per element and an f32 result}}
-%y = tiny.scatter_add %x, %i axis 1 : (tensor<2x3xf32>, tensor<2x1xi64>) -> tensor<2x5xf32>
+// expected-error@+1 {{needs an index per element and a result of the same elements}}
+%y = tiny.scatter sum %x, %i axis 1 : (tensor<2x3xf32>, tensor<2x1xi64>) -> tensor<2x5xf32>
 
 // -----
 
 %x = tiny.constant dense<0.0> : tensor<2x3xf32>
 %i = tiny.constant dense<0> : tensor<2x3xi64>
-// expected-error@+1 {{needs an index per element and an f32 result}}
-%y = tiny.scatter_add %x, %i axis 1 : (tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x5xi64>
+// expected-error@+1 {{needs an index per element and a result of the same elements}}
+%y = tiny.scatter sum %x, %i axis 1 : (tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x5xi64>
 
 // -----
 
 %x = tiny.constant dense<0.0> : tensor<2x3xf32>
 %i = tiny.constant dense<0> : tensor<2x3xi64>
 // expected-error@+1 {{shapes [2, 3] and [2, 5] should differ only along axis 0}}
-%y = tiny.scatter_add %x, %i axis 0 : (tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x5xf32>
+%y = tiny.scatter sum %x, %i axis 0 : (tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x5xf32>
 
 // -----
 
@@ -512,3 +512,66 @@ tiny.function evaluate batch 2 {
 %x = tiny.constant dense<0.0> : tensor<2x3xf32>
 // expected-error@+1 {{result is 'tensor<3xf32>', but should be 'tensor<2xf32>'}}
 %y, %mean, %variance = tiny.normalize %x axes [1] eps 0.1 : tensor<2x3xf32>, tensor<3xf32>
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+%i = tiny.constant dense<0> : tensor<2x3xi64>
+// expected-error@+1 {{cannot combine 'f32' by argmax}}
+%y = tiny.scatter argmax %x, %i axis 1 : (tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x5xf32>
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+%i = tiny.constant dense<0> : tensor<3xi64>
+// expected-error@+1 {{needs an index for each entry of 'tensor<2x3xf32>', not 'tensor<3xi64>'}}
+%y = tiny.put %x, %i : (tensor<2x3xf32>, tensor<3xi64>) -> tensor<9x3xf32>
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+// expected-error@+1 {{cannot take the first 4 of 'tensor<2x3xf32>'}}
+%y = tiny.argsort %x : (tensor<2x3xf32>) -> tensor<2x4xi64>
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+// expected-error@+1 {{cannot mask the scores [2, 2] with 'tensor<2x3xf32>'}}
+%y:3 = tiny.attention %x, %x, %x mask %x {scale = 1.0}
+    : (tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>)
+    -> (tensor<2x3xf32>, tensor<2xf32>, tensor<2xf32>)
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+// expected-error@+1 {{needs all of 'dropout', 'offset' and 'stream', or none}}
+%y:3 = tiny.attention %x, %x, %x {scale = 1.0, dropout = 0.5}
+    : (tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>)
+    -> (tensor<2x3xf32>, tensor<2xf32>, tensor<2xf32>)
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+// expected-error@+1 {{of length 5 cannot walk 'tensor<2x3xf32>'}}
+%y = tiny.scan length 5 carries () sequences (%x) invariants () : (tensor<2x3xf32>) -> tensor<5x3xf32> {
+^bb0(%entry: tensor<3xf32>):
+  tiny.yield %entry : tensor<3xf32>
+}
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+// expected-error@+1 {{needs a body that takes 'tensor<3xf32>'}}
+%y = tiny.scan length 2 carries () sequences (%x) invariants () : (tensor<2x3xf32>) -> tensor<2x2xf32> {
+^bb0(%entry: tensor<2xf32>):
+  tiny.yield %entry : tensor<2xf32>
+}
+
+// -----
+
+%x = tiny.constant dense<0.0> : tensor<2x3xf32>
+// expected-error@+1 {{should give 'tensor<2x3xf32>'}}
+%y = tiny.scan length 2 carries () sequences (%x) invariants () : (tensor<2x3xf32>) -> tensor<3xf32> {
+^bb0(%entry: tensor<3xf32>):
+  tiny.yield %entry : tensor<3xf32>
+}

@@ -45,9 +45,9 @@ tiny.function step batch 4 attributes {whole_batches = "why"} {
   %dw, %dx = tiny.grad %loss : tensor<f32> wrt %w, %x : tensor<6xf32>, tensor<4x6xf32>
   // CHECK: tiny.step_gradient @l1.weight, %11#0 {unreached} : tensor<6xf32>
   %g = tiny.step_gradient @l1.weight, %dw {unreached} : tensor<6xf32>
-  // CHECK: tiny.optimize @l1.weight slots ["momentum"] {
+  // CHECK: tiny.optimize lazy @l1.weight, %6 slots ["momentum"] : tensor<6xf32> {
   // CHECK: tiny.yield %arg1, %12 : tensor<6xf32>, tensor<6xf32>
-  tiny.optimize @l1.weight slots ["momentum"] {
+  %new = tiny.optimize lazy @l1.weight, %w slots ["momentum"] : tensor<6xf32> {
   ^bb0(%old: tensor<6xf32>, %momentum: tensor<6xf32>):
     tiny.yield %momentum, %g : tensor<6xf32>, tensor<6xf32>
   }
@@ -98,8 +98,8 @@ tiny.function evaluate batch 4 {
       : (tensor<4x3x2xf32>) -> tensor<4x6xf32>
   // CHECK: tiny.gather %13, %1 axis 1
   %gather = tiny.gather %slice, %i axis 1 : (tensor<4x3xf32>, tensor<4x6xi64>) -> tensor<4x6xf32>
-  // CHECK: tiny.scatter_add %0, %1 axis 1
-  %sums = tiny.scatter_add %x, %i axis 1 : (tensor<4x6xf32>, tensor<4x6xi64>) -> tensor<4x3xf32>
+  // CHECK: tiny.scatter sum %0, %1 axis 1
+  %sums = tiny.scatter sum %x, %i axis 1 : (tensor<4x6xf32>, tensor<4x6xi64>) -> tensor<4x3xf32>
   // CHECK: tiny.reduce argmax %0 axes [0, 1] : (tensor<4x6xf32>) -> tensor<i8>
   %reduce = tiny.reduce argmax %x axes [0, 1] : (tensor<4x6xf32>) -> tensor<i8>
   // CHECK: tiny.contract %0, %4 loops [4, 3, 4] maps [affine_map<(d0, d1, d2) -> (d0, d1 * 2 + d2 - 1)>,
@@ -115,4 +115,21 @@ tiny.function evaluate batch 4 {
   %log = tiny.softmax log %x axis 1 : tensor<4x6xf32>
   // CHECK: tiny.normalize %0 axes [0] eps 2.500000e-01 : tensor<4x6xf32>, tensor<6xf32>
   %y, %mean, %variance = tiny.normalize %x axes [0] eps 0.25 : tensor<4x6xf32>, tensor<6xf32>
+  // CHECK: tiny.whole_batches %0, "why" : tensor<4x6xf32>
+  %whole = tiny.whole_batches %x, "why" : tensor<4x6xf32>
+  // CHECK: tiny.argsort descending %4 : (tensor<4xf32>) -> tensor<4xi64>
+  %order = tiny.argsort descending %random : (tensor<4xf32>) -> tensor<4xi64>
+  // CHECK: tiny.put %0, %{{.*}} into %14
+  %put = tiny.put %x, %order into %pad
+      : (tensor<4x6xf32>, tensor<4xi64>, tensor<8x6xf32>) -> tensor<8x6xf32>
+  // CHECK: tiny.attention %0, %0, %0 {causal, scale = 5.000000e-01 : f64}
+  %attended:3 = tiny.attention %x, %x, %x {causal, scale = 0.5}
+      : (tensor<4x6xf32>, tensor<4x6xf32>, tensor<4x6xf32>)
+      -> (tensor<4x6xf32>, tensor<4xf32>, tensor<4xf32>)
+  // CHECK: tiny.scan reverse length 4 carries (%2) sequences (%0) invariants ()
+  %last, %stack = tiny.scan reverse length 4 carries (%offset) sequences (%x) invariants ()
+      : (tensor<i64>, tensor<4x6xf32>) -> (tensor<i64>, tensor<4x6xf32>) {
+  ^bb0(%carry: tensor<i64>, %entry: tensor<6xf32>):
+    tiny.yield %carry, %entry : tensor<i64>, tensor<6xf32>
+  }
 }

@@ -57,6 +57,6 @@ tiny.function predict batch 1 {
   // CHECK: segments = 16, team = 1,
   // CHECK: kernel.scatter
   %index = tiny.read @index : tensor<2048x2048xi64>
-  %scattered = tiny.scatter_add %m, %index axis 0 : (!m, tensor<2048x2048xi64>) -> !m
+  %scattered = tiny.scatter sum %m, %index axis 0 : (!m, tensor<2048x2048xi64>) -> !m
   tiny.result output "scattered" %scattered : !m
 }
