@@ -101,7 +101,11 @@ Value entriesAddedBy(ScatterOp scatter) {
   if (auto spread = index.getDefiningOp<BroadcastOp>();
       spread && !spread.getAxes().empty() && spread.getAxes().front() == 0)
     index = spread.getInput();
-  return sizeOf(index) == shapeOf(index).front() ? index : Value();
+  if (sizeOf(index) != shapeOf(index).front())
+    return {};
+  while (auto reshape = index.getDefiningOp<ReshapeOp>())
+    index = reshape.getInput();
+  return index;
 }
 
 kernel::Combiner combinerOf(ReduceKind kind) {

@@ -48,7 +48,9 @@ int64_t trafficOf(Operation *kernel) {
   kernel->walk([&](NestOp nest) {
     for (const Access &access : accessesOf(nest))
       if (PlaceAttr place = placeOf(access.tensor); !place || place.getSpace() != Space::Scratch)
-        touched[access.tensor] += runsOf(nest) * access.bytes();
+        // A scatter first fills all of its result.
+        touched[access.tensor] += isa<ScatterOp>(access.op) ? bytesOf(access.tensor.getType())
+                                                            : runsOf(nest) * access.bytes();
   });
   int64_t total = 0;
   for (auto [tensor, bytes] : touched)

@@ -3,6 +3,7 @@
 #include "frontends/dsl/Layer.h"
 
 #include "frontends/dsl/Init.h"
+#include "frontends/dsl/Spelling.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -83,7 +84,7 @@ Tensor Layer::own(StringRef role, StateDeclaration declaration) const {
 Tensor Layer::alias(StringRef role, Tensor tensor) const {
   tiny::ReadOp read = stateBehind(value(tensor));
   std::string name = compose(trace.frames().back().path, '.', role);
-  if (read && hasName && read.getState() != name)
+  if (read && hasName && !isNameless(trace.frames().back().path) && read.getState() != name)
     trace.declarations.aliases.emplace(std::move(name), read.getState());
   return tensor;
 }

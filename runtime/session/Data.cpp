@@ -125,8 +125,8 @@ tinyc_status pull(Session &session, const abi::Function &function, const tinyc_d
                             request.first_row, request.first_row + request.rows - 1, result);
 }
 
-Sweep::Sweep(Session &session, const abi::Function &function, const tinyc_data *data,
-             const char *purpose, Batches batches)
+DataPass::DataPass(Session &session, const abi::Function &function, const tinyc_data *data,
+                   const char *purpose, Batches batches)
     : session(session), function(function), data(data), purpose(purpose), stride(function.batch) {
   if (batches == Batches::Shared) {
     firstRow = nextRow = session.ranks.own() * function.batch;
@@ -134,23 +134,23 @@ Sweep::Sweep(Session &session, const abi::Function &function, const tinyc_data *
   }
 }
 
-int64_t Sweep::totalRows() const {
+int64_t DataPass::totalRows() const {
   return data && session.info.input_count ? data->rows : function.batch;
 }
 
-const char *Sweep::rowOf(int64_t input, int64_t row) const {
+const char *DataPass::rowOf(int64_t input, int64_t row) const {
   const auto *start =
       static_cast<const char *>(data->pull ? session.pulled[input] : data->inputs[input]);
   return start + (data->pull ? row : firstRow + row) * session.info.inputs[input]->bytes;
 }
 
-tinyc_status Sweep::check() {
+tinyc_status DataPass::check() {
   TINYC_TRY(checkRows(session, function, totalRows(), purpose));
   return data && data->pull ? TINYC_OK
                             : checkInputs(session, function, data ? data->inputs : nullptr);
 }
 
-tinyc_status Sweep::queueBatch() {
+tinyc_status DataPass::queueBatch() {
   abi::Control control = session.controlFor(function, session.progress.step);
   const int64_t first = nextRow, count = std::min(function.batch, totalRows() - first);
   nextRow += stride;
@@ -170,7 +170,7 @@ tinyc_status Sweep::queueBatch() {
   return session.queue(function, control, inputs);
 }
 
-tinyc_status Sweep::runBatch() {
+tinyc_status DataPass::runBatch() {
   // The next call would overwrite outputs, which lie in the workspace.
   const int64_t depth = function.outputs.count ? 1 : session.device->depth();
   while (nextRow < std::min(totalRows(), firstRow + depth * stride))
@@ -182,7 +182,7 @@ tinyc_status Sweep::runBatch() {
   return TINYC_OK;
 }
 
-bool Sweep::next(tinyc_status &status) {
+bool DataPass::next(tinyc_status &status) {
   status = rows == 0 ? check() : TINYC_OK;
   firstRow += rows == 0 ? 0 : stride;
   if (status != TINYC_OK || firstRow >= totalRows())

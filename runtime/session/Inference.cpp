@@ -18,14 +18,14 @@ int64_t findFloat(const char *values, int64_t bytes, bool (*matches)(float)) {
 /// A row whose prediction is spoilt by a value that is missing from it.
 struct SpoiltRow {
   /// Looks at the batch that ran last, unless an earlier one had such a row.
-  void search(const Session &session, const Sweep &sweep, void *const *outputs) {
+  void search(const Session &session, const DataPass &pass, void *const *outputs) {
     const abi::Function &function = *session.program.predict;
     const bool hidesNan =
-        function.hiddenNans.count && scalarAt(sweep.results, function.hiddenNans[0]) != 0;
-    for (int64_t i = 0; i < sweep.rows && !input; ++i) {
-      row = sweep.firstRow + i;
+        function.hiddenNans.count && scalarAt(pass.results, function.hiddenNans[0]) != 0;
+    for (int64_t i = 0; i < pass.rows && !input; ++i) {
+      row = pass.firstRow + i;
       if (hidesNan || showsNan(session.info, outputs))
-        findCause(session, sweep, i);
+        findCause(session, pass, i);
     }
   }
 
@@ -40,12 +40,12 @@ struct SpoiltRow {
     return false;
   }
 
-  void findCause(const Session &session, const Sweep &sweep, int64_t rowInBatch) {
+  void findCause(const Session &session, const DataPass &pass, int64_t rowInBatch) {
     for (const int64_t index : session.program.predict->inputs) {
       const tinyc_tensor &tensor = *session.info.inputs[index];
       if (tensor.dtype != TINYC_F32)
         continue;
-      const char *values = sweep.rowOf(index, rowInBatch);
+      const char *values = pass.rowOf(index, rowInBatch);
       element = findFloat(values, tensor.bytes, [](float x) { return !isfinite(x); });
       if (element >= 0) {
         input = tensor.name;
@@ -80,18 +80,18 @@ tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_reco
 
   Report &report = session.evalReport;
   report.begin(session.ranks);
-  Sweep sweep(session, *function, data, "evaluation", Sweep::Batches::Shared);
+  DataPass pass(session, *function, data, "evaluation", DataPass::Batches::Shared);
   TINYC_TRY(agree(session, Ranks::Occasion::Evaluate, TINYC_OK,
-                  {{"the number of rows to evaluate", sweep.totalRows()}}));
+                  {{"the number of rows to evaluate", pass.totalRows()}}));
   tinyc_status status = TINYC_OK;
-  while (sweep.next(status))
-    report.tally(sweep.results, sweep.rows, 1);
+  while (pass.next(status))
+    report.tally(pass.results, pass.rows, 1);
   TINYC_TRY(session.ranks.meet(status, session.error));
   TINYC_TRY(report.pool(session.ranks, session.error));
 
-  report.pullMilliseconds = sweep.pullMilliseconds;
+  report.pullMilliseconds = pass.pullMilliseconds;
   session.progress.last_eval =
-      report.publish(session.ranks, session.progress.step, sweep.totalRows());
+      report.publish(session.ranks, session.progress.step, pass.totalRows());
   if (record)
     *record = session.progress.last_eval;
   return TINYC_OK;
@@ -115,20 +115,20 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
 
   tinyc_status status = TINYC_OK;
   SpoiltRow spoilt;
-  Sweep sweep(session, *function, data, "prediction", Sweep::Batches::All);
-  sweep.salt = saltOfNextPrediction(session);
-  while (sweep.next(status)) {
+  DataPass pass(session, *function, data, "prediction", DataPass::Batches::All);
+  pass.salt = saltOfNextPrediction(session);
+  while (pass.next(status)) {
     for (int64_t i = 0; i < info.output_count; ++i) {
       const tinyc_tensor &output = *info.outputs[i];
-      if (!outputs[i] || (!output.per_row && sweep.firstRow > 0))
+      if (!outputs[i] || (!output.per_row && pass.firstRow > 0))
         continue;
       const abi::Extent extent{function->outputs[i],
-                               output.per_row ? sweep.rows * output.bytes : output.bytes};
+                               output.per_row ? pass.rows * output.bytes : output.bytes};
       const char *values = nullptr;
       TINYC_TRY(session.device->view(abi::Workspace, extent, values));
-      memcpy(static_cast<char *>(outputs[i]) + sweep.firstRow * output.bytes, values, extent.bytes);
+      memcpy(static_cast<char *>(outputs[i]) + pass.firstRow * output.bytes, values, extent.bytes);
     }
-    spoilt.search(session, sweep, outputs);
+    spoilt.search(session, pass, outputs);
   }
   if (status || !spoilt.input)
     return status;

@@ -100,16 +100,16 @@ tinyc_status pull(Session &session, const abi::Function &function, const tinyc_d
 
 /// Runs a function outside training on each batch of some rows:
 ///
-///     for (Sweep sweep(session, function, data, "prediction", Batches::All); sweep.next(status);)
-class Sweep {
+///     for (DataPass pass(session, function, data, "prediction", Batches::All); pass.next(status);)
+class DataPass {
 public:
   /// Shared among R ranks, rank r takes the batches r, r + R and so on. Every row then has the
   /// neighbours that it would have in one process.
   enum class Batches : uint8_t { All, Shared };
 
   /// `data` may be null if the function reads no input. `purpose` names the pass in messages.
-  Sweep(Session &session, const abi::Function &function, const tinyc_data *data,
-        const char *purpose, Batches batches);
+  DataPass(Session &session, const abi::Function &function, const tinyc_data *data,
+           const char *purpose, Batches batches);
 
   /// Runs the next batch. Returns false at the end, or on failure.
   bool next(tinyc_status &status);

@@ -10,16 +10,16 @@ namespace tinyc::runtime {
 namespace {
 
 /// Adds up the matrices of this rank's rows.
-tinyc_status sumRows(Session &session, const abi::Function &function, Sweep &sweep,
+tinyc_status sumRows(Session &session, const abi::Function &function, DataPass &pass,
                      Buffer<double> &moments) {
   const int64_t count = moments.size();
   tinyc_status status = TINYC_OK;
-  while (sweep.next(status)) {
-    const abi::Extent extent{function.outputs[0], sweep.rows * count * int64_t{sizeof(float)}};
+  while (pass.next(status)) {
+    const abi::Extent extent{function.outputs[0], pass.rows * count * int64_t{sizeof(float)}};
     const char *matrices = nullptr;
     TINYC_TRY(session.device->view(abi::Workspace, extent, matrices));
     const auto *row = reinterpret_cast<const float *>(matrices);
-    for (int64_t done = 0; done < sweep.rows; ++done, row += count)
+    for (int64_t done = 0; done < pass.rows; ++done, row += count)
       for (int64_t i = 0; i < count; ++i)
         moments[i] += row[i];
   }
@@ -29,11 +29,11 @@ tinyc_status sumRows(Session &session, const abi::Function &function, Sweep &swe
 /// Sets the zeroed `moments` to the mean of every row's matrix.
 tinyc_status measure(Session &session, const abi::Function &function, const tinyc_data *data,
                      Buffer<double> &moments) {
-  Sweep sweep(session, function, data, "whitening", Sweep::Batches::Shared);
-  TINYC_TRY(session.ranks.meet(sumRows(session, function, sweep, moments), session.error));
+  DataPass pass(session, function, data, "whitening", DataPass::Batches::Shared);
+  TINYC_TRY(session.ranks.meet(sumRows(session, function, pass, moments), session.error));
   TINYC_TRY(session.ranks.sum(moments.data(), moments.size(), session.error));
   for (double &moment : moments)
-    moment /= static_cast<double>(sweep.totalRows());
+    moment /= static_cast<double>(pass.totalRows());
   return TINYC_OK;
 }
 

@@ -119,7 +119,8 @@ def predict(compile_model, tinyc_run, data_file, tmp_path):
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.parametrize("output", SPOILT)
 def test_a_missing_value_stops_a_prediction(predict, output, value):
-    assert "row 5 cannot be predicted" in predict([SCORES, *SPOILT[output]], value, status=1)
+    message = predict([SCORES, *SPOILT[output]], value, status=1)
+    assert "row 5: " in message and "cannot be predicted" in message
 
 
 def test_a_model_may_fill_missing_values_itself(predict):

@@ -68,4 +68,4 @@ def test_a_bad_index_in_any_iteration_fails_the_call(compile_model, tinyc_run, d
     tokens[2, 17] = 5
     options = ["--data", data_file(x=tokens), "--out", tmp_path / "y.safetensors"]
     message = tinyc_run("predict", library, *options, status=1).stderr
-    assert "'x'" in message and "0 to 4" in message
+    assert "the input 'x'" in message and "outside [0, 5)" in message

@@ -73,7 +73,8 @@ TEST_P(EachStep, IsProfiledByKernel) {
   session.step(rows.from(0));
   for (size_t i = 0; i < seconds.size(); ++i) {
     const std::string function = session.info().kernels[i]->function;
-    EXPECT_EQ(seconds[i] > 0, function == "step" || function == "update") << i;
+    EXPECT_EQ(seconds[i] > 0, function == "count" || function == "step" || function == "update")
+        << i;
   }
 }
 

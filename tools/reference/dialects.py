@@ -120,6 +120,8 @@ class Dialect:
             lists[heading].append(self.argument(reference["def"], name))
         lists["Results"] = [self.argument(ref["def"], name) for ref, name in op["results"]["args"]]
         lines = [f"- {heading}: {', '.join(items)}" for heading, items in lists.items() if items]
+        if "gradientSummary" in op:
+            lines.append(f"- Gradient: {op['gradientSummary']}. Batch axis: {op['batchSummary']}.")
         if rules := list(self.rules(op)):
             lines.append(f"- Constraints: {'; '.join(rules)}")
         return "\n".join(lines)

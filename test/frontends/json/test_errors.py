@@ -99,7 +99,7 @@ def test_the_nearest_name_is_offered(refusal, meant, source):
 
 
 def test_a_name_that_is_merely_short_is_not_offered(refusal):
-    assert refusal(model({"op": "lstm"})).splitlines()[0].endswith("unknown op 'lstm'")
+    assert refusal(model({"op": "qrnx"})).splitlines()[0].endswith("unknown op 'qrnx'")
 
 
 TWO_INPUTS = {"x": {"shape": [4]}, "z": {"shape": [5]}}

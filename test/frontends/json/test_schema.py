@@ -80,6 +80,7 @@ def test_the_manual_lists_every_key(schema):
     assert table("Top level").keys() == schema["properties"].keys()
     assert table("Nodes").keys() | {"doc"} == definitions["node"]["properties"].keys()
     recipe = table("Training").keys() - table("Optimizers").keys() - table("Schedules").keys()
+    recipe -= {"params", "every"}  # of a phase
     assert recipe == schema["properties"]["train"]["anyOf"][0]["properties"].keys()
 
 

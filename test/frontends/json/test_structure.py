@@ -62,7 +62,8 @@ def test_a_shared_block_creates_nothing(module):
     calls = [{"op": "B", "name": "b"}, {"op": "B", "name": "c", "share": "b", "repeat": 2}]
     shared = module(model(*calls, add("_", "c.1.fc.bias"), blocks=blocks))
     again = {"op": "linear", "out_features": 6, "share": "b.fc"}
-    assert shared == module(model(linear("b.fc"), again, again, add("_", "b.fc.bias")))
+    spelt_out = module(model(linear("b.fc"), again, again, add("_", "b.fc.bias")))
+    assert re.sub(r" \{aliases = .*?\}", "", shared) == spelt_out
     assert parameters(shared) == ["b.fc.weight", "b.fc.bias"]
 
 

@@ -11,6 +11,9 @@ from support.programs import run
 
 BODY_OPS = r"kernel\.(load|index|within|reduce|dot|shuffle|store|scatter) "
 DECLARATIONS = """
+tiny.state carry @loop0.0 : tensor<4xf32>
+tiny.state sequence @loop0.1 : tensor<9x4xf32>
+tiny.function body batch 1 attributes {label = "loop0"} { %t = tiny.control step : tensor<i64> }
 tiny.source "image" : tensor<1x28x28xi8>
 tiny.state parameter @w : tensor<4xf32>
 tiny.state buffer @bn.running_mean : tensor<4xf32>

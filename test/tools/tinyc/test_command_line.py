@@ -124,7 +124,9 @@ def test_a_bad_module(tinyc, tmp_path, text, message):
 def test_each_switch_changes_the_code(tinyc, tmp_path):
     convolution = {"op": "conv2d", "name": "c", "out_channels": 64, "kernel_size": 3}
     recipe = {"loss": "y", "optimizer": {"type": "sgd"}, "steps": 1}
-    source = model(convolution, inputs={"x": {"shape": [32, 64, 18, 18]}}, train=recipe)
+    source = model(
+        {"op": "tanh"}, convolution, inputs={"x": {"shape": [32, 64, 18, 18]}}, train=recipe
+    )
     (tmp_path / "m.json").write_text(json.dumps(source))
 
     def code(flags):
