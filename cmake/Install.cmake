@@ -5,8 +5,9 @@ include(CMakePackageConfigHelpers)
 include(${CMAKE_CURRENT_LIST_DIR}/AddModel.cmake)
 
 # The DSL with the whole compiler behind it, so that a user's build needs to know nothing of MLIR.
-add_library(tinyc_shared SHARED $<TARGET_OBJECTS:tinyc_dsl> $<TARGET_OBJECTS:tinyc_dsl_compile>)
-target_link_libraries(tinyc_shared PRIVATE tinyc_dsl_compile PUBLIC tinyc_runtime_headers)
+add_library(tinyc_shared SHARED $<TARGET_OBJECTS:tinyc_dsl> $<TARGET_OBJECTS:tinyc_dsl_compile>
+  $<TARGET_OBJECTS:tinyc_pt2>)
+target_link_libraries(tinyc_shared PRIVATE tinyc_dsl_compile tinyc_pt2 PUBLIC tinyc_runtime_headers)
 target_include_directories(tinyc_shared INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/frontends/dsl/include>)
 target_compile_features(tinyc_shared INTERFACE cxx_std_20)

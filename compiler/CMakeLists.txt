@@ -21,6 +21,7 @@ tinyc_add_library(tinyc_passes
   graph/ExpandEffects.cpp
   graph/ExpandOptimizers.cpp
   graph/ExpandSorts.cpp
+  graph/FoldConstants.cpp
   graph/Graph.cpp
   graph/MaskShortBatches.cpp
   graph/NormalizeContractions.cpp
@@ -78,6 +79,6 @@ add_subdirectory(tune)
 
 tinyc_add_library(tinyc_compiler
   driver/Conflicts.cpp driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp
-  driver/Pipeline.cpp driver/Plan.cpp)
+  driver/Pipeline.cpp driver/Plan.cpp driver/Weights.cpp)
 target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_package
-  tinyc_passes tinyc_report tinyc_runtime_headers tinyc_support tinyc_tune tinyc_vulkan)
+  tinyc_passes tinyc_report tinyc_runtime tinyc_support tinyc_tune tinyc_vulkan)

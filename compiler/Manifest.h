@@ -35,7 +35,10 @@ struct Manifest {
     std::optional<double> whiteningEps;
     /// As in `abi::Placement`.
     std::vector<std::string> aliases{};
-    bool isTrained = false;
+    bool isTrained = false, isRequired = false;
+    abi::Space space = abi::State;
+    /// Dense, and held by the module's context. Empty for state in the frozen space.
+    llvm::StringRef initial{};
   };
 
   /// Dense and row-major, in the workspace, and valid until the next function runs.
@@ -130,7 +133,9 @@ struct Manifest {
   /// graph order.
   std::vector<Function> functions;
   int64_t stateBytes = 0;
-  std::vector<char> constants;
+  std::vector<char> constants, frozen;
+  /// As in `tinyc_info`.
+  std::optional<std::string> weightsNote;
 
   mlir::tiny::Sampler sampler = mlir::tiny::Sampler::Shuffle;
   int64_t steps = 0, epochs = 0, evalEvery = 0, accumulate = 1, ranks = 0;

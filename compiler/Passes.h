@@ -22,6 +22,9 @@ struct Settings {
 /// Splits `evaluate` into a function each for the loss and metrics, the outputs, and every moment.
 LogicalResult deriveFunctions(ModuleOp module, const Settings &settings);
 
+/// Works out small integer and mask arithmetic on constants, where it comes to a fill or a count.
+LogicalResult foldConstants(tiny::FunctionOp function, const Settings &settings);
+
 /// Turns each `tiny.track` and `tiny.check` whose value is used into a write or a fault.
 LogicalResult expandEffects(tiny::FunctionOp function, const Settings &settings);
 

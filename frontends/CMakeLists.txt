@@ -1,2 +1,3 @@
 add_subdirectory(dsl)
 add_subdirectory(json)
+add_subdirectory(pt2)

@@ -32,9 +32,10 @@ struct Control {
   float rateScale;
 };
 
-/// Indices into a kernel's `spaces`. State, workspace and constants are aligned to `alignment`.
+/// Indices into a kernel's `spaces`. On a CPU, `Frozen` is the state that no function writes and
+/// that the library holds. The spaces from `State` to that one are aligned to `alignment`.
 /// Input i's bound rows are at `FirstInput + i`: dense, and aligned only to their element.
-enum Space : uint8_t { ControlBlock, State, Workspace, Constants, FirstInput };
+enum Space : uint8_t { ControlBlock, State, Workspace, Constants, Frozen, FirstInput };
 
 constexpr int64_t alignment = 64;
 

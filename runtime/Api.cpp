@@ -75,6 +75,11 @@ const abi::Program &programOf(const tinyc_model *model) {
   return programs[programs.count - 1];
 }
 
+const abi::Program &programFor(const tinyc_model *model, const Ranks &ranks) {
+  const abi::Program &program = programOf(model);
+  return ranks.areSeveral() && program.distributed ? *program.distributed : program;
+}
+
 tinyc_status listDevices(const tinyc_model *model, tinyc_device_function visit, void *user,
                          char *message, size_t messageBytes) {
   const abi::Program &program = programOf(model);
@@ -120,10 +125,7 @@ tinyc_status createSession(const tinyc_model *model, int64_t abiVersion, const t
   Error error;
   if (const tinyc_status status = adoptOptions(abiVersion, given, options, ranks, error))
     return report(status, error.message());
-  const abi::Program *program = &programOf(model);
-  if (ranks.areSeveral() && program->distributed)
-    program = program->distributed;
-  auto *session = create<Session>(&tinyc_runtime_api, *program, ranks);
+  auto *session = create<Session>(&tinyc_runtime_api, programFor(model, ranks), ranks);
   if (!session)
     return report(TINYC_ERROR_RESOURCES, "out of memory");
   const tinyc_status status = enter<open>(session, &options);
@@ -133,6 +135,18 @@ tinyc_status createSession(const tinyc_model *model, int64_t abiVersion, const t
   else
     destroy(session);
   return status;
+}
+
+tinyc_status useVariant(Session &session, const tinyc_model *variant) {
+  if (!variant)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "the variant is NULL");
+  // Only the public tables are the same in every release.
+  const tinyc_info &info = *tinyc_describe(variant), &own = session.info;
+  if (strcmp(info.compiler_version, own.compiler_version) != 0 || info.size != own.size ||
+      strcmp(info.target, own.target) != 0 || strcmp(info.arch, own.arch) != 0)
+    return session.error.fail(TINYC_ERROR_UNSUPPORTED,
+                              "the variant was compiled by another tinyc, or for another target");
+  return switchProgram(session, programFor(variant, session.ranks));
 }
 
 tinyc_status setTotalSteps(Session &session, int64_t steps) {
@@ -200,4 +214,5 @@ constinit const tinyc_api tinyc_runtime_api = {
     .profile = enter<profile>,
     .list_devices = listDevices,
     .load_files = enter<loadFiles>,
-    .save_trained = enter<saveTrained>};
+    .save_trained = enter<saveTrained>,
+    .use_variant = enter<useVariant>};

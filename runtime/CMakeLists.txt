@@ -45,12 +45,14 @@ add_library(tinyc_runtime STATIC
   session/Session.cpp
   session/State.cpp
   session/Step.cpp
+  session/Variants.cpp
   session/WeightFile.cpp
   session/Whitening.cpp
   support/Draft.cpp
   support/Eigen.cpp
   support/Error.cpp
   support/File.cpp
+  support/Relayout.cpp
   support/Sampler.cpp
   support/Text.cpp
   vulkan/Adapter.cpp

@@ -73,8 +73,10 @@ struct Function {
   List<int64_t> reported;
 };
 
-/// Where one of `tinyc_info.state` lies in the state space.
+/// Where one of `tinyc_info.state` lies.
 struct Placement {
+  /// `State` or `Frozen`.
+  Space space;
   Extent extent;
   /// In elements, per axis.
   const int64_t *strides;
@@ -84,6 +86,12 @@ struct Placement {
   List<const char *> aliases;
   /// Nonzero if steps change it.
   int64_t isTrained;
+  /// Its first values, dense, if the library holds them outside the frozen space.
+  const void *initial;
+  /// Nonzero if the host must give its first values.
+  int64_t isRequired;
+
+  bool isEmbedded() const { return initial || space == Frozen; }
 };
 
 struct Whitening {
@@ -107,12 +115,15 @@ struct Program {
   List<Whitening> whitenings;
   List<Placement> placements;
   const void *constants;
+  List<char> frozen;
   /// Multiples of `alignment`. The state space includes the backups.
   int64_t stateBytes, workspaceBytes, scratchBytesPerThread;
   /// What several ranks run instead, if that is another program.
   const Program *distributed;
   /// A hash of the code, the constants and the layout of the state.
   int64_t fingerprint;
+  /// A hash of that layout alone, with the names.
+  int64_t stateLayout;
 };
 
 struct Library : tinyc_model {

@@ -10,7 +10,7 @@
 namespace tinyc::runtime {
 
 /// Its state space starts zeroed. Operations take effect in order, and report to the session's
-/// `Error`. Those of the CPU never allocate, and fail only with the host's collectives.
+/// `Error`. The CPU allocates only to switch programs, and for the first draft in the frozen space.
 class Device {
 public:
   virtual void release() = 0;
@@ -21,6 +21,10 @@ public:
   virtual int64_t threads() const = 0;
   /// How many calls may be queued and not yet collected.
   virtual int64_t depth() const = 0;
+
+  /// Whether it has `switchTo`, which keeps its state for a program that lays that out alike.
+  virtual bool canSwitch() const { return false; }
+  virtual tinyc_status switchTo(const abi::Program &) { return TINYC_OK; }
 
   /// Tells it that the rows bound for a use, if any, stay as they are until the next `hold`. Calls
   /// on them pass `data->inputs` itself.
@@ -40,10 +44,10 @@ public:
   /// After a failed call: forgets the calls that are queued, and lets later ones write state.
   virtual tinyc_status recover() = 0;
 
-  /// Bytes of the state or the workspace in host memory, valid until the next operation.
+  /// Bytes of a space in host memory, valid until the next operation.
   virtual tinyc_status view(abi::Space space, abi::Extent extent, const char *&bytes) = 0;
   /// Host memory for a state tensor's new value, which `publish` must then make its own.
-  virtual tinyc_status draft(abi::Extent extent, char *&bytes) = 0;
+  virtual tinyc_status draft(abi::Space space, abi::Extent extent, char *&bytes) = 0;
   virtual tinyc_status publish(abi::Extent extent) = 0;
   /// These work on whole tensors of the state.
   virtual tinyc_status copy(abi::Extent from, int64_t toOffset) = 0;

@@ -46,6 +46,11 @@ std::optional<std::string> findConflict(const Options &options) {
   for (const std::string &arch : options.archs)
     if (std::optional<std::string> objection = objectionTo(arch, target))
       return objection;
+  if (options.leavesWeightsOut && !options.weightFiles.empty())
+    return "a library cannot both hold a file of weights and leave its weights out";
+  if (llvm::any_of(options.weightFiles,
+                   [&](auto &file) { return isSameFile(file, options.output); }))
+    return "the output would replace the weights";
   if (!hasFileEach(options))
     return "the output, its header, the report and the tuning file need a file each";
   if (!(options.tuneSeconds >= 0 && options.tuneSeconds <= longestTuning))

@@ -3,12 +3,14 @@
 #include "compiler/memory/Places.h"
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Dataflow.h"
+#include "compiler/package/Interface.h"
+#include "runtime/support/Relayout.h"
 
 using namespace mlir::kernel;
 
 namespace tinyc::compiler {
 
-static void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) {
+void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) {
   Type element = cast<ShapedType>(type).getElementType();
   tensor.name = name;
   tensor.shape = cast<ShapedType>(type).getShape();
@@ -17,6 +19,17 @@ static void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) 
                  : element.isInteger(32) ? TINYC_I32
                  : element.isInteger(8)  ? TINYC_U8
                                          : TINYC_BOOL;
+}
+
+tinyc_tensor interfaceOf(const Manifest::Tensor &tensor) {
+  tinyc_tensor result{};
+  result.size = sizeof result;
+  result.name = tensor.name.c_str();
+  result.dtype = tensor.dtype;
+  result.rank = std::ssize(tensor.shape);
+  result.shape = tensor.shape.data();
+  result.bytes = denseBytes(tensor);
+  return result;
 }
 
 Manifest::Kernel describeKernel(const ListedKernel &listed) {
@@ -122,6 +135,20 @@ static void copyConstant(tiny::ConstantOp op, std::vector<char> &constants) {
     llvm::copy(elements.getRawData(), place);
 }
 
+static void describeFirstValues(tiny::StateOp op, Manifest::State &state, Manifest &manifest) {
+  state.isRequired = op.getRequired();
+  const ArrayRef<char> bytes = op.getInitialBytes();
+  if (!bytes.empty())
+    manifest.weightsNote = modelOf(op.getParentOp()).getWeightsNote().value_or("");
+  if (op->getAttrOfType<PlaceAttr>(placeName).getSpace() != Space::Frozen) {
+    state.initial = {bytes.data(), bytes.size()};
+    return;
+  }
+  state.space = abi::Frozen;
+  runtime::relayout(interfaceOf(state), state.strides.data(), /*toDense=*/false,
+                    manifest.frozen.data() + state.offset, bytes.data());
+}
+
 Manifest describe(ModuleOp module, KernelLister addKernels) {
   Manifest manifest;
   tiny::ModelOp model = modelOf(module);
@@ -138,6 +165,7 @@ Manifest describe(ModuleOp module, KernelLister addKernels) {
     describeTensor(manifest.inputs.emplace_back(), source.getInputName(), source.getRowType());
     manifest.inputs.back().classes = source.getClasses();
   }
+  manifest.frozen.resize(extentOf(module, Space::Frozen));
   DenseSet<StringRef> trained;
   module.walk([&](tiny::WriteOp write) {
     if (write->getParentOfType<tiny::FunctionOp>().getKind() != tiny::FunctionKind::Init)
@@ -157,6 +185,7 @@ Manifest describe(ModuleOp module, KernelLister addKernels) {
       for (StringRef alias : aliases.getAsValueRange<StringAttr>())
         state.aliases.push_back(alias.str());
     state.isTrained = trained.contains(op.getSymName());
+    describeFirstValues(op, state, manifest);
   }
   manifest.stateBytes = extentOf(module, Space::State);
   manifest.constants.resize(extentOf(module, Space::Constants));

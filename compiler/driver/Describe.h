@@ -6,6 +6,10 @@
 
 namespace tinyc::compiler {
 
+void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type);
+/// Its name, type and shape, which stay those of `tensor`.
+tinyc_tensor interfaceOf(const Manifest::Tensor &tensor);
+
 /// The nodes, arithmetic and memory traffic of a nest or a launch.
 Manifest::Kernel describeKernel(const ListedKernel &listed);
 

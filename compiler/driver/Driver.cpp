@@ -4,6 +4,8 @@
 #include "compiler/driver/Gpu.h"
 #include "compiler/driver/Output.h"
 #include "compiler/driver/Plan.h"
+#include "compiler/driver/Weights.h"
+#include "compiler/graph/Graph.h"
 #include "compiler/targets/cpu/Backend.h"
 
 #include "mlir/IR/Verifier.h"
@@ -39,7 +41,7 @@ static FailureOr<Program> compileFor(ModuleOp model, const Machine &machine, con
   return Program{describe(*module, code, machine), std::move(*files)};
 }
 
-static LogicalResult compileForCpu(ModuleOp module, const Options &options) {
+static FailureOr<std::vector<Program>> compileForCpu(ModuleOp module, const Options &options) {
   const SmallVector<Machine> machines = machinesFor(options);
   const cpu::Format format = options.emit == Emit::Llvm       ? cpu::Format::Llvm
                              : options.emit == Emit::Assembly ? cpu::Format::Assembly
@@ -56,9 +58,35 @@ static LogicalResult compileForCpu(ModuleOp module, const Options &options) {
     programs.push_back(std::move(*program));
     each.reportFile.clear();
   }
-  if (format == cpu::Format::Object)
-    return writeOutput(module, programs, options);
-  return writeOutput(module, llvm::join(programs.front().objects, ""), options);
+  return programs;
+}
+
+/// For an output that is only code, the first program's objects are that code.
+static FailureOr<std::vector<Program>> compileVariant(ModuleOp given, int64_t variant,
+                                                      const Options &options) {
+  const OwningOpRef<ModuleOp> module = given.clone();
+  if (failed(verify(*module)) || failed(settleWeights(*module, options)))
+    return failure();
+  if (options.emit == Emit::Mlir) {
+    std::vector<Program> programs(1);
+    llvm::raw_string_ostream stream(programs[0].objects.emplace_back());
+    module.get().print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
+    return programs;
+  }
+  // Kernels are named after their model.
+  tiny::ModelOp model = modelOf(*module);
+  const std::string name = model.getModelName().str();
+  if (variant > 0)
+    model.setModelName(name + "_variant" + std::to_string(variant));
+  FailureOr<std::vector<Program>> programs = options.target == Target::Cpu
+                                                 ? compileForCpu(*module, options)
+                                                 : compileForGpu(*module, options);
+  if (succeeded(programs))
+    for (Program &program : *programs) {
+      program.manifest.name = name;
+      program.variant = variant;
+    }
+  return programs;
 }
 
 std::unique_ptr<MLIRContext> createContext() {
@@ -68,19 +96,23 @@ std::unique_ptr<MLIRContext> createContext() {
   return context;
 }
 
-LogicalResult compile(ModuleOp module, const Options &options) {
+LogicalResult compile(ArrayRef<ModuleOp> variants, const Options &options) {
+  ModuleOp first = variants.front();
   if (const std::optional<std::string> conflict = findConflict(options))
-    return emitError(module.getLoc(), *conflict);
-  if (failed(verify(module)))
-    return failure();
-  if (options.emit == Emit::Mlir) {
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
-    return writeOutput(module, text, options);
+    return emitError(first.getLoc(), *conflict);
+  if (variants.size() > 1 && !packageKindOf(options.emit))
+    return emitError(first.getLoc(), "only a library or a program can hold several variants");
+  std::vector<Program> programs;
+  Options each = options;
+  each.tuneSeconds /= static_cast<double>(variants.size());
+  for (auto [number, variant] : llvm::enumerate(variants)) {
+    FailureOr<std::vector<Program>> own = compileVariant(variant, number, each);
+    if (failed(own))
+      return failure();
+    llvm::move(*own, std::back_inserter(programs));
+    each.reportFile.clear();
   }
-  return options.target == Target::Cpu ? compileForCpu(module, options)
-                                       : compileForGpu(module, options);
+  return writeOutput(first, programs, options);
 }
 
 } // namespace tinyc::compiler

@@ -61,6 +61,9 @@ struct Options {
   std::string tuningFile = {};
   /// An HTML page about the program; with several architectures, about the first.
   std::string reportFile = {};
+  /// Files of weights for the library to start from, or else whether it leaves the model's own out.
+  std::vector<std::string> weightFiles = {};
+  bool leavesWeightsOut = false;
 };
 
 /// Says what is wrong with the options, if anything.
@@ -69,7 +72,8 @@ std::optional<std::string> findConflict(const Options &options);
 /// A context with every dialect that the front ends and the compiler use.
 std::unique_ptr<mlir::MLIRContext> createContext();
 
-/// Compiles a `tiny` module, which is left as it is. Errors go to the context's diagnostics.
-mlir::LogicalResult compile(mlir::ModuleOp module, const Options &options);
+/// Compiles the `tiny` modules of a model's variants, which are left as they are, into one library.
+/// Errors go to the context's diagnostics.
+mlir::LogicalResult compile(llvm::ArrayRef<mlir::ModuleOp> variants, const Options &options);
 
 } // namespace tinyc::compiler

@@ -1,7 +1,6 @@
 #include "compiler/driver/Gpu.h"
 
 #include "compiler/driver/Describe.h"
-#include "compiler/driver/Output.h"
 #include "compiler/driver/Plan.h"
 #include "compiler/targets/cuda/Archs.h"
 #include "compiler/targets/cuda/Backend.h"
@@ -48,7 +47,7 @@ FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Ta
   return Kernels{std::move(code.kernels), std::move(manifest)};
 }
 
-LogicalResult compileForVulkan(ModuleOp model, const Options &options) {
+FailureOr<std::vector<Program>> compileForVulkan(ModuleOp model, const Options &options) {
   FailureOr<Kernels> kernels =
       emitFor(model, Machine::vulkan(), *vulkan::makeTarget(*model.getContext()), options);
   if (failed(kernels))
@@ -58,17 +57,19 @@ LogicalResult compileForVulkan(ModuleOp model, const Options &options) {
     return failure();
   if (options.emit == Emit::Spirv) {
     const FailureOr<std::string> joined = vulkan::join(model.getLoc(), *modules);
-    return failed(joined) ? failure() : writeOutput(model, *joined, options);
+    if (failed(joined))
+      return failure();
+    return std::vector{Program{{}, {*joined}}};
   }
   Program program{std::move(kernels->manifest), {}};
   program.manifest.target = Target::Vulkan;
   program.manifest.arch = Machine::vulkan().arch;
   for (std::string &code : *modules)
     program.manifest.modules.push_back({std::move(code), {}});
-  return writeOutput(model, program, options);
+  return std::vector{std::move(program)};
 }
 
-LogicalResult compileForCuda(ModuleOp model, const Options &options) {
+FailureOr<std::vector<Program>> compileForCuda(ModuleOp model, const Options &options) {
   const SmallVector<int64_t> archs = cuda::archsNamed(options.archs);
   FailureOr<Kernels> kernels =
       emitFor(model, Machine::cuda(options.precision != Precision::F32),
@@ -79,15 +80,15 @@ LogicalResult compileForCuda(ModuleOp model, const Options &options) {
   if (failed(ptx))
     return failure();
   if (options.emit == Emit::Ptx)
-    return writeOutput(model, cuda::join(*ptx), options);
+    return std::vector{Program{{}, {cuda::join(*ptx)}}};
   Program program{std::move(kernels->manifest), {}};
   cuda::addModules(program.manifest, *ptx, archs, model.getLoc());
-  return writeOutput(model, program, options);
+  return std::vector{std::move(program)};
 }
 
 } // namespace
 
-LogicalResult compileForGpu(ModuleOp model, const Options &options) {
+FailureOr<std::vector<Program>> compileForGpu(ModuleOp model, const Options &options) {
   return options.target == Target::Vulkan ? compileForVulkan(model, options)
                                           : compileForCuda(model, options);
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "compiler/driver/Driver.h"
+#include "compiler/package/Package.h"
 
 namespace tinyc::compiler {
 
-/// `compile`, for a verified module and a target that is a GPU.
-mlir::LogicalResult compileForGpu(mlir::ModuleOp model, const Options &options);
+mlir::FailureOr<std::vector<Program>> compileForGpu(mlir::ModuleOp model, const Options &options);
 
 } // namespace tinyc::compiler

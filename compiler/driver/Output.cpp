@@ -6,26 +6,30 @@ using namespace mlir;
 
 namespace tinyc::compiler {
 
-static LogicalResult report(ModuleOp model, llvm::Error error) {
-  // No line of the model is at fault.
-  Location nowhere = UnknownLoc::get(model.getContext());
-  return error ? emitError(nowhere, llvm::toString(std::move(error))) : success();
-}
-
-LogicalResult writeOutput(ModuleOp model, StringRef contents, const Options &options) {
-  if (options.output.empty())
-    return success();
-  return report(model, writeWholeFile(options.output, contents));
+std::optional<PackageKind> packageKindOf(Emit emit) {
+  switch (emit) {
+  case Emit::SharedLibrary:
+    return PackageKind::SharedLibrary;
+  case Emit::Object:
+    return PackageKind::Object;
+  case Emit::StaticLibrary:
+    return PackageKind::StaticLibrary;
+  case Emit::Executable:
+    return PackageKind::Executable;
+  default:
+    return std::nullopt;
+  }
 }
 
 LogicalResult writeOutput(ModuleOp model, ArrayRef<Program> programs, const Options &options) {
   if (options.output.empty())
     return success();
-  const PackageKind kind = options.emit == Emit::Object          ? PackageKind::Object
-                           : options.emit == Emit::StaticLibrary ? PackageKind::StaticLibrary
-                           : options.emit == Emit::Executable    ? PackageKind::Executable
-                                                                 : PackageKind::SharedLibrary;
-  return report(model, writePackage(programs, kind, options.output));
+  const std::optional<PackageKind> kind = packageKindOf(options.emit);
+  llvm::Error error = kind ? writePackage(programs, *kind, options.output)
+                           : writeWholeFile(options.output, llvm::join(programs[0].objects, ""));
+  // No line of the model is at fault.
+  Location nowhere = UnknownLoc::get(model.getContext());
+  return error ? emitError(nowhere, llvm::toString(std::move(error))) : success();
 }
 
 } // namespace tinyc::compiler

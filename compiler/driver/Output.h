@@ -1,5 +1,3 @@
-// Writes `Options::output`, if there is one. Errors are reported at the model.
-
 #pragma once
 
 #include "compiler/driver/Driver.h"
@@ -7,10 +5,10 @@
 
 namespace tinyc::compiler {
 
-mlir::LogicalResult writeOutput(mlir::ModuleOp model, llvm::StringRef contents,
-                                const Options &options);
+/// Nothing for an output that is only code.
+std::optional<PackageKind> packageKindOf(Emit emit);
 
-/// For the kinds of output that are linked with the runtime.
+/// Writes the options' output, if they name one: a package, or else the first program's objects.
 mlir::LogicalResult writeOutput(mlir::ModuleOp model, llvm::ArrayRef<Program> programs,
                                 const Options &options);
 

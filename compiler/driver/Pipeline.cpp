@@ -23,6 +23,7 @@ struct Stage {
 // clang-format off
 const Stage pipeline[] = {
   {"derive-functions",       deriveFunctions,       Stage::Required,     "Split evaluation by its results"},
+  {"fold-constants",         foldConstants,         Stage::Required,     "Simplify index and mask arithmetic"},
   {"expand-effects",         expandEffects,         Stage::Required,     "Turn tracks and checks into writes and faults"},
   {"raise-attention",        raiseAttention,        Stage::Optimization, "Recognise attention that is written out"},
   {"expand-short-attention", expandShortAttention,  Stage::Required,     "Rewrite short attention with a softmax"},

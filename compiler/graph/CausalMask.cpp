@@ -22,18 +22,13 @@ Axes mapAxes(Axes axes, function_ref<int64_t(int64_t)> map) {
   return {axes.row < 0 ? -1 : map(axes.row), axes.column < 0 ? -1 : map(axes.column)};
 }
 
-double holds(Predicate predicate, double a, double b) {
-  return std::array{
-      a == b, a != b, (a < b), a <= b, (a > b), a >= b}[llvm::to_underlying(predicate)];
-}
-
 std::optional<Form> compare(Predicate predicate, const Form &a, const Form &b) {
+  auto truth = [&](double x, double y) -> double { return holds(predicate, x, y); };
   if (a.isFlat() && b.isFlat())
-    return Form{.rest = {holds(predicate, a.rest.lower, b.rest.lower),
-                         holds(predicate, a.rest.upper, b.rest.upper)}};
+    return Form{.rest = {truth(a.rest.lower, b.rest.lower), truth(a.rest.upper, b.rest.upper)}};
   // The difference must be monotonic in j − i, and change sides between 0 and 1.
   const double slope = a.perColumn - b.perColumn, offset = a.rest.lower - b.rest.lower;
-  const Triangle sides{holds(predicate, offset, 0), holds(predicate, offset + slope, 0)};
+  const Triangle sides{truth(offset, 0), truth(offset + slope, 0)};
   if (predicate < Predicate::Lt || a.perRow - b.perRow != -slope || sides.lower == sides.upper ||
       a.rest.upper - b.rest.upper != offset)
     return std::nullopt;
@@ -59,6 +54,24 @@ int64_t axisBefore(ArrayRef<int64_t> from, ArrayRef<int64_t> to, int64_t axis) {
   return -1;
 }
 
+/// Of a stored square, such as a buffer made with `tril`.
+std::optional<Form> scan(ConstantOp constant, Axes axes) {
+  const int64_t last = rankOf(constant) - 1;
+  if (axes.row != last - 1 || axes.column != last || last < 1)
+    return std::nullopt;
+  const int64_t rows = shapeOf(constant)[last - 1], columns = shapeOf(constant)[last];
+  auto elements = cast<DenseElementsAttr>(constant.getValue());
+  auto at = [&, isFloat = elementOf(constant).isF32()](int64_t place) -> double {
+    return isFloat ? elements.getValues<float>()[place]
+                   : static_cast<double>(elements.getValues<APInt>()[place].getZExtValue());
+  };
+  const Triangle sides{at(0), at(columns - 1)};
+  for (int64_t place = 0; place < sizeOf(constant); ++place)
+    if (at(place) != (place % columns <= place / columns % rows ? sides.lower : sides.upper))
+      return std::nullopt;
+  return Form{.rest = sides};
+}
+
 std::optional<Form> formOf(Value value, Axes axes, int depth) {
   constexpr int deepest = 16;
   Operation *op = value.getDefiningOp();
@@ -66,6 +79,8 @@ std::optional<Form> formOf(Value value, Axes axes, int depth) {
     return Form{.rest = {*number, *number}};
   if (!op || depth > deepest || elementOf(value).isInteger(8))
     return std::nullopt;
+  if (auto constant = dyn_cast<ConstantOp>(op))
+    return scan(constant, axes);
   auto operand = [&](unsigned index, Axes own) {
     return formOf(op->getOperand(index), own, depth + 1);
   };

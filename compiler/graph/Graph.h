@@ -22,6 +22,12 @@ SmallVector<Op> opsOf(tiny::FunctionOp function) {
 
 inline int64_t productOf(ArrayRef<int64_t> numbers) { return llvm::product_of(numbers); }
 
+template <typename Number>
+bool holds(tiny::Predicate predicate, Number a, Number b) {
+  return std::array{
+      a == b, a != b, (a < b), a <= b, (a > b), a >= b}[llvm::to_underlying(predicate)];
+}
+
 tiny::ModelOp modelOf(ModuleOp module);
 inline tiny::ModelOp modelOf(tiny::FunctionOp function) { return modelOf(function.getParentOp()); }
 

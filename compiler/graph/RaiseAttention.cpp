@@ -196,18 +196,30 @@ void raiseFrom(ContractOp last) {
   last.replaceAllUsesWith(createAttention(b, query, key, value, settings).getResult());
 }
 
+/// The future may be all that the op's mask hides, or one of two things, beside padding.
+void findCausalMask(AttentionOp op) {
+  if (!op.getMask() || op.getFill())
+    return;
+  auto hidesFuture = [](Value mask) { return futureFillOf({mask, -INFINITY}) == -INFINITY; };
+  if (hidesFuture(op.getMask())) {
+    op.setCausal(true);
+    return op.getMaskMutable().clear();
+  }
+  auto both = op.getMask().getDefiningOp<BinaryOp>();
+  if (!both || both.getKind() != BinaryKind::Min || !elementOf(both).isInteger(1))
+    return;
+  for (const unsigned side : {0, 1})
+    if (GraphBuilder b(op); hidesFuture(both->getOperand(side))) {
+      op.setCausal(true);
+      return op.getMaskMutable().assign(compact(b, both->getOperand(1 - side)));
+    }
+}
+
 } // namespace
 
 LogicalResult raiseAttention(FunctionOp function, const Settings &) {
   function.walk(raiseFrom);
-  function.walk([](AttentionOp op) {
-    AttentionSettings settings;
-    if (op.getMask() && !op.getFill() &&
-        succeeded(setMasks(Mask{op.getMask(), -INFINITY}, settings)) && settings.isCausal) {
-      op.setCausal(true);
-      op.getMaskMutable().clear();
-    }
-  });
+  function.walk(findCausalMask);
   eraseUnusedOps(function);
   return success();
 }

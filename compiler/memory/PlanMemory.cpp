@@ -1,6 +1,6 @@
-// State and constants lie end to end. The functions share one workspace, and within a launch the
-// nests share each thread's scratch. Both are packed by lifetime, largest tensor first. A loop's
-// body gets one buffer of its caller's for its own tensors.
+// State, frozen weights and constants each lie end to end. The functions share one workspace, and
+// within a launch the nests share each thread's scratch. Both are packed by lifetime, largest
+// tensor first. A loop's body gets one buffer of its caller's for its own tensors.
 
 #include "compiler/memory/Places.h"
 #include "compiler/nest/Nest.h"
@@ -107,8 +107,9 @@ class Planner {
 public:
   explicit Planner(ModuleOp module) : symbols(module) {}
 
-  void declare(tiny::StateOp state) {
-    state->setAttr(placeName, append(Space::State, stateBytes, state.getType()));
+  void declare(tiny::StateOp state, bool isFrozen) {
+    state->setAttr(placeName, isFrozen ? append(Space::Frozen, frozenBytes, state.getType())
+                                       : append(Space::State, stateBytes, state.getType()));
   }
 
   /// `base` is where the function's part of the workspace starts.
@@ -192,18 +193,21 @@ private:
   }
 
   SymbolTable symbols;
-  int64_t stateBytes = 0, constantBytes = 0;
+  int64_t stateBytes = 0, frozenBytes = 0, constantBytes = 0;
   DenseMap<Attribute, PlaceAttr> constants;
   DenseMap<Value, PlaceAttr> places;
 };
 
 } // namespace
 
-LogicalResult planMemory(ModuleOp module, const Settings &) {
+LogicalResult planMemory(ModuleOp module, const Settings &settings) {
   Planner planner(module);
+  DenseSet<StringRef> written;
+  module.walk([&](tiny::WriteOp write) { written.insert(write.getState()); });
   for (auto state : module.getOps<tiny::StateOp>())
     if (!state.isLoopVariable())
-      planner.declare(state);
+      planner.declare(state, state.getInitial() && !written.contains(state.getSymName()) &&
+                                 !settings.machine.isGpu());
   for (auto function : module.getOps<tiny::FunctionOp>())
     if (function.getKind() != tiny::FunctionKind::Body)
       planner.plan(function);

@@ -39,6 +39,18 @@ int64_t fingerprintOf(const Program &program) {
       {reinterpret_cast<const uint8_t *>(words.data()), words.size() * sizeof(int64_t)}));
 }
 
+int64_t stateLayoutOf(const Manifest &manifest, const Interface &interface) {
+  std::string text = std::to_string(interface.stateBytes);
+  for (auto [state, backup] : llvm::zip(manifest.state, interface.backupOffsets)) {
+    text += '\0' + state.name;
+    for (const int64_t number : llvm::concat<const int64_t>(
+             std::array<const int64_t, 4>{state.dtype, state.space, state.offset, backup},
+             state.shape, state.strides))
+      text += ' ' + std::to_string(number);
+  }
+  return static_cast<int64_t>(llvm::xxh3_64bits(text));
+}
+
 /// Describes the model as compiled for one architecture, in one process or on several ranks.
 class ProgramWriter {
 public:
@@ -56,6 +68,7 @@ public:
       twinInfo = twin.writtenInfo;
     }
     program->fingerprint = fingerprintOf(compiled);
+    program->stateLayout = stateLayoutOf(manifest, interface);
     program->archLevel = manifest.archLevel;
     program.link(program->init, function(interface.init));
     program.link(program->count, function(interface.count));
@@ -68,6 +81,9 @@ public:
     program.link(
         program->constants,
         object.bytes({manifest.constants.data(), manifest.constants.size()}, abi::alignment));
+    program->frozen.count = std::ssize(manifest.frozen);
+    program.link(program->frozen.items,
+                 object.bytes({manifest.frozen.data(), manifest.frozen.size()}, abi::alignment));
     program->stateBytes = interface.stateBytes;
     program->workspaceBytes = interface.workspaceBytes;
     program->scratchBytesPerThread = interface.scratchBytesPerThread;
@@ -188,6 +204,10 @@ private:
                   llvm::map_to_vector(state.aliases,
                                       [&](const std::string &name) { return object.text(name); }));
       placement->isTrained = state.isTrained;
+      placement->space = state.space;
+      placement->isRequired = state.isRequired;
+      if (!state.initial.empty())
+        placement.link(placement->initial, object.bytes(state.initial, alignof(int64_t)));
     }
     return placements;
   }
@@ -202,21 +222,20 @@ private:
   Address writtenInfo = nullptr;
 };
 
-} // namespace
-
-std::string emitDescriptor(llvm::ArrayRef<Program> programs,
-                           llvm::ArrayRef<std::string> entrySymbols) {
+Address addVariant(DataObject &object, llvm::ArrayRef<Program> programs, int64_t variant) {
   std::vector<const Program *> sorted;
   std::vector<std::string> archs;
-  for (const Program &program : programs) {
-    sorted.push_back(&program);
-    archs.push_back(program.manifest.arch);
-  }
+  for (const Program &program : programs)
+    if (program.variant == variant) {
+      sorted.push_back(&program);
+      archs.push_back(program.manifest.arch);
+    }
+  if (sorted.empty())
+    return nullptr;
   llvm::stable_sort(sorted, [](const Program *left, const Program *right) {
     return left->manifest.archLevel > right->manifest.archLevel;
   });
 
-  DataObject object;
   std::vector<Record<abi::Program>> records;
   records.reserve(sorted.size());
   for (const Program *program : sorted)
@@ -228,8 +247,18 @@ std::string emitDescriptor(llvm::ArrayRef<Program> programs,
   library->abi_version = TINYC_ABI_VERSION;
   library.link(library->api, object.import(abi::apiSymbol));
   object.link(library, library->programs, records);
+  library.link(library->next_variant, addVariant(object, programs, variant + 1));
+  return object.add(library);
+}
+
+} // namespace
+
+std::string emitDescriptor(llvm::ArrayRef<Program> programs,
+                           llvm::ArrayRef<std::string> entrySymbols) {
+  DataObject object;
+  const Address model = addVariant(object, programs, 0);
   for (const std::string &symbol : entrySymbols)
-    object.exportGetter(symbol, object.add(library));
+    object.exportGetter(symbol, model);
   return object.emit();
 }
 

@@ -120,6 +120,8 @@ Address InfoWriter::write(llvm::StringRef archs, Address distributed) {
       (allReduceBytesOf(interface.count) + allReduceBytesOf(interface.step)) * manifest.accumulate +
       allReduceBytesOf(interface.update);
   info.link(info->distributed, distributed);
+  if (manifest.weightsNote)
+    info.link(info->weights_note, object.text(*manifest.weightsNote));
   return object.add(info);
 }
 

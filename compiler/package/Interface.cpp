@@ -82,7 +82,8 @@ Interface::Interface(const Manifest &manifest, bool distributed)
 
   stateBytes = aligned(manifest.stateBytes);
   for (const Manifest::State &state : manifest.state) {
-    const bool needsBackup = update && state.kind == mlir::tiny::StateKind::Buffer;
+    const bool needsBackup =
+        update && state.kind == mlir::tiny::StateKind::Buffer && state.isTrained;
     stateExtents.push_back(extentOf(state));
     backupOffsets.push_back(needsBackup ? stateBytes : 0);
     stateBytes += needsBackup ? aligned(stateExtents.back()) : 0;

@@ -46,6 +46,20 @@ Expected<std::string> link(llvm::ArrayRef<Program> programs, PackageKind kind) {
   return linked;
 }
 
+/// The name of a parameter or a buffer that only one of the two has, with that shape.
+std::optional<std::string> findOtherWeight(const Manifest &a, const Manifest &b) {
+  for (auto [own, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    llvm::StringMap<const Manifest::State *> known;
+    for (const Manifest::State &state : other->state)
+      known[state.name] = &state;
+    for (const Manifest::State &state : own->state)
+      if (const Manifest::State *twin = known.lookup(state.name);
+          state.kind <= mlir::tiny::StateKind::Slot && (!twin || twin->shape != state.shape))
+        return state.name;
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 std::string headerPathOf(StringRef path) {
@@ -60,6 +74,10 @@ llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, Str
   if (const StringRef name = programs.front().manifest.name; name.equals_insensitive("tinyc"))
     return llvm::createStringError("a model cannot be named '" + name +
                                    "', since the library's interface has that prefix");
+  for (const Program &program : programs)
+    if (const auto name = findOtherWeight(programs.front().manifest, program.manifest))
+      return llvm::createStringError("variants share their state, but these differ in '" + *name +
+                                     "'");
   const std::string headerPath = kind == PackageKind::Executable ? "" : headerPathOf(path);
   const bool hasHeader = !headerPath.empty();
   if (hasHeader && headerPath == path)

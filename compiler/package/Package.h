@@ -12,6 +12,8 @@ struct Program {
   /// Relocatable x86-64 ELF objects that define the manifest's kernels as hidden symbols, which
   /// differ from one architecture to the next. They may call libc, libm and compiler builtins.
   std::vector<std::string> objects;
+  /// The programs of one variant follow each other, from 0 on.
+  int64_t variant = 0;
 };
 
 enum class PackageKind { SharedLibrary, Object, StaticLibrary, Executable };

@@ -69,12 +69,13 @@ LogicalResult Bench::allocate() {
   scratchBytes = extentOf(function, Space::Scratch) + llvm::alignTo(spillBytes, abi::alignment);
   const int64_t state = extentOf(module, Space::State),
                 workspace = extentOf(function, Space::Workspace),
-                constants = extentOf(function, Space::Constants);
+                constants =
+                    std::max(extentOf(function, Space::Constants), extentOf(module, Space::Frozen));
 
   runtime::Error error;
   if (arena.map(state + workspace + constants + threads * scratchBytes, error) == TINYC_OK) {
     char *start = arena.data();
-    spaces = {&control, start, start + state, start + state + workspace};
+    spaces = {&control, start, start + state, start + state + workspace, start + state + workspace};
     scratch = start + state + workspace + constants;
     control.totalSteps = control.stepsPerEpoch = 1000;
     control.boundRows = control.validRows = function.getBatch();
@@ -89,8 +90,8 @@ char *Bench::addressOf(PlaceAttr place, int64_t thread) const {
   const Space space = place.getSpace();
   void *start = space == Space::State       ? spaces[abi::State]
                 : space == Space::Workspace ? spaces[abi::Workspace]
-                : space == Space::Constants ? spaces[abi::Constants]
-                                            : scratch + thread * scratchBytes;
+                : space == Space::Scratch   ? scratch + thread * scratchBytes
+                                            : spaces[abi::Constants];
   return static_cast<char *>(start) + place.getOffset();
 }
 

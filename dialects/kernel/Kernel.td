@@ -32,7 +32,8 @@ def Kernel_Combiner : I32EnumAttr<"Combiner", "a way to combine values", [
 
 def Kernel_Space : I32EnumAttr<"Space", "a region of memory", [
     I32EnumAttrCase<"State", 0, "state">, I32EnumAttrCase<"Workspace", 1, "workspace">,
-    I32EnumAttrCase<"Constants", 2, "constants">, I32EnumAttrCase<"Scratch", 3, "scratch">]> {
+    I32EnumAttrCase<"Constants", 2, "constants">, I32EnumAttrCase<"Scratch", 3, "scratch">,
+    I32EnumAttrCase<"Frozen", 4, "frozen">]> {
   let cppNamespace = "::mlir::kernel";
 }
 

@@ -2,6 +2,8 @@
 
 #include "dialects/tiny/Tiny.h"
 
+#include "mlir/IR/DialectResourceBlobManager.h"
+
 using namespace mlir;
 using namespace mlir::tiny;
 
@@ -137,4 +139,25 @@ LogicalResult StepGradientOp::verifySymbolUses(SymbolTableCollection &symbols) {
 
 LogicalResult OptimizeOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyAccess(*this, getBody()->getArgument(0), symbols);
+}
+
+ArrayRef<char> StateOp::getInitialBytes() {
+  auto resource = dyn_cast_or_null<DenseResourceElementsAttr>(getInitialAttr());
+  return resource ? resource.getData() : ArrayRef<char>();
+}
+
+void StateOp::setInitialBytes(std::shared_ptr<const std::string> bytes) {
+  const ArrayRef<char> data(bytes->data(), bytes->size());
+  auto keepAlive = [bytes = std::move(bytes)](void *, size_t, size_t) {};
+  setInitialAttr(DenseResourceElementsAttr::get(
+      cast<ShapedType>(getType()), "weights",
+      UnmanagedAsmResourceBlob::allocateWithAlign(data, 1, std::move(keepAlive))));
+}
+
+LogicalResult StateOp::verify() {
+  auto type = cast<ShapedType>(getType());
+  const size_t bytes = type.getNumElements() * llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+  if (getInitialAttr() && getInitialBytes().size() != bytes)
+    return emitOpError() << "needs 'initial' to be a resource of " << bytes << " bytes";
+  return success();
 }

@@ -9,7 +9,8 @@ def Tiny_ModelOp : Tiny_Op<"model", [HasParent<"ModuleOp">]> {
   let summary = "Names the model and says how long it trains";
   let description = [{
     A module holds exactly one. Zero stands for "not given". `eval_every` counts steps, and
-    `accumulate` batches per step.
+    `accumulate` batches per step. `weights_note` is the note of the file that gave the state's
+    `initial` values.
 
     ```mlir
     tiny.model "mlp" sampler shuffle {steps = 5000}
@@ -21,7 +22,8 @@ def Tiny_ModelOp : Tiny_Op<"model", [HasParent<"ModuleOp">]> {
     DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$eval_every,
     UnitAttr:$eval_every_epoch,
     DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntPositive]>, "1">:$accumulate,
-    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$ranks);
+    DefaultValuedAttr<ConfinedAttr<SignedI64Attr, [IntNonNegative]>, "0">:$ranks,
+    OptionalAttr<StrAttr>:$weights_note);
   let assemblyFormat = "$model_name `sampler` $sampler attr-dict";
   let hasVerifier = 1;
 }
@@ -43,8 +45,9 @@ def Tiny_SourceOp : Tiny_Op<"source", [HasParent<"ModuleOp">]> {
 def Tiny_StateOp : Tiny_Op<"state", [HasParent<"ModuleOp">, Symbol]> {
   let summary = "Declares a tensor that outlives a step";
   let description = [{
-    State is zero until the `init` function writes it. A parameter with `whitening_eps` is then
-    set from the `moments` result of its name. Files of weights may also call it by its `aliases`.
+    State starts as its `initial` values, or else is zero until the `init` function writes it. A
+    parameter with `whitening_eps` is then set from the `moments` result of its name. Nothing runs
+    until a host has loaded the state that is `required`. Files of weights may also call it by its `aliases`.
     A `carry`, a `sequence` and an `invariant` are the variables of a `tiny.repeat`, and last only
     as long as that.
 
@@ -54,14 +57,18 @@ def Tiny_StateOp : Tiny_Op<"state", [HasParent<"ModuleOp">, Symbol]> {
   }];
   let arguments = (ins Tiny_StateKind:$kind, SymbolNameAttr:$sym_name,
     TypeAttrOf<Tiny_Tensor>:$type, OptionalAttr<F64Attr>:$whitening_eps,
-    OptionalAttr<StrArrayAttr>:$aliases);
+    OptionalAttr<StrArrayAttr>:$aliases, OptionalAttr<ElementsAttr>:$initial, UnitAttr:$required);
   let builders = [OpBuilder<(ins "StateKind":$kind, "StringRef":$name, "Type":$type), [{
-    build($_builder, $_state, kind, name, cast<RankedTensorType>(type), {}, {});
+    build($_builder, $_state, kind, name, cast<RankedTensorType>(type), {}, {}, {});
   }]>];
   let extraClassDeclaration = [{
     bool isLoopVariable() { return getKind() >= StateKind::Carry; }
+    /// The bytes of `initial`, dense and row-major; empty if there are none.
+    ArrayRef<char> getInitialBytes();
+    void setInitialBytes(std::shared_ptr<const std::string> bytes);
   }];
   let assemblyFormat = "$kind $sym_name attr-dict `:` $type";
+  let hasVerifier = 1;
 }
 
 def Tiny_FunctionOp : Tiny_Op<"function",

@@ -62,7 +62,9 @@ void dsl::compileToFile(const Model &model, const std::string &path, const Compi
                                 .keepGradients = options.keep_grads,
                                 .tuneSeconds = options.tune_seconds,
                                 .tuningFile = options.tuning,
-                                .reportFile = options.report};
+                                .reportFile = options.report,
+                                .weightFiles = options.weights,
+                                .leavesWeightsOut = options.no_weights};
   std::unique_ptr<mlir::MLIRContext> context = compiler::createContext();
   mlir::OwningOpRef<mlir::ModuleOp> module = buildModule(*context, model);
 
@@ -80,7 +82,7 @@ void dsl::compileToFile(const Model &model, const std::string &path, const Compi
   // The linker resets LLVM's global options, which another compilation would be reading.
   static std::mutex oneAtATime;
   std::scoped_lock lock(oneAtATime);
-  if (mlir::succeeded(compiler::compile(*module, settings)))
+  if (mlir::succeeded(compiler::compile(module.get(), settings)))
     return;
   requireAt(place, error.has_value(), "the compiler failed without saying why");
   throw Error(*error);

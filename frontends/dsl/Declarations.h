@@ -29,6 +29,8 @@ struct StateDeclaration {
   Place place{};
   /// Whether it is the model's own buffer, rather than a layer's.
   bool isAssignable = false;
+  /// Its first values, dense, in place of `init`.
+  std::shared_ptr<const std::string> contents{};
 };
 
 /// Declarations in the order in which they were made.

@@ -44,7 +44,8 @@ private:
 
 /// Throws an `Error` at `place`. Inside the model's function, it also names the innermost node
 /// and has a note for each block call around it.
-[[noreturn]] void failAt(const Place &place, const std::string &message);
+[[noreturn]] void failAt(const Place &place, const std::string &message,
+                         const std::vector<Error::Note> &notes = {});
 
 /// The parameter or buffer of this full name, if the model's function has declared it so far.
 std::optional<Tensor> findState(const std::string &name);

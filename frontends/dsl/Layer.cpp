@@ -24,25 +24,6 @@ Tensor findShared(const Call &call, const StateDeclaration &wanted) {
   return found;
 }
 
-Tensor declare(const Call &call, const StateDeclaration &declaration) {
-  Trace &trace = call.trace;
-  const std::string &name = declaration.name;
-  requireValidName(call.place(), name);
-  call.require(!trace.isInRule(), "an optimizer's rule cannot declare '", name, "'; use a slot");
-  call.require(!trace.state.contains(name), "'", name,
-               "' is already declared; choose another name, or share it");
-  call.requireValid(declaration.shape);
-  checkInit(call, declaration.init, declaration.shape);
-  call.require(!training() || !std::holds_alternative<Whitening>(declaration.init) ||
-                   trace.declarations.state.find(name),
-               "'whitening' needs its convolution outside training too");
-  const StateDeclaration &first = trace.declarations.state.insert(declaration);
-  call.require(first.shape == declaration.shape && first.dtype == declaration.dtype, "'", name,
-               "' has shape ", declaration.shape, " in training, but ", first.shape, " outside it");
-  auto type = mlir::RankedTensorType::get(first.shape, call.element(first.dtype));
-  return trace.state[name] = call.wrap(tiny::ReadOp::create(call.builder(), type, name));
-}
-
 Tensor declareOrShare(const Call &call, const StateDeclaration &declaration, bool isShared) {
   return isShared ? findShared(call, declaration) : declare(call, declaration);
 }
@@ -61,6 +42,25 @@ void refuseWhitening(const Call &call, const Init &init) {
 }
 
 } // namespace
+
+Tensor dsl::declare(const Call &call, const StateDeclaration &declaration) {
+  Trace &trace = call.trace;
+  const std::string &name = declaration.name;
+  requireValidName(call.place(), name);
+  call.require(!trace.isInRule(), "an optimizer's rule cannot declare '", name, "'; use a slot");
+  call.require(!trace.state.contains(name), "'", name,
+               "' is already declared; choose another name, or share it");
+  call.requireValid(declaration.shape);
+  checkInit(call, declaration.init, declaration.shape);
+  call.require(!training() || !std::holds_alternative<Whitening>(declaration.init) ||
+                   trace.declarations.state.find(name),
+               "'whitening' needs its convolution outside training too");
+  const StateDeclaration &first = trace.declarations.state.insert(declaration);
+  call.require(first.shape == declaration.shape && first.dtype == declaration.dtype, "'", name,
+               "' has shape ", declaration.shape, " in training, but ", first.shape, " outside it");
+  auto type = mlir::RankedTensorType::get(first.shape, call.element(first.dtype));
+  return trace.state[name] = call.wrap(tiny::ReadOp::create(call.builder(), type, name));
+}
 
 void dsl::requireValidName(const Place &place, StringRef name) {
   requireAt(place, !name.empty(), "the name is empty");

@@ -9,6 +9,9 @@ namespace tinyc::dsl {
 /// Refuses a name that files of weights, or the runtime's own names, could not hold.
 void requireValidName(const Place &place, StringRef name);
 
+/// Adds state that the model's function has not declared so far, and reads it.
+Tensor declare(const Call &call, const StateDeclaration &declaration);
+
 class Layer : public Call {
 public:
   Layer(StringRef op, const Name &name, const Operand &x);

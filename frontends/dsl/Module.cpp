@@ -196,11 +196,16 @@ private:
         aliases[name].push_back(alias);
     for (const StateDeclaration &state : declarations.state) {
       const auto *whitening = std::get_if<Whitening>(&state.init);
-      tiny::StateOp::create(
+      auto op = tiny::StateOp::create(
           builder, toLocation(context, state.name, state.place), state.kind, state.name,
           typeOf(state.shape, state.dtype),
           whitening ? builder.getF64FloatAttr(whitening->eps) : nullptr,
-          aliases.contains(state.name) ? builder.getStrArrayAttr(aliases[state.name]) : nullptr);
+          aliases.contains(state.name) ? builder.getStrArrayAttr(aliases[state.name]) : nullptr,
+          nullptr);
+      const StateDeclaration *source =
+          declarations.state.find(declarations.sources.lookup(state.name));
+      if (const auto &contents = (source ? *source : state).contents)
+        op.setInitialBytes(contents);
     }
   }
 
@@ -210,7 +215,7 @@ private:
     Recipe recipe = model.train.value_or(Recipe());
     tiny::ModelOp::create(builder, model.name, samplers[static_cast<size_t>(recipe.sampler)],
                           recipe.steps, recipe.epochs, recipe.eval_every, recipe.eval_every_epoch,
-                          recipe.accumulate, ranks);
+                          recipe.accumulate, ranks, nullptr);
   }
 
   mlir::ModuleOp module;

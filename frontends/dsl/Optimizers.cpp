@@ -11,13 +11,14 @@ using namespace dsl;
 namespace {
 
 /// Errors and ops of `rule` belong to `place`, where the user asked for the optimizer.
-Optimizer makeOptimizer(double lr, std::vector<std::string> slots, const Place &place,
-                        std::function<void(Update &)> rule) {
+Optimizer makeOptimizer(double lr, double momentum, std::vector<std::string> slots,
+                        const Place &place, std::function<void(Update &)> rule) {
   auto placed = [place, rule = std::move(rule)](Update &update) {
     Call call("update", place);
     rule(update);
   };
-  return {.lr = lr, .slots = std::move(slots), .rule = placed, .place = place};
+  return {
+      .lr = lr, .slots = std::move(slots), .rule = placed, .place = place, .momentum = momentum};
 }
 
 Tensor norm(Tensor x) { return sqrt(sum(square(x))); }
@@ -32,12 +33,23 @@ std::vector<std::string> momentumSlots(double momentum, const Place &place) {
   return momentum == 0 ? std::vector<std::string>() : std::vector<std::string>{"momentum_buffer"};
 }
 
+/// `x` times the momentum, which is `fixed` unless a host adjusts it.
+Tensor kept(const Update &update, double fixed, Tensor x) {
+  return update.momentum.defined() ? update.momentum * x : fixed * x;
+}
+
+/// Moves `average` the rest of the way to `x`.
+Tensor approach(const Update &update, double fixed, Tensor &average, Tensor x) {
+  return average += update.momentum.defined() ? (1 - update.momentum) * (x - average)
+                                              : (1 - fixed) * (x - average);
+}
+
 /// Adds `push` to the velocity, if there is one, and gives the way to go.
 Tensor accelerate(Update &update, Tensor push, double momentum, bool nesterov = false) {
   if (momentum == 0)
     return push;
-  Tensor velocity = update.slots[0] = momentum * update.slots[0] + push;
-  return nesterov ? push + momentum * velocity : velocity;
+  Tensor velocity = update.slots[0] = kept(update, momentum, update.slots[0]) + push;
+  return nesterov ? push + kept(update, momentum, velocity) : velocity;
 }
 
 template <typename Options>
@@ -55,11 +67,16 @@ Tensor biasCorrection(double beta) {
   return beta == 0 ? identity(1.0) : -expm1((step() + 1) * std::log(beta));
 }
 
+Tensor firstBiasCorrection(const Update &update, double beta) {
+  return update.momentum.defined() ? -expm1((step() + 1) * log(update.momentum))
+                                   : biasCorrection(beta);
+}
+
 /// Moves Adam's two averages toward `gradient`, and gives them.
 std::pair<Tensor, Tensor> moveAverages(Update &update, Tensor gradient,
                                        std::array<double, 2> betas) {
   Tensor &average = update.slots[0], &averageSquare = update.slots[1];
-  average += (1 - betas[0]) * (gradient - average);
+  std::ignore = approach(update, betas[0], average, gradient);
   averageSquare = betas[1] * averageSquare + (1 - betas[1]) * square(gradient);
   return {average, averageSquare};
 }
@@ -70,7 +87,7 @@ Tensor adamDirection(Update &update, Tensor gradient, const Options &options, Op
   auto [beta1, beta2] = options.betas;
   auto [average, averageSquare] = moveAverages(update, gradient, options.betas);
   Tensor spread = sqrt(averageSquare) * rsqrt(biasCorrection(beta2)) + options.eps;
-  return scale / biasCorrection(beta1) * (average / spread);
+  return scale / firstBiasCorrection(update, beta1) * (average / spread);
 }
 
 /// A Newton–Schulz iteration, which takes every singular value of `matrix` near to 1.
@@ -103,7 +120,7 @@ Optimizer Optimizer::on(std::vector<std::string> globs) const {
 Optimizer sgd(SgdOptions options, const Place &place) {
   requireNonNegative(place, "weight_decay", options.weight_decay);
   requireAt(place, !options.nesterov || options.momentum != 0, "'nesterov' needs a 'momentum'");
-  return makeOptimizer(options.lr, momentumSlots(options.momentum, place), place,
+  return makeOptimizer(options.lr, options.momentum, momentumSlots(options.momentum, place), place,
                        [=](Update &update) {
                          Tensor gradient = decayed(update.gradient, update, options.weight_decay);
                          Tensor push = options.classic ? update.rate * gradient : gradient;
@@ -113,27 +130,29 @@ Optimizer sgd(SgdOptions options, const Place &place) {
 }
 
 Optimizer adam(AdamOptions options, const Place &place) {
-  return makeOptimizer(options.lr, adamSlots(options, place), place, [=](Update &update) {
-    Tensor gradient = decayed(update.gradient, update, options.weight_decay);
-    update.parameter -= adamDirection(update, gradient, options, update.rate);
-  });
+  return makeOptimizer(options.lr, options.betas[0], adamSlots(options, place), place,
+                       [=](Update &update) {
+                         Tensor gradient = decayed(update.gradient, update, options.weight_decay);
+                         update.parameter -= adamDirection(update, gradient, options, update.rate);
+                       });
 }
 
 Optimizer adamw(AdamWOptions options, const Place &place) {
-  return makeOptimizer(options.lr, adamSlots(options, place), place, [=](Update &update) {
-    if (options.weight_decay != 0)
-      update.parameter *= 1 - update.rate * options.weight_decay;
-    update.parameter -= adamDirection(update, update.gradient, options, update.rate);
-  });
+  return makeOptimizer(
+      options.lr, options.betas[0], adamSlots(options, place), place, [=](Update &update) {
+        if (options.weight_decay != 0)
+          update.parameter *= 1 - update.rate * options.weight_decay;
+        update.parameter -= adamDirection(update, update.gradient, options, update.rate);
+      });
 }
 
 /// Unlike Adam's, its `eps` is added before the correction for bias.
 Optimizer sparse_adam(SparseAdamOptions options, const Place &place) {
-  Optimizer optimizer =
-      makeOptimizer(options.lr, adamSlots(options, place), place, [=](Update &update) {
+  Optimizer optimizer = makeOptimizer(
+      options.lr, options.betas[0], adamSlots(options, place), place, [=](Update &update) {
         auto [average, averageSquare] = moveAverages(update, update.gradient, options.betas);
         Tensor correction =
-            sqrt(biasCorrection(options.betas[1])) / biasCorrection(options.betas[0]);
+            sqrt(biasCorrection(options.betas[1])) / firstBiasCorrection(update, options.betas[0]);
         update.parameter -=
             update.rate * correction * (average / (sqrt(averageSquare) + options.eps));
       });
@@ -146,7 +165,7 @@ Optimizer adagrad(AdagradOptions options, const Place &place) {
   requireNonNegative(place, "weight_decay", options.weight_decay);
   requireNonNegative(place, "initial_accumulator_value", options.initial_accumulator_value);
   requireNonNegative(place, "eps", options.eps);
-  return makeOptimizer(options.lr, {"square_sum"}, place, [=](Update &update) {
+  return makeOptimizer(options.lr, 0, {"square_sum"}, place, [=](Update &update) {
     Tensor gradient = decayed(update.gradient, update, options.weight_decay);
     Tensor squares = (update.slots[0] += square(gradient)) + options.initial_accumulator_value;
     Tensor rate = update.rate / (1 + step() * options.lr_decay);
@@ -163,7 +182,7 @@ Optimizer rmsprop(RmsPropOptions options, const Place &place) {
   if (options.centered)
     slots.emplace_back("grad_avg");
   slots.emplace_back("square_avg");
-  return makeOptimizer(options.lr, slots, place, [=](Update &update) {
+  return makeOptimizer(options.lr, options.momentum, slots, place, [=](Update &update) {
     Tensor gradient = decayed(update.gradient, update, options.weight_decay);
     Tensor &averageSquare = update.slots.back();
     averageSquare = options.alpha * averageSquare + (1 - options.alpha) * square(gradient);
@@ -183,29 +202,32 @@ Optimizer muon(MuonOptions options, const Place &place) {
   requireNonNegative(place, "eps", options.eps);
   requireAt(place, options.ns_steps >= 0 && options.ns_steps < 100,
             "'ns_steps' must be from 0 to 99, not ", options.ns_steps);
-  return makeOptimizer(options.lr, {"momentum_buffer"}, place, [=](Update &update) {
-    requireAt(place, update.parameter.dim() >= 2,
-              "'muon' trains only matrices, and this has shape ", update.parameter,
-              "; give such parameters a group of their own, such as 'adamw'");
-    Tensor gradient = update.gradient;
-    Tensor average = update.slots[0] += (1 - options.momentum) * (gradient - update.slots[0]);
-    Tensor way =
-        flatten(options.nesterov ? gradient + options.momentum * (average - gradient) : average);
-    const double rows = way.size(0), columns = way.size(1);
-    const double scale = options.adjust_lr_fn == MuonRate::Original
-                             ? std::sqrt(std::max(1.0, rows / columns))
-                             : 0.2 * std::sqrt(std::max(rows, columns));
-    update.parameter *= 1 - update.rate * options.weight_decay;
-    update.parameter -=
-        update.rate * scale * reshape(orthogonalize(way, options), gradient.shape());
-  });
+  return makeOptimizer(
+      options.lr, options.momentum, {"momentum_buffer"}, place, [=](Update &update) {
+        requireAt(place, update.parameter.dim() >= 2,
+                  "'muon' trains only matrices, and this has shape ", update.parameter,
+                  "; give such parameters a group of their own, such as 'adamw'");
+        Tensor gradient = update.gradient;
+        Tensor average = approach(update, options.momentum, update.slots[0], gradient);
+        Tensor way =
+            flatten(options.nesterov ? gradient + kept(update, options.momentum, average - gradient)
+                                     : average);
+        const double rows = way.size(0), columns = way.size(1);
+        const double scale = options.adjust_lr_fn == MuonRate::Original
+                                 ? std::sqrt(std::max(1.0, rows / columns))
+                                 : 0.2 * std::sqrt(std::max(rows, columns));
+        update.parameter *= 1 - update.rate * options.weight_decay;
+        update.parameter -=
+            update.rate * scale * reshape(orthogonalize(way, options), gradient.shape());
+      });
 }
 
 Optimizer lars(LarsOptions options, const Place &place) {
   requireNonNegative(place, "weight_decay", options.weight_decay);
   requireNonNegative(place, "trust", options.trust);
   return makeOptimizer(
-      options.lr, momentumSlots(options.momentum, place), place, [=](Update &update) {
+      options.lr, options.momentum, momentumSlots(options.momentum, place), place,
+      [=](Update &update) {
         Tensor weightNorm = norm(update.parameter), gradientNorm = norm(update.gradient);
         Tensor ratio =
             options.trust * weightNorm / (gradientNorm + options.weight_decay * weightNorm);
@@ -216,13 +238,14 @@ Optimizer lars(LarsOptions options, const Place &place) {
 }
 
 Optimizer lamb(LambOptions options, const Place &place) {
-  return makeOptimizer(options.lr, adamSlots(options, place), place, [=](Update &update) {
-    Tensor way =
-        decayed(adamDirection(update, update.gradient, options, 1), update, options.weight_decay);
-    Tensor weightNorm = norm(update.parameter), wayNorm = norm(way);
-    Tensor ratio = where(weightNorm > 0 && wayNorm > 0, weightNorm / wayNorm, 1);
-    update.parameter -= update.rate * ratio * way;
-  });
+  return makeOptimizer(
+      options.lr, options.betas[0], adamSlots(options, place), place, [=](Update &update) {
+        Tensor way = decayed(adamDirection(update, update.gradient, options, 1), update,
+                             options.weight_decay);
+        Tensor weightNorm = norm(update.parameter), wayNorm = norm(way);
+        Tensor ratio = where(weightNorm > 0 && wayNorm > 0, weightNorm / wayNorm, 1);
+        update.parameter -= update.rate * ratio * way;
+      });
 }
 
 } // namespace tinyc

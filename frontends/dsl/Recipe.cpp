@@ -13,6 +13,8 @@ void checkOptimizer(const Optimizer &optimizer, bool isLast) {
   requireAt(place, optimizer.rule != nullptr, "the optimizer has no rule");
   requireAt(place, isLast || !optimizer.params.empty(),
             "an optimizer without 'params' takes all that remain, and so must come last");
+  requireAt(place, !optimizer.adjustable || !optimizer.schedule,
+            "an optimizer that is 'adjustable' cannot have a 'schedule'");
   llvm::StringSet<> taken = {"grad", "sum"};
   for (const std::string &slot : optimizer.slots) {
     requireValidName(place, slot);

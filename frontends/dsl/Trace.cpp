@@ -35,16 +35,18 @@ mlir::Location toLocation(mlir::MLIRContext *context, StringRef path, const Plac
   return path.empty() ? line : mlir::NameLoc::get(mlir::StringAttr::get(context, path), line);
 }
 
-void failAt(const Place &place, const std::string &message) {
+void failAt(const Place &place, const std::string &message, const std::vector<Error::Note> &notes) {
   ArrayRef<Trace::Frame> frames =
       activeTrace ? activeTrace->frames().drop_front() : ArrayRef<Trace::Frame>();
   std::string text = describe(place) + "error: ";
   if (!frames.empty())
     text += compose("'", frames.consume_back().path, "': ");
   text += message;
+  for (const Error::Note &note : notes)
+    text += compose('\n', describe(note.place), "note: ", note.text);
   for (const Trace::Frame &frame : llvm::reverse(frames))
     text += compose('\n', describe(frame.place), "note: inside '", frame.path, "'");
-  throw Error(text, place, message);
+  throw Error(text, place, message, notes);
 }
 
 Trace::Trace(mlir::ModuleOp module, Declarations &declarations, tiny::FunctionKind kind,

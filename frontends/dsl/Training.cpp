@@ -31,7 +31,12 @@ void clip(const Phase &phase, std::vector<Trainee> &trainees) {
     trainee.gradient *= scale;
 }
 
-Tensor addRate(Trace &trace, const Optimizer &optimizer, size_t group) {
+/// What all the updates of one optimizer share.
+struct Scalars {
+  Tensor rate, momentum;
+};
+
+Scalars addScalars(Trace &trace, const Optimizer &optimizer, size_t group) {
   using enum tiny::ControlValue;
   // A scope, unlike a call, leaves the ops of a user's function their own lines.
   trace.enter(Trace::Frame::Scope, "schedule", optimizer.place);
@@ -39,21 +44,26 @@ Tensor addRate(Trace &trace, const Optimizer &optimizer, size_t group) {
   auto control = [&](tiny::ControlValue value) { return trace.wrap(trace.builder.control(value)); };
   Schedule schedule =
       optimizer.schedule ? optimizer.schedule : constant_schedule({}, optimizer.place);
-  Tensor rate =
-      schedule(optimizer.lr, {control(Step), control(TotalSteps), control(StepsPerEpoch)});
+  Tensor rate = schedule(optimizer.adjustable ? 1 : optimizer.lr,
+                         {control(Step), control(TotalSteps), control(StepsPerEpoch)});
 
   Call call("rate", optimizer.place);
   call.require(rate.numel() == 1, "a schedule must give a scalar, not shape ", rate);
   rate = reshape(rate, {}) * control(RateScale);
+  auto adjustable = [&](StringRef name, double first) {
+    return declare(call, {compose(name, '.', group), tiny::StateKind::Slot, {}, DType::F32, first});
+  };
+  rate = optimizer.adjustable ? rate * adjustable("lr", optimizer.lr) : rate;
   trace.addResult(tiny::ResultRole::Rate, compose("lr.", group), rate);
-  return rate;
+  return {rate, optimizer.adjustable ? adjustable("momentum", optimizer.momentum) : Tensor()};
 }
 
 /// Applies the optimizer's rule to `state`, which has the parameter and then its slots.
-void applyRule(const Optimizer &optimizer, Tensor gradient, Tensor rate,
+void applyRule(const Optimizer &optimizer, Tensor gradient, Scalars scalars,
                std::vector<Tensor> &state) {
   const Tensor parameter = state.front();
-  Update update = {parameter, {state.begin() + 1, state.end()}, gradient, rate};
+  Update update = {
+      parameter, {state.begin() + 1, state.end()}, gradient, scalars.rate, scalars.momentum};
   optimizer.rule(update);
   requireAt(optimizer.place, update.slots.size() == optimizer.slots.size(), "the rule leaves ",
             update.slots.size(), " slots, but the optimizer has ", optimizer.slots.size());
@@ -143,9 +153,9 @@ private:
     differentiate(phase, loss, trainees);
     if (phase.clip_grad_norm)
       clip(phase, trainees);
-    std::vector<Tensor> rates;
+    std::vector<Scalars> scalars;
     for (const Optimizer &optimizer : phase.optimizer)
-      rates.push_back(addRate(trace, optimizer, groups++));
+      scalars.push_back(addScalars(trace, optimizer, groups++));
     Value due;
     if (phase.every > 1) {
       due = isDue(b, phase.every);
@@ -153,7 +163,7 @@ private:
           trace.wrap(b.div(b.control(tiny::ControlValue::Step), b.integer(phase.every)));
     }
     for (const Trainee &trainee : trainees)
-      update(trainee, phase.optimizer[trainee.group], rates[trainee.group], number, due);
+      update(trainee, phase.optimizer[trainee.group], scalars[trainee.group], number, due);
     trace.updateCount = {};
   }
 
@@ -169,7 +179,7 @@ private:
   }
 
   /// `due` is null for a phase of every step.
-  void update(const Trainee &trainee, const Optimizer &optimizer, Tensor rate, size_t phase,
+  void update(const Trainee &trainee, const Optimizer &optimizer, Scalars scalars, size_t phase,
               Value due) {
     Scope scope(trainee.name, optimizer.place);
     Parameter &parameter = trained[trainee.name];
@@ -184,7 +194,7 @@ private:
     trace.buildRule(op.getRule(), trace.wrap(op), 1 + slots.size(),
                     [&](std::vector<Tensor> &state) {
                       const std::vector<Tensor> old = state;
-                      applyRule(optimizer, trainee.gradient, rate, state);
+                      applyRule(optimizer, trainee.gradient, scalars, state);
                       for (auto [before, after] : llvm::zip(old, state))
                         after = due ? where(trace.wrap(due), after, before) : after;
                     });

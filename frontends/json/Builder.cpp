@@ -9,8 +9,8 @@ namespace {
 
 class Builder {
 public:
-  Builder(const Graph &graph, const Source &source)
-      : source(source), liveInTraining(findLiveNodes(graph, true)),
+  Builder(const Graph &graph, const Source &source, Archives &archives)
+      : source(source), archives(archives), liveInTraining(findLiveNodes(graph, true)),
         liveOutside(findLiveNodes(graph, false)) {}
 
   void run(llvm::ArrayRef<Node> nodes) {
@@ -56,7 +56,7 @@ private:
   }
 
   void apply(const Node &node) {
-    Application application{{}, node.attributes, node.owner};
+    Application application{{}, node.attributes, archives, node.owner};
     for (const Reference &operand : operandsRead(node, training()))
       application.operands.push_back(fetch(operand));
     for (const auto &[attribute, value] : node.links)
@@ -125,14 +125,15 @@ private:
   }
 
   const Source &source;
+  Archives &archives;
   llvm::DenseSet<const Node *> liveInTraining, liveOutside;
   std::vector<Tensor> values;
 };
 
 } // namespace
 
-Results build(const Graph &graph, const Source &source) {
-  Builder builder(graph, source);
+Results build(const Graph &graph, const Source &source, Archives &archives) {
+  Builder builder(graph, source, archives);
   builder.run(graph.nodes);
   Results results;
   const std::vector<Result> &others = graph.losses.empty() ? graph.outputs : graph.losses;
@@ -149,9 +150,17 @@ Results build(const Graph &graph, const Source &source) {
 }
 
 Diagnostic toDiagnostic(const Error &error, const Source &source) {
-  if (error.place.file != source.name())
-    return {Location(source.name()), error.cause};
-  return {Location(source, {error.place.line, error.place.column}), error.cause};
+  const LineAndColumn position = {error.place.line, error.place.column};
+  const bool isArchive = position.line == 0 && !error.place.file.empty();
+  Diagnostic diagnostic(error.place.file == source.name()
+                            ? Location(source, position)
+                            : Location(isArchive ? error.place.file : source.name()),
+                        error.cause);
+  for (const auto &[place, text] : error.notes)
+    diagnostic.list(
+        Location(place.file.empty() ? source.name() : place.file, {place.line, place.column}),
+        text);
+  return diagnostic;
 }
 
 } // namespace tinyc::json

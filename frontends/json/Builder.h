@@ -6,7 +6,7 @@
 namespace tinyc::json {
 
 /// The model's function: applies the DSL's ops to `graph`. Throws a `Diagnostic`.
-Results build(const Graph &graph, const Source &source);
+Results build(const Graph &graph, const Source &source, Archives &archives);
 
 /// The DSL's error as one of the reader's.
 Diagnostic toDiagnostic(const Error &error, const Source &source);

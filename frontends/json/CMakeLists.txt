@@ -11,6 +11,7 @@ tinyc_add_library(tinyc_json
   Expression.cpp
   Format.cpp
   Graph.cpp
+  ImportOp.cpp
   IndexingOps.cpp
   Liveness.cpp
   Names.cpp
@@ -25,4 +26,4 @@ tinyc_add_library(tinyc_json
   Training.cpp
   Type.cpp
   Value.cpp)
-target_link_libraries(tinyc_json PRIVATE tinyc_dsl nlohmann_json::nlohmann_json)
+target_link_libraries(tinyc_json PRIVATE tinyc_dsl tinyc_pt2 nlohmann_json::nlohmann_json)

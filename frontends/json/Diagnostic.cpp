@@ -78,6 +78,8 @@ void Diagnostic::print(llvm::raw_ostream &out, llvm::StringRef severity) const {
     out.indent(number.size()) << " | ";
     out.indent(location.caret) << "^\n";
   }
+  for (const auto &[where, text] : parts)
+    printLine(out, where, "note", text, maxMessage);
   for (auto [i, note] : llvm::enumerate(notes)) {
     if (i < maxNotes / 2 || i + maxNotes / 2 >= notes.size())
       printLine(out, note.first, "note", note.second, maxNote);

@@ -40,6 +40,11 @@ public:
     return std::move(note(std::move(where), std::move(text)));
   }
 
+  /// Adds one of the parts that the message counts. Unlike notes, all of them are printed.
+  void list(Location where, std::string text) {
+    parts.emplace_back(std::move(where), std::move(text));
+  }
+
   /// Prints a few lines of bounded length, whatever the file holds.
   void print(llvm::raw_ostream &out, llvm::StringRef severity = "error") const;
   const char *what() const noexcept override { return message.c_str(); }
@@ -47,7 +52,7 @@ public:
 private:
   Location location;
   std::string message;
-  std::vector<std::pair<Location, std::string>> notes;
+  std::vector<std::pair<Location, std::string>> parts, notes;
 };
 
 template <typename... Parts>

@@ -10,6 +10,7 @@ const OpTable &OpTable::get() {
     addTensorOps(result);
     addIndexingOps(result);
     addNetworkOps(result);
+    addImport(result);
     return result;
   }();
   return table;

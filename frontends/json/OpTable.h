@@ -3,17 +3,24 @@
 #pragma once
 
 #include "frontends/json/Attributes.h"
+#include "tinyc/dsl/Import.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringMap.h"
 
+#include <map>
+
 namespace tinyc::json {
+
+/// The programs that a model imports, by their two paths. Each is read once.
+using Archives = std::map<std::array<std::string, 2>, ExportedProgram>;
 
 /// What an op is applied to.
 struct Application {
   std::vector<Operand> operands;
   /// Evaluated and checked.
   Value attributes;
+  Archives &archives;
   /// For a layer.
   Name name = "";
   /// By attribute, the values that its `links` name.
@@ -103,6 +110,7 @@ private:
 void addTensorOps(OpTable &table);
 void addIndexingOps(OpTable &table);
 void addNetworkOps(OpTable &table);
+void addImport(OpTable &table);
 
 const Argument<ScanOptions> &scanOptions();
 

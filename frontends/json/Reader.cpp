@@ -11,14 +11,6 @@
 namespace tinyc::json {
 namespace {
 
-std::string nameAfterFile(llvm::StringRef path) {
-  std::string name = llvm::sys::path::stem(path).str();
-  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
-  if (name.empty())
-    return "model";
-  return llvm::isDigit(name[0]) ? "model_" + name : name;
-}
-
 class Reader {
 public:
   Reader(const Source &source, const ReadOptions &options)
@@ -40,7 +32,7 @@ public:
     Model model = describe();
     model.graph = [&] {
       try {
-        return build(training() && trained ? *trained : evaluated, source);
+        return build(training() && trained ? *trained : evaluated, source, archives);
       } catch (Diagnostic &error) {
         if (!training())
           noteEvalBatch(error);
@@ -107,9 +99,18 @@ private:
   Document document;
   Config config;
   Value train, outputs;
+  Archives archives;
 };
 
 } // namespace
+
+std::string nameAfterFile(llvm::StringRef path) {
+  std::string name = llvm::sys::path::stem(path).str();
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  if (name.empty())
+    return "model";
+  return llvm::isDigit(name[0]) ? "model_" + name : name;
+}
 
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const Source &source,
                                             const ReadOptions &options) {

@@ -21,6 +21,9 @@ struct ReadOptions {
   std::function<void(const Diagnostic &)> warn = [](const Diagnostic &) {};
 };
 
+/// The C identifier that a model has unless it names itself.
+std::string nameAfterFile(llvm::StringRef path);
+
 /// Builds the `tiny` module of a model file. Throws a `Diagnostic`.
 mlir::OwningOpRef<mlir::ModuleOp> readModel(mlir::MLIRContext &context, const Source &source,
                                             const ReadOptions &options);

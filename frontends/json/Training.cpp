@@ -144,6 +144,8 @@ Choice<Optimizer> listOptimizers() {
     group.fields.push_back({"params", Type::oneOrList(Kind::String, 1), false,
                             "Globs of the parameters to train. Left out, all that remain."});
     group.fields.push_back({"schedule", schedules().type.named("schedule").orNull()});
+    group.fields.push_back({"adjustable", Kind::Boolean, false,
+                            "Keeps the rate and the momentum as state that a host can write."});
   }
   return choice;
 }
@@ -158,6 +160,7 @@ std::vector<Optimizer> readOptimizers(const Value &groups) {
   for (const Value &group : groups.items()) {
     Optimizer &optimizer = all.emplace_back() = optimizers().read(group);
     optimizer.params = decode<std::vector<std::string>>(group["params"]);
+    optimizer.adjustable = group["adjustable"].truth();
     if (!group["schedule"].isNull())
       optimizer.schedule = schedules().read(group["schedule"]);
   }

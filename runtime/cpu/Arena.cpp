@@ -5,6 +5,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <utility>
 
 namespace tinyc::runtime {
 namespace {
@@ -45,6 +46,7 @@ tinyc_status Arena::map(int64_t bytes, Error &error) {
                       (bytes >> 20) + 1);
   mapping = memory;
   mappingBytes = usable + unit;
+  usableBytes = bytes;
   start = align(memory, unit);
   if (unit == hugePage)
     madvise(start, usable, MADV_HUGEPAGE);
@@ -53,7 +55,19 @@ tinyc_status Arena::map(int64_t bytes, Error &error) {
 
 void Arena::borrow(void *memory, int64_t bytes) {
   start = align(memory, abi::alignment);
+  usableBytes = bytes;
   memset(start, 0, bytes);
+}
+
+tinyc_status Arena::grow(int64_t bytes, int64_t keptBytes, Error &error) {
+  Arena larger;
+  TINYC_TRY(larger.map(bytes, error));
+  memcpy(larger.start, start, keptBytes);
+  std::swap(mapping, larger.mapping);
+  std::swap(mappingBytes, larger.mappingBytes);
+  start = larger.start;
+  usableBytes = bytes;
+  return TINYC_OK;
 }
 
 } // namespace tinyc::runtime

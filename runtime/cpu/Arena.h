@@ -18,11 +18,17 @@ public:
   void borrow(void *memory, int64_t bytes);
 
   char *data() const { return start; }
+  int64_t size() const { return usableBytes; }
+  bool isBorrowed() const { return start && !mapping; }
+
+  /// Moves the first `keptBytes` into fresh pages, which have room for `bytes`.
+  tinyc_status grow(int64_t bytes, int64_t keptBytes, Error &error);
 
 private:
   char *start = nullptr;
   void *mapping = nullptr;
   size_t mappingBytes = 0;
+  int64_t usableBytes = 0;
 };
 
 } // namespace tinyc::runtime

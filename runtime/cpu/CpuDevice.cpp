@@ -6,6 +6,7 @@
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/support/Clock.h"
 
+#include <algorithm>
 #include <math.h>
 
 namespace tinyc::runtime {
@@ -16,24 +17,41 @@ public:
   CpuDevice(Ranks &ranks, Error &error) : ranks(ranks), error(error) {}
 
   tinyc_status open(const abi::Program &program, const tinyc_options &options) {
-    step = program.step;
     int64_t threadCount = 0;
     TINYC_TRY(chooseThreads(*program.info, options, threadCount));
-    const int64_t sharedBytes = program.stateBytes + program.workspaceBytes;
-    const int64_t bytes = sharedBytes + threadCount * program.scratchBytesPerThread;
+    const int64_t bytes = bytesFor(program, threadCount);
     if (options.arena)
       arena.borrow(options.arena, bytes);
     else
       TINYC_TRY(arena.map(bytes, error));
+    hostBytes = static_cast<int64_t>(options.arena_bytes) - abi::alignment;
+    frozen = program.frozen;
+    TINYC_TRY(pool.start(threadCount, nullptr, arena.data(), 0, error));
+    return switchTo(program);
+  }
 
-    if (!spaces.resize(abi::FirstInput + program.info->input_count))
+  bool canSwitch() const override { return true; }
+
+  tinyc_status switchTo(const abi::Program &program) override {
+    const int64_t bytes = bytesFor(program, pool.size());
+    if (arena.isBorrowed() && bytes > hostBytes)
+      return error.fail(TINYC_ERROR_ARGUMENT, "the arena is %ld bytes too small for this variant",
+                        bytes - hostBytes);
+    // Only growing, so that the table that kernels use stays whole whatever fails.
+    if (!spaces.resize(std::max(spaces.size(), abi::FirstInput + program.info->input_count)))
       return error.outOfMemory();
+    const tinyc_status status = !arena.isBorrowed() && bytes > arena.size()
+                                    ? arena.grow(bytes, program.stateBytes, error)
+                                    : TINYC_OK;
+    current = status == TINYC_OK ? &program : current;
+    char *workspace = arena.data() + current->stateBytes;
     spaces[abi::ControlBlock] = &controlBlock;
     spaces[abi::State] = arena.data();
-    spaces[abi::Workspace] = arena.data() + program.stateBytes;
-    spaces[abi::Constants] = const_cast<void *>(program.constants);
-    return pool.start(threadCount, spaces.data(), arena.data() + sharedBytes,
-                      program.scratchBytesPerThread, error);
+    spaces[abi::Workspace] = workspace;
+    spaces[abi::Constants] = const_cast<void *>(current->constants);
+    spaces[abi::Frozen] = const_cast<char *>(frozen.items);
+    pool.rebind(spaces.data(), workspace + current->workspaceBytes, current->scratchBytesPerThread);
+    return status;
   }
 
   void release() override { destroy(this); }
@@ -53,7 +71,7 @@ public:
     const char *results = start(abi::Workspace);
     // These are means over the ranks, so all of them stop here, or none.
     if (findFault(function, results) ||
-        (&function == step && !isfinite(scalarAt(results, function.loss[0]))))
+        (&function == current->step && !isfinite(scalarAt(results, function.loss[0]))))
       return ranks.waitForAll(error);
     return run(function, function.commitPoint, function.kernels.count, next, seconds);
   }
@@ -70,8 +88,13 @@ public:
     return TINYC_OK;
   }
 
-  tinyc_status draft(abi::Extent extent, char *&bytes) override {
-    bytes = start(abi::State) + extent.offset;
+  tinyc_status draft(abi::Space space, abi::Extent extent, char *&bytes) override {
+    if (space == abi::Frozen && !frozenCopy.data()) {
+      TINYC_TRY(frozenCopy.map(frozen.count, error));
+      spaces[space] = memcpy(frozenCopy.data(), frozen.items, frozen.count);
+      frozen.items = frozenCopy.data();
+    }
+    bytes = start(space) + extent.offset;
     return TINYC_OK;
   }
 
@@ -88,6 +111,10 @@ public:
   }
 
 private:
+  static int64_t bytesFor(const abi::Program &program, int64_t threads) {
+    return program.stateBytes + program.workspaceBytes + threads * program.scratchBytesPerThread;
+  }
+
   char *start(abi::Space space) const { return static_cast<char *>(spaces[space]); }
 
   void bind(const abi::Function &function, const abi::Control &control, const void *const *inputs) {
@@ -145,8 +172,13 @@ private:
 
   Ranks &ranks;
   Error &error;
-  const abi::Function *step = nullptr;
+  const abi::Program *current = nullptr;
   Arena arena;
+  /// What a borrowed arena has room for.
+  int64_t hostBytes = 0;
+  /// The library's own bytes, until a host writes any of them.
+  abi::List<char> frozen{};
+  Arena frozenCopy;
   Buffer<void *> spaces;
   alignas(abi::alignment) abi::Control controlBlock{};
   ThreadPool pool;

@@ -27,6 +27,13 @@ public:
   tinyc_status start(int64_t threads, void *const *spaces, char *scratch, int64_t scratchBytes,
                      Error &error);
 
+  /// Changes those, between kernels.
+  void rebind(void *const *kernelSpaces, char *scratch, int64_t scratchBytes) {
+    spaces = kernelSpaces;
+    for (int64_t i = 0; i < threadCount; ++i)
+      threads[i].scratch = scratch + i * scratchBytes;
+  }
+
   /// Returns once tasks [0, tasks) are done.
   void run(abi::KernelFunction kernel, int64_t tasks);
 

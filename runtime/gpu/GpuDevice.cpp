@@ -106,7 +106,7 @@ public:
     return guarded([&] { return staging.download(place, mirror.data(), extent.bytes); });
   }
 
-  tinyc_status draft(abi::Extent extent, char *&bytes) override {
+  tinyc_status draft(abi::Space, abi::Extent extent, char *&bytes) override {
     mirror.truncate(0);
     if (!mirror.resize(extent.bytes))
       return error.outOfMemory();

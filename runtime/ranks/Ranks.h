@@ -61,6 +61,11 @@ public:
   }
 
 private:
+  static constexpr tinyc_collectives alone() {
+    tinyc_collectives table{};
+    table.ranks = table.local_ranks = 1;
+    return table;
+  }
   template <typename Function, typename... Arguments>
   tinyc_status call(Error &error, Function function, Arguments... arguments);
   tinyc_status begin(int64_t bucket, tinyc_reduction reduction, const void *source, void *target,
@@ -68,7 +73,7 @@ private:
   tinyc_status reduceNow(tinyc_reduction reduction, void *words, int64_t count, Error &error);
   tinyc_status spreadFailure(int64_t rank, tinyc_status status, Error &error);
 
-  tinyc_collectives table{.ranks = 1, .local_ranks = 1};
+  tinyc_collectives table = alone();
   struct Slot {
     bool isBusy;
     int64_t bucket;

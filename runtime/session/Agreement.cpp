@@ -16,10 +16,10 @@ tinyc_status hashState(Session &session, int64_t &hash) {
     const tinyc_tensor &tensor = *session.info.state[i];
     if (tensor.role == TINYC_ACCUMULATOR)
       continue;
-    const abi::Extent extent = session.program.placements[i].extent;
+    const abi::Placement &placement = session.program.placements[i];
     const char *bytes = nullptr;
-    TINYC_TRY(session.device->view(abi::State, extent, bytes));
-    checksum.add(tensor.name, bytes, extent.bytes);
+    TINYC_TRY(session.device->view(placement.space, placement.extent, bytes));
+    checksum.add(tensor.name, bytes, placement.extent.bytes);
   }
   checksum.add("", reinterpret_cast<const char *>(session.whitened.data()),
                session.whitened.size());

@@ -145,6 +145,7 @@ const char *DataPass::rowOf(int64_t input, int64_t row) const {
 }
 
 tinyc_status DataPass::check() {
+  TINYC_TRY(checkLoaded(session));
   TINYC_TRY(checkRows(session, function, totalRows(), purpose));
   return data && data->pull ? TINYC_OK
                             : checkInputs(session, function, data ? data->inputs : nullptr);

@@ -63,8 +63,7 @@ public:
   }
 
   tinyc_status load(std::span<const char *const> paths) {
-    if (!inputs.resize(std::ssize(paths)) || !sources.resize(session.info.state_count) ||
-        !session.isInBase.resize(session.info.state_count))
+    if (!inputs.resize(std::ssize(paths)) || !sources.resize(session.info.state_count))
       return error.outOfMemory();
     for (int64_t i = 0; i < inputs.size(); ++i)
       TINYC_TRY(read(paths[i], inputs[i]));
@@ -160,6 +159,8 @@ private:
       } else if (source.offer) {
         fate = Share::Fate::Unfit;
         misfits.addUnfit(*source.offer, tensor);
+      } else if (hasTrainedOnly && session.isInBase[i]) {
+        continue;
       } else if (!isBatchCounter(tensor.name)) {
         fate = Share::Fate::Unmatched;
         misfits.addMissing(tensor.name);

@@ -99,7 +99,7 @@ tinyc_status resume(Session &session, const char *path, const char **note) {
   const char *stated = file.findMetadata(noteKey);
   session.loadedText.clear();
   session.loadedText.print("%s", stated ? stated : "");
-  if (!session.loadedText.isComplete() || !session.isInBase.resize(session.info.state_count))
+  if (!session.loadedText.isComplete())
     return error.outOfMemory();
   if (note)
     *note = session.loadedText.data();

@@ -20,8 +20,7 @@ enum class Contents { Weights, Trained, Gradients, Checkpoint };
 bool addsToBase(const Session &session, int64_t index) {
   if (session.program.placements[index].isTrained)
     return true;
-  return !(session.isInBase.size() && session.isInBase[index]) &&
-         !isBatchCounter(session.info.state[index]->name);
+  return !session.isInBase[index] && !isBatchCounter(session.info.state[index]->name);
 }
 
 bool belongs(const Session &session, int64_t index, Contents contents) {
@@ -65,6 +64,7 @@ tinyc_status save(Session &session, Contents contents, TensorWriter &writer, con
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the file's path is NULL");
   if (note && !isUtf8(note))
     return session.error.fail(TINYC_ERROR_ARGUMENT, "a file's note must be UTF-8");
+  TINYC_TRY(checkLoaded(session));
   if (note && *note)
     writer.addMetadata(noteKey, note);
   writer.addMetadata("format", "pt"); // Readers take this to mean PyTorch's names and layout.

@@ -9,14 +9,23 @@ Session::~Session() {
     device->release();
 }
 
-tinyc_status Session::open(const tinyc_options &options) {
-  TINYC_TRY(program.backend->open(program, options, ranks, device, error));
+tinyc_status Session::allocate() {
   if (!training.pointers.resize(info.input_count) ||
       !evaluation.pointers.resize(info.input_count) || !pulled.resize(info.input_count) ||
       !held.resize(info.input_count) || !whitened.resize(program.whitenings.count) ||
+      !isInBase.resize(info.state_count) || !isMissing.resize(info.state_count) ||
       !trainReport.allocate(TINYC_EVENT_TRAIN, info, program.step) ||
       !evalReport.allocate(TINYC_EVENT_EVAL, info, program.evaluate))
     return error.outOfMemory();
+  progress.info = program.info;
+  progress.last_train = progress.last_eval = nullptr;
+  return TINYC_OK;
+}
+
+tinyc_status Session::open(const tinyc_options &given) {
+  options = given;
+  TINYC_TRY(program.backend->open(*origin, options, ranks, device, error));
+  TINYC_TRY(allocate());
 
   progress.size = sizeof progress;
   progress.seed = options.seed;
@@ -26,7 +35,6 @@ tinyc_status Session::open(const tinyc_options &options) {
   progress.rate_scale = 1;
   progress.rank = ranks.own();
   progress.ranks = ranks.count();
-  progress.info = &info;
 
   if (const abi::Function *init = program.init) {
     const char *results = nullptr;
@@ -35,7 +43,7 @@ tinyc_status Session::open(const tinyc_options &options) {
     if (const char *fault = findFault(*init, results))
       return error.fail(TINYC_ERROR_DATA, "initialisation: %s", fault);
   }
-  return TINYC_OK;
+  return startState(*this);
 }
 
 abi::Control Session::controlFor(const abi::Function &function, int64_t step) const {

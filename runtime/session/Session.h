@@ -21,13 +21,16 @@ struct Binding {
 
 struct Session : tinyc_session {
   Session(const tinyc_api *table, const abi::Program &program, const Ranks &ranks)
-      : tinyc_session{table}, program(program), info(*program.info), ranks(ranks) {}
+      : tinyc_session{table}, origin(&program), program(program), info(*program.info),
+        ranks(ranks) {}
   Session(const Session &) = delete;
   Session &operator=(const Session &) = delete;
   ~Session();
 
   /// Opens the device, allocates all that steps will need, and initialises the state.
-  tinyc_status open(const tinyc_options &options);
+  tinyc_status open(const tinyc_options &given);
+  /// Sizes the lists and the reports for `program`.
+  tinyc_status allocate();
 
   /// The control block of a call made after `step` updates, on one whole batch of bound rows.
   abi::Control controlFor(const abi::Function &function, int64_t step) const;
@@ -39,8 +42,11 @@ struct Session : tinyc_session {
   /// On all ranks together.
   int64_t rowsPerStep() const { return info.batch * info.accumulate * ranks.count(); }
 
-  const abi::Program &program;
-  const tinyc_info &info;
+  /// The variant in use, and copies of its tables.
+  const abi::Program *origin;
+  abi::Program program;
+  tinyc_info info;
+  tinyc_options options{};
   Ranks ranks;
   Device *device = nullptr;
   Error error;
@@ -61,8 +67,10 @@ struct Session : tinyc_session {
   /// Whether state was written that the ranks have not compared yet.
   bool isStateNew = true;
   double *kernelSeconds = nullptr;
-  /// Per piece of state, or empty: whether it is frozen, and still as a base file gave it.
-  Buffer<bool> isInBase;
+  /// Per piece of state: whether it is frozen and still as the library or a base file gave it, and
+  /// whether it still has to be loaded.
+  Buffer<bool> isInBase, isMissing;
+  int64_t missingCount = 0;
   /// What the latest files had to tell the host, and the memory behind that.
   tinyc_loaded loaded{};
   Text loadedText;
@@ -164,8 +172,16 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
 
 tinyc_status initializeFromData(Session &session, const tinyc_data *data);
 
+// Variants.cpp
+
+/// `next` must outlast the session.
+tinyc_status switchProgram(Session &session, const abi::Program &next);
+
 // State.cpp
 
+/// Gives a fresh session the values that the library holds.
+tinyc_status startState(Session &session);
+tinyc_status checkLoaded(Session &session);
 /// Copy `tinyc_info.state[index]` between the device's layout and a dense array of any alignment.
 tinyc_status readState(Session &session, int64_t index, void *values);
 tinyc_status writeState(Session &session, int64_t index, const void *values);

@@ -1,50 +1,11 @@
 // State by name, in PyTorch's layout, whatever layout the compiler gave it.
 
+#include "runtime/session/Fit.h"
 #include "runtime/session/Session.h"
-#include "runtime/support/Element.h"
+#include "runtime/support/Relayout.h"
 
 namespace tinyc::runtime {
 namespace {
-
-/// Copies between two layouts of one tensor. Exactly one of them is dense.
-template <size_t elementSize>
-struct Relayout {
-  const int64_t *shape, *strides;
-  int64_t rank;
-  bool toDense;
-
-  /// Copies the axes from `axis` on, whose dense form takes `denseBytes`.
-  void copy(char *to, const char *from, int64_t axis, int64_t denseBytes) const {
-    if (axis == rank) {
-      memcpy(to, from, elementSize);
-      return;
-    }
-    const int64_t dense = denseBytes / shape[axis], strided = strides[axis] * elementSize;
-    const int64_t toStep = toDense ? dense : strided, fromStep = toDense ? strided : dense;
-    for (int64_t i = shape[axis]; i > 0; --i, to += toStep, from += fromStep) {
-      if (axis + 1 == rank)
-        memcpy(to, from, elementSize);
-      else
-        copy(to, from, axis + 1, dense);
-    }
-  }
-};
-
-void relayout(const tinyc_tensor &tensor, const int64_t *strides, bool toDense, void *to,
-              const void *from) {
-  const auto copy = [&]<size_t elementSize>() {
-    Relayout<elementSize>{tensor.shape, strides, tensor.rank, toDense}.copy(
-        static_cast<char *>(to), static_cast<const char *>(from), 0, tensor.bytes);
-  };
-  switch (elementBytes(tensor.dtype)) {
-  case 8:
-    return copy.operator()<8>();
-  case 4:
-    return copy.operator()<4>();
-  default:
-    return copy.operator()<1>();
-  }
-}
 
 tinyc_status find(Session &session, const char *name, const void *values, size_t bytes,
                   int64_t &index) {
@@ -72,23 +33,53 @@ tinyc_status find(Session &session, const char *name, const void *values, size_t
 tinyc_status readState(Session &session, int64_t index, void *values) {
   const abi::Placement &placement = session.program.placements[index];
   const char *stored = nullptr;
-  TINYC_TRY(session.device->view(abi::State, placement.extent, stored));
+  TINYC_TRY(session.device->view(placement.space, placement.extent, stored));
   relayout(*session.info.state[index], placement.strides, true, values, stored);
   return TINYC_OK;
 }
 
 tinyc_status writeState(Session &session, int64_t index, const void *values) {
   const abi::Placement &placement = session.program.placements[index];
+  const tinyc_tensor &tensor = *session.info.state[index];
+  // A checkpoint repeats the frozen weights, which can then stay where they lie.
+  if (placement.space == abi::Frozen) {
+    Buffer<char> old;
+    if (old.resize(tensor.bytes) && readState(session, index, old.data()) == TINYC_OK &&
+        memcmp(old.data(), values, tensor.bytes) == 0)
+      return TINYC_OK;
+  }
   char *stored = nullptr;
-  TINYC_TRY(session.device->draft(placement.extent, stored));
-  relayout(*session.info.state[index], placement.strides, false, stored, values);
+  TINYC_TRY(session.device->draft(placement.space, placement.extent, stored));
+  relayout(tensor, placement.strides, false, stored, values);
   session.isStateNew = true;
-  if (session.isInBase.size())
-    session.isInBase[index] = false;
+  session.missingCount -= std::exchange(session.isMissing[index], false);
+  session.isInBase[index] = false;
   for (int64_t i = 0; i < session.program.whitenings.count; ++i)
     if (session.program.whitenings[i].weight == index)
       session.whitened[i] = true;
   return session.device->publish(placement.extent);
+}
+
+tinyc_status startState(Session &session) {
+  for (int64_t i = 0; i < session.info.state_count; ++i) {
+    const abi::Placement &placement = session.program.placements[i];
+    if (placement.initial)
+      TINYC_TRY(writeState(session, i, placement.initial));
+    session.isInBase[i] = placement.isEmbedded() && !placement.isTrained;
+    session.isMissing[i] = placement.isRequired && !isBatchCounter(session.info.state[i]->name);
+    session.missingCount += session.isMissing[i];
+  }
+  return TINYC_OK;
+}
+
+tinyc_status checkLoaded(Session &session) {
+  for (int64_t i = 0; session.missingCount && i < session.info.state_count; ++i)
+    if (session.isMissing[i])
+      return session.error.fail(TINYC_ERROR_ARGUMENT,
+                                "the library was compiled without its weights, and %ld of them, "
+                                "such as '%.300s', have not been loaded",
+                                session.missingCount, session.info.state[i]->name);
+  return TINYC_OK;
 }
 
 tinyc_status readByName(Session &session, const char *name, void *values, size_t bytes) {

@@ -11,6 +11,7 @@ namespace {
 tinyc_status checkReady(Session &session, const void *const *inputs) {
   const abi::Program &program = session.program;
   TINYC_TRY(checkTrains(session));
+  TINYC_TRY(checkLoaded(session));
   for (int64_t i = 0; i < program.whitenings.count; ++i)
     if (!session.whitened[i])
       return session.error.fail(TINYC_ERROR_ARGUMENT,
@@ -132,7 +133,7 @@ tinyc_status runCalls(Session &session, const void *const *inputs, int64_t lead)
 tinyc_status backUp(Session &session, int64_t &lead) {
   const abi::List<abi::Placement> &placements = session.program.placements;
   for (int64_t i = 0; i < placements.count; ++i) {
-    if (session.info.state[i]->role != TINYC_BUFFER)
+    if (session.info.state[i]->role != TINYC_BUFFER || !placements[i].isTrained)
       continue;
     TINYC_TRY(session.device->copy(placements[i].extent, placements[i].backupOffset));
     lead = 0;
@@ -148,7 +149,7 @@ tinyc_status rollBack(Session &session) {
   const abi::List<abi::Placement> &placements = session.program.placements;
   for (int64_t i = 0; session.program.update && i < placements.count; ++i) {
     const abi::Extent extent = placements[i].extent;
-    if (session.info.state[i]->role == TINYC_BUFFER)
+    if (session.info.state[i]->role == TINYC_BUFFER && placements[i].isTrained)
       TINYC_TRY(device.copy({placements[i].backupOffset, extent.bytes}, extent.offset));
     else if (session.info.state[i]->role == TINYC_ACCUMULATOR)
       TINYC_TRY(device.zero(extent));

@@ -59,6 +59,11 @@ public:
     return true;
   }
 
+  void swap(Buffer &other) noexcept {
+    std::swap(elements, other.elements);
+    std::swap(count, other.count);
+    std::swap(capacity, other.capacity);
+  }
   void truncate(int64_t kept) { count = kept; }
   void fill(const Element &value) {
     for (Element &element : *this)

@@ -2,7 +2,9 @@
 
 #include "compiler/support/OutputFiles.h"
 #include "frontends/json/Schema.h"
+#include "frontends/pt2/Predictor.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -22,11 +24,12 @@ using json::quote;
 struct Arguments {
   std::string input, output, emit, target = "cpu", precision = "f32";
   std::optional<std::string> name;
-  std::vector<std::string> defines, archs;
+  std::vector<std::string> defines, archs, variants, weights;
   std::string report, tuning;
   std::optional<double> tuneSeconds;
   int level = 2;
-  bool keepGradients = false, noWinograd = false, printSchema = false;
+  bool keepGradients = false, noWinograd = false, noWeights = false, printSchema = false,
+       printOps = false;
 };
 
 template <typename... Parts>
@@ -99,6 +102,18 @@ json::Define splitDefine(llvm::StringRef text) {
   return {name.str(), value.str()};
 }
 
+std::vector<json::ReadOptions> chooseVariants(const Arguments &arguments) {
+  json::ReadOptions first;
+  first.name = arguments.name.value_or("");
+  first.warn = [](const json::Diagnostic &warning) { warning.print(llvm::errs(), "warning"); };
+  llvm::transform(arguments.defines, std::back_inserter(first.defines), splitDefine);
+  std::vector<json::ReadOptions> all = {first};
+  for (const std::string &variant : arguments.variants)
+    llvm::transform(llvm::split(variant, ';'), std::back_inserter(all.emplace_back(first).defines),
+                    splitDefine);
+  return all;
+}
+
 void chooseInstruments(const Arguments &arguments, compiler::Options &options) {
   if (arguments.tuneSeconds &&
       !(*arguments.tuneSeconds > 0 && *arguments.tuneSeconds <= compiler::longestTuning))
@@ -122,11 +137,19 @@ Request interpret(const Arguments &arguments) {
 
   Request request;
   request.input = arguments.input;
-  request.isModule = llvm::sys::path::extension(arguments.input).equals_insensitive(".mlir");
-  if (request.isModule && !arguments.defines.empty())
+  const std::string extension = llvm::sys::path::extension(arguments.input).lower();
+  request.format = extension == ".mlir"  ? Request::Format::Module
+                   : extension == ".pt2" ? Request::Format::Archive
+                                         : Request::Format::Json;
+  if (llvm::is_contained({".pt", ".pth", ".onnx"}, extension))
+    failUsage("tinyc cannot read ", quote(arguments.input),
+              "; of PyTorch's files it takes the .pt2 of torch.export.save");
+  if (request.format == Request::Format::Module &&
+      (!arguments.defines.empty() || !arguments.variants.empty()))
     failUsage("-D needs a model file; an .mlir module has no 'config'");
-  llvm::transform(arguments.defines, std::back_inserter(request.read.defines), splitDefine);
-  request.read.name = arguments.name.value_or("");
+  request.read = chooseVariants(arguments);
+  request.compile.weightFiles = arguments.weights;
+  request.compile.leavesWeightsOut = arguments.noWeights;
   request.compile.target = chooseTarget(arguments.target);
   request.compile.precision = static_cast<compiler::Precision>(
       findWord("--precision", arguments.precision, {"f32", "tf32", "bf16"}));
@@ -144,7 +167,8 @@ Request interpret(const Arguments &arguments) {
 
 void declareOptions(CLI::App &app, Arguments &arguments) {
   app.set_version_flag("--version", "tinyc " TINYC_VERSION);
-  app.add_option("model", arguments.input, "A model file, or a module written by --emit mlir")
+  app.add_option("model", arguments.input,
+                 "A model file, a .pt2 of torch.export.save, or a module written by --emit mlir")
       ->type_name("FILE");
   app.add_option("-o,--output", arguments.output,
                  "What to write; a library gets a header beside it. Left out, mlir, llvm, asm and "
@@ -153,6 +177,17 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
   app.add_option("-D", arguments.defines, "Overrides a config value: JSON, or else a string")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  app.add_option("--variant", arguments.variants,
+                 "Also compiles the model with these overrides, such as for another length, over "
+                 "the same state")
+      ->type_name("NAME=VALUE[;...]")
+      ->allow_extra_args(false);
+  app.add_option("--weights", arguments.weights,
+                 "Weights for the library to hold and to start from")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  app.add_flag("--no-weights", arguments.noWeights,
+               "Leaves a .pt2's weights out, so that they have to be loaded");
   app.add_option("--name", arguments.name, "Replaces the model's name, the prefix of its symbols")
       ->type_name("NAME");
   app.add_option("--emit", arguments.emit,
@@ -186,10 +221,11 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
                  "Writes an HTML page of the graph, its kernels and its memory plan")
       ->type_name("FILE");
   app.add_flag("--print-schema", arguments.printSchema, "Prints a JSON Schema of model files");
+  app.add_flag("--print-ops", arguments.printOps, "Lists the ops of PyTorch that a .pt2 may have");
 
-  for (const char *repeatable : {"-D", "--arch"})
+  for (const char *repeatable : {"-D", "--arch", "--variant", "--weights"})
     app.get_option(repeatable)->take_all();
-  for (const char *text : {"--output", "--emit", "--tuning", "--report"})
+  for (const char *text : {"--output", "--emit", "--tuning", "--report", "--variant", "--weights"})
     app.get_option(text)->check(checkGiven);
 }
 
@@ -217,9 +253,12 @@ std::variant<Request, ExitStatus> parseCommandLine(int argc, char **argv) {
     for (const std::string &argument : app.remaining())
       if (argument != "--")
         failStray(app, argument);
-    if (!arguments.printSchema)
+    if (arguments.printSchema)
+      json::printSchema(llvm::outs());
+    else if (arguments.printOps)
+      llvm::outs() << llvm::join(pt2::listOps(), "\n") << '\n';
+    else
       return interpret(arguments);
-    json::printSchema(llvm::outs());
     return ExitStatus::Done;
   } catch (const CLI::Success &request) {
     app.exit(request);

@@ -11,9 +11,10 @@ enum class ExitStatus { Done = 0, BadInput = 1, WrongUsage = 2 };
 
 struct Request {
   std::string input;
-  /// The input is a `tiny` module rather than a model file.
-  bool isModule = false;
-  json::ReadOptions read;
+  /// A model file, a `tiny` module, or an archive of `torch.export.save`.
+  enum class Format : uint8_t { Json, Module, Archive } format = Format::Json;
+  /// For each variant.
+  std::vector<json::ReadOptions> read;
   compiler::Options compile;
 };
 

@@ -1,6 +1,7 @@
-// The compiler's command: a model file or a `tiny` module in, a library out.
+// The compiler's command: a model file, an archive or a `tiny` module in, a library out.
 
 #include "frontends/json/Limits.h"
+#include "tools/tinyc/ArchiveReader.h"
 #include "tools/tinyc/CommandLine.h"
 #include "tools/tinyc/Messages.h"
 #include "tools/tinyc/ModuleReader.h"
@@ -8,21 +9,29 @@
 namespace tinyc::tool {
 namespace {
 
-ExitStatus compile(Request request) {
-  json::Source source = json::Source::read(
-      request.input, request.isModule ? maxModuleBytes : json::limits::fileBytes);
+ExitStatus compile(const Request &request) {
+  using enum Request::Format;
+  // An archive is no text, so messages have no line of it to show.
+  const json::Source source =
+      request.format == Archive
+          ? json::Source(request.input, "")
+          : json::Source::read(request.input,
+                               request.format == Module ? maxModuleBytes : json::limits::fileBytes);
   std::unique_ptr<mlir::MLIRContext> context = compiler::createContext();
   mlir::ScopedDiagnosticHandler handler(
       context.get(), [&](mlir::Diagnostic &diagnostic) { printDiagnostic(diagnostic, source); });
-  request.read.warn = [](const json::Diagnostic &warning) {
-    warning.print(llvm::errs(), "warning");
-  };
 
-  mlir::OwningOpRef<mlir::ModuleOp> module = request.isModule
-                                                 ? readModule(*context, source, request.read.name)
-                                                 : json::readModel(*context, source, request.read);
-  bool isDone = module && mlir::succeeded(compiler::compile(*module, request.compile));
-  return isDone ? ExitStatus::Done : ExitStatus::BadInput;
+  std::vector<mlir::OwningOpRef<mlir::ModuleOp>> owners;
+  std::vector<mlir::ModuleOp> variants;
+  for (const json::ReadOptions &options : request.read) {
+    owners.push_back(request.format == Module    ? readModule(*context, source, options.name)
+                     : request.format == Archive ? readArchive(*context, source, options)
+                                                 : json::readModel(*context, source, options));
+    if (!variants.emplace_back(*owners.back()))
+      return ExitStatus::BadInput;
+  }
+  return mlir::succeeded(compiler::compile(variants, request.compile)) ? ExitStatus::Done
+                                                                       : ExitStatus::BadInput;
 }
 
 ExitStatus run(int argc, char **argv) {

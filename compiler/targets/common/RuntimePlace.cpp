@@ -26,6 +26,8 @@ RuntimePlace runtimePlaceOf(Value tensor) {
     return {abi::Workspace, place.getOffset()};
   case Space::Constants:
     return {abi::Constants, place.getOffset()};
+  case Space::Frozen:
+    return {abi::Frozen, place.getOffset()};
   case Space::Scratch:
     break;
   }

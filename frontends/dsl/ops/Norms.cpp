@@ -9,19 +9,6 @@ using namespace dsl;
 
 namespace {
 
-struct Normalized {
-  Tensor result, mean, variance;
-};
-
-Normalized normalize(const Call &call, Tensor x, ArrayRef<int64_t> axes, double eps,
-                     bool sync = false) {
-  Value input = call.value(x);
-  auto statistics = tiny::tensorType(input).clone(tiny::dropAxes(x.shape(), axes));
-  auto op = tiny::NormalizeOp::create(call.builder(), input.getType(), statistics, statistics,
-                                      input, axes, llvm::APFloat(eps), sync);
-  return {call.wrap(op.getResult()), call.wrap(op.getMean()), call.wrap(op.getVariance())};
-}
-
 /// A layer's scale and shift along some neighbouring axes. Either may be undefined.
 struct Affine {
   Affine(const Layer &layer, const Weight &scale, const Weight &shift, Tensor x,
@@ -99,6 +86,15 @@ bool hasFrozenStatistics(const Layer &layer, const BatchNormOptions &options) {
 }
 
 } // namespace
+
+Normalized dsl::normalize(const Call &call, Tensor x, ArrayRef<int64_t> axes, double eps,
+                          bool sync) {
+  Value input = call.value(x);
+  auto statistics = tiny::tensorType(input).clone(tiny::dropAxes(x.shape(), axes));
+  auto op = tiny::NormalizeOp::create(call.builder(), input.getType(), statistics, statistics,
+                                      input, axes, llvm::APFloat(eps), sync);
+  return {call.wrap(op.getResult()), call.wrap(op.getMean()), call.wrap(op.getVariance())};
+}
 
 Tensor batch_norm(const Name &name, Operand x, const BatchNormOptions &options) {
   Layer layer("batch_norm", name, x);

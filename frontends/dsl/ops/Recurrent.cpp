@@ -95,13 +95,18 @@ private:
     return appendAxes(arange(sequence.size(0)), 2) < appendAxes(lengths, 1);
   }
 
-  Weights declare(int64_t features, int64_t depth, bool isReverse) const {
+  Weights declare(int64_t features, int64_t depth, bool isReverse) {
     const int64_t size = options.hidden_size, gates = cell == Cell::Lstm  ? 4
                                                       : cell == Cell::Gru ? 3
                                                                           : 1;
     auto own = [&](StringRef role, bool exists, const Shape &shape) {
       const double bound = 1 / std::sqrt(size);
-      return layer.optional(compose(role, "_l", depth, isReverse ? "_reverse" : ""), exists, shape,
+      Weight given = exists;
+      if (exists && !options.weights.empty()) {
+        layer.require(weightsUsed < options.weights.size(), "there are too few 'weights'");
+        given = options.weights[weightsUsed++];
+      }
+      return layer.optional(compose(role, "_l", depth, isReverse ? "_reverse" : ""), given, shape,
                             Uniform{-bound, bound});
     };
     return {own("weight_ih", true, {gates * size, features}),
@@ -134,7 +139,7 @@ private:
             memory};
   }
 
-  Scanned runDirection(Tensor input, const State &first, int64_t depth, bool isReverse) const {
+  Scanned runDirection(Tensor input, const State &first, int64_t depth, bool isReverse) {
     const Weights weights = declare(input.size(2), depth, isReverse);
     std::vector<Tensor> sequences = {matmulTransposed(layer, input, weights.input)};
     if (options.bias)
@@ -157,6 +162,7 @@ private:
   int64_t directions, outputSize;
   /// Undefined without lengths.
   Tensor isLive;
+  size_t weightsUsed = 0;
 };
 
 } // namespace

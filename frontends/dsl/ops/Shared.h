@@ -37,6 +37,13 @@ Tensor poolAdaptively(const Call &call, Tensor x, const Shape &sizes, bool takes
 /// Splits `axis` in two: a window for each run of `taps` of the `places`, and its elements.
 Tensor windowsAt(const Call &call, Tensor x, int64_t axis, const Shape &places, int64_t taps);
 
+struct Normalized {
+  Tensor result, mean, variance;
+};
+/// With `sync`, by the statistics of all ranks.
+Normalized normalize(const Call &call, Tensor x, ArrayRef<int64_t> axes, double eps,
+                     bool sync = false);
+
 /// The mean, the sum or the elements.
 Tensor reduceLosses(Tensor losses, Reduction reduction);
 

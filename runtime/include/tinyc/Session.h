@@ -169,6 +169,11 @@ public:
     return note;
   }
 
+  void use_variant(const tinyc_model *variant) {
+    require(TINYC_HAS(get()->api, use_variant), "have variants");
+    check(tinyc_use_variant(get(), variant));
+  }
+
   void profile(double *seconds) { check(tinyc_profile(get(), seconds)); }
 
 private:

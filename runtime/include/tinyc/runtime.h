@@ -197,6 +197,9 @@ typedef struct tinyc_info {
   /* The model as it runs on several ranks, with other kernels and another arena. NULL if that is
    * this one, or if it trains only in one process. */
   const struct tinyc_info *distributed;
+
+  /* Added later. NULL unless the library holds weights; then the note of their file, or "". */
+  const char *weights_note;
 } tinyc_info;
 
 /* ---- What calls take and give. ---- */
@@ -404,6 +407,9 @@ typedef struct tinyc_model {
   size_t size;
   int64_t abi_version;
   const tinyc_api *api;
+
+  /* Added later. The same model compiled for other shapes, or NULL. */
+  const struct tinyc_model *next_variant;
 } tinyc_model;
 
 typedef const tinyc_model *(*tinyc_entry_function)(void);
@@ -446,6 +452,7 @@ struct tinyc_api {
   tinyc_status (*load_files)(tinyc_session *, const char *const *, int64_t count, uint32_t flags,
                              const tinyc_loaded **);
   tinyc_status (*save_trained)(tinyc_session *, const char *, const char *);
+  tinyc_status (*use_variant)(tinyc_session *, const tinyc_model *);
 };
 
 /* ---- The calls. ---- */
@@ -622,6 +629,15 @@ static inline tinyc_status tinyc_checkpoint(tinyc_session *session, const char *
 static inline tinyc_status tinyc_resume(tinyc_session *session, const char *path,
                                         const char **note) {
   return session->api->resume(session, path, note);
+}
+
+/* Added later. Goes on, with the same state and step, in the model or one of its variants. That may
+ * also be in another library by the same tinyc, which must then stay loaded as long as the session.
+ * It unbinds the data, and ends profiling. */
+static inline tinyc_status tinyc_use_variant(tinyc_session *session, const tinyc_model *variant) {
+  if (!TINYC_HAS(session->api, use_variant))
+    return TINYC_ERROR_UNSUPPORTED;
+  return session->api->use_variant(session, variant);
 }
 
 /* From now on, adds the time that `kernels[i]` of `tinyc_progress.info` takes to `seconds[i]`. The

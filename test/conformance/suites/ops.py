@@ -147,7 +147,6 @@ def contractions():
         ("groups", [2, 12, 8, 8], conv("c", 18, 3, groups=3)),
         ("depthwise", [2, 19, 8, 8], conv("c", 19, 3, stride=2, padding=1, groups=19)),
         ("same", [2, 4, 6, 6], conv("c", 4, 3, padding="same", dilation=2)),
-        ("reflected", [2, 4, 6, 7], conv("c", 5, 3, padding=[2, 1], padding_mode="reflect")),
         (
             "replicated",
             [2, 4, 9],
@@ -183,6 +182,8 @@ def contractions():
         ),
     ]:
         yield op_case(f"conv_{name}", [shape], layer)
+    reflecting = conv("c", 5, 3, padding=[2, 1], padding_mode="reflect")
+    yield op_case("pad_inside_conv", [[2, 4, 6, 7]], reflecting)
     yield op_case(
         "conv_functional",
         [[2, 3, 6, 6], [4, 3, 3, 3]],

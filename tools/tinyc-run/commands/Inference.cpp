@@ -16,18 +16,18 @@
 
 namespace tinyc::run {
 
-static bool hasWeights(const Options &options) {
-  return !options.load.empty() || !options.resume.empty();
+static bool hasWeights(const Library &library, const Options &options) {
+  return !options.load.empty() || !options.resume.empty() || embeddedNoteOf(library.info());
 }
 
 /// Reads the data as the run that made the weights did.
 static Dataset loadAsRecorded(const Library &library, const Options &options,
                               const Conventions &recorded, tinyc_use use) {
-  return Loader(options.data, recorded).load(library.inputsFor(use), hasWeights(options));
+  return Loader(options.data, recorded).load(library.inputsFor(use), hasWeights(library, options));
 }
 
 static void warnIfUntrained(const Library &library, const Options &options) {
-  if (!hasWeights(options) && library.countValues(TINYC_PARAMETER) > 0)
+  if (!hasWeights(library, options) && library.countValues(TINYC_PARAMETER) > 0)
     warn("without --load, these are the results of untrained weights");
 }
 

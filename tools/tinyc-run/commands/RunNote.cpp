@@ -27,8 +27,8 @@ Session::Loaded loadWithOlderLibrary(Session &session, const std::string &path, 
           skipped};
 }
 
-/// Gives the conventions of the last file that has any.
-Conventions loadWeights(Session &session, const Options &options) {
+/// Gives the conventions of the last file that has any, or else those given.
+Conventions loadWeights(Session &session, const Options &options, Conventions conventions) {
   Session::Loaded loaded =
       options.load.size() == 1 && !TINYC_HAS(session.get()->api, load_files)
           ? loadWithOlderLibrary(session, options.load.front(), options.loadPartial)
@@ -38,7 +38,6 @@ Conventions loadWeights(Session &session, const Options &options) {
   else if (options.loadPartial && !options.quiet)
     printNote(loaded.summary);
 
-  Conventions conventions;
   for (size_t i = 0; i < options.load.size(); ++i)
     if (RunNote note = RunNote::parse(options.load[i], loaded.notes[i]);
         !note.conventions.toJson().empty())
@@ -103,14 +102,19 @@ RunNote RunNote::parse(const std::string &origin, const std::string &text) {
   return note;
 }
 
+const char *embeddedNoteOf(const tinyc_info &info) {
+  return TINYC_HAS(&info, weights_note) ? info.weights_note : nullptr;
+}
+
 RunNote restore(Session &session, const Options &options) {
-  RunNote note;
+  const char *embedded = embeddedNoteOf(session.info());
+  RunNote note = RunNote::parse("the library's weights", embedded ? embedded : "");
   // A checkpoint holds newer weights, so the command that began a run can also resume it.
   if (!options.resume.empty())
     note = RunNote::parse(options.resume, session.resume(options.resume));
   else if (!options.load.empty())
-    note.conventions = loadWeights(session, options);
-  else
+    note.conventions = loadWeights(session, options, note.conventions);
+  else if (!embedded || !*embedded)
     return note;
   // Fine-tuning is for other classes.
   if (options.resume.empty() && options.loadPartial && options.command == Command::Train)

@@ -32,6 +32,9 @@ struct RunNote {
   static RunNote parse(const std::string &origin, const std::string &text);
 };
 
+/// Null unless the library holds weights.
+const char *embeddedNoteOf(const tinyc_info &info);
+
 /// Gives the session the state of `--resume`, or else the weights of `--load`.
 RunNote restore(Session &session, const Options &options);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tinyc/dsl/Compile.h"
+#include "tinyc/dsl/Import.h"
 #include "tinyc/dsl/Layers.h"
 #include "tinyc/dsl/Model.h"
 #include "tinyc/dsl/Ops.h"

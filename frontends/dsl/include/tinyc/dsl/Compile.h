@@ -28,6 +28,10 @@ struct CompileOptions {
   std::string tuning{};
   /// Where to write an HTML page of the graph, its kernels and its memory plan.
   std::string report{};
+  /// Files of weights that the library holds and starts from.
+  std::vector<std::string> weights{};
+  /// Leaves an imported program's weights out, so that they have to be loaded.
+  bool no_weights = false;
 };
 
 namespace dsl {

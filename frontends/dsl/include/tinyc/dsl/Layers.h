@@ -217,6 +217,8 @@ struct RecurrentOptions {
   /// How many steps each example has. Past those its output is zero and its state stays, as in a
   /// packed sequence.
   Tensor lengths{};
+  /// In place of parameters of its own, in the order of PyTorch's `parameters()`.
+  std::vector<Tensor> weights{};
 };
 /// Only an `lstm` has `c_n`.
 struct Recurrent {

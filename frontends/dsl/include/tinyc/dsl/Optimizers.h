@@ -88,6 +88,8 @@ struct Update {
   Tensor gradient;
   /// The scheduled rate, a scalar.
   Tensor rate;
+  /// What a host has made of an adjustable optimizer's `momentum`, a scalar. Otherwise undefined.
+  Tensor momentum{};
 };
 
 struct [[nodiscard]] Optimizer {
@@ -102,6 +104,11 @@ struct [[nodiscard]] Optimizer {
   /// Of a table that is only looked up, it leaves the entries alone that a step does not read.
   bool is_lazy = false;
   Place place = std::source_location::current();
+  /// Keeps `lr` and `momentum` as state that a host can write: `lr.0` and `momentum.0` for the
+  /// step's first optimizer, and so on.
+  bool adjustable = false;
+  /// Its rule's momentum, or Adam's first beta. 0 if it has none.
+  double momentum = 0;
 
   /// A copy with this schedule.
   Optimizer with(Schedule rates) const;

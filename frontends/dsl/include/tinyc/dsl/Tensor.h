@@ -32,11 +32,19 @@ struct Place {
 /// A fault in a model. `what()` is "file:line:column: error: 'node': cause", then any notes.
 class Error : public std::runtime_error {
 public:
-  Error(const std::string &text, Place place, std::string cause)
-      : std::runtime_error(text), place(std::move(place)), cause(std::move(cause)) {}
+  struct Note {
+    Place place;
+    std::string text;
+  };
+
+  Error(const std::string &text, Place place, std::string cause, std::vector<Note> notes = {})
+      : std::runtime_error(text), place(std::move(place)), cause(std::move(cause)),
+        notes(std::move(notes)) {}
 
   Place place;
   std::string cause;
+  /// Where the cause has several parts, such as the ops that cannot be imported, one for each.
+  std::vector<Note> notes;
 };
 
 /// In the order in which they promote.
