@@ -1,6 +1,7 @@
 // The table behind `tinyc/runtime.h`: the border between the host and a session.
 
 #include "runtime/cpu/Processor.h"
+#include "runtime/session/Checkpoint.h"
 #include "runtime/session/Session.h"
 
 #include <algorithm>
@@ -137,7 +138,7 @@ tinyc_status createSession(const tinyc_model *model, int64_t abiVersion, const t
   return status;
 }
 
-tinyc_status useVariant(Session &session, const tinyc_model *variant) {
+tinyc_status findVariant(Session &session, const tinyc_model *variant, const abi::Program *&found) {
   if (!variant)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the variant is NULL");
   // Only the public tables are the same in every release.
@@ -146,7 +147,37 @@ tinyc_status useVariant(Session &session, const tinyc_model *variant) {
       strcmp(info.target, own.target) != 0 || strcmp(info.arch, own.arch) != 0)
     return session.error.fail(TINYC_ERROR_UNSUPPORTED,
                               "the variant was compiled by another tinyc, or for another target");
-  return switchProgram(session, programFor(variant, session.ranks));
+  found = &programFor(variant, session.ranks);
+  return TINYC_OK;
+}
+
+tinyc_status useVariant(Session &session, const tinyc_model *variant) {
+  const abi::Program *program = nullptr;
+  TINYC_TRY(findVariant(session, variant, program));
+  return switchProgram(session, *program, Moment::BetweenSteps);
+}
+
+tinyc_status stepInVariants(Session &session, const tinyc_model *const *variants,
+                            const void *const *const *inputs, const tinyc_record **record) {
+  if (!variants || !inputs)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "the variants or their inputs are NULL");
+  TINYC_TRY(useVariant(session, variants[0]));
+  TINYC_TRY(checkTrains(session));
+  Buffer<Part> parts;
+  if (!parts.resize(session.info.accumulate))
+    return session.error.outOfMemory();
+  for (int64_t i = 0; i < parts.size(); ++i) {
+    TINYC_TRY(findVariant(session, variants[i], parts[i].program));
+    parts[i].inputs = inputs[i];
+  }
+  return stepOnParts(session, parts, record);
+}
+
+tinyc_status setStep(Session &session, int64_t step) {
+  if (step < 0 || step > checkpoint::lastStep)
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "there is no step %ld", step);
+  session.progress.step = step;
+  return TINYC_OK;
 }
 
 tinyc_status setTotalSteps(Session &session, int64_t steps) {
@@ -215,4 +246,7 @@ constinit const tinyc_api tinyc_runtime_api = {
     .list_devices = listDevices,
     .load_files = enter<loadFiles>,
     .save_trained = enter<saveTrained>,
-    .use_variant = enter<useVariant>};
+    .use_variant = enter<useVariant>,
+    .step_in_variants = enter<stepInVariants>,
+    .evaluate_more = enterWithData<evaluateMore>,
+    .set_step = enter<setStep>};

@@ -32,6 +32,10 @@ Type describeModel() {
       {"graph", graph, true, "Its nodes, in order. The last gives its result."},
       docField(),
   });
+  Type evaluation = Type::record({
+      {"loss", Kind::String, true, "The value whose mean is the loss."},
+      {"metrics", Type::oneOrList(Kind::String), false, "Values whose means are reported."},
+  });
   return Type::record(
              {
                  {"format", Type::integer(1).spelledOut(), false, "The version of this format."},
@@ -50,6 +54,8 @@ Type describeModel() {
                   "The values that prediction returns."},
                  {"train", trainingType(), false,
                   "The recipe. Without it the library only predicts."},
+                 {"evaluate", evaluation, false,
+                  "In place of 'train': what a library that does not train measures."},
                  docField(),
                  {"$schema", Kind::Any},
              })

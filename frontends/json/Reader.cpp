@@ -15,17 +15,19 @@ class Reader {
 public:
   Reader(const Source &source, const ReadOptions &options)
       : source(source), options(options), document(source), config(document, options),
-        train(evaluate("train")), outputs(evaluate("outputs")) {}
+        train(evaluate("train")), measures(evaluate("evaluate")), outputs(evaluate("outputs")) {}
 
   mlir::OwningOpRef<mlir::ModuleOp> read(mlir::MLIRContext &context) {
     if (!train.isNull())
       checkTraining(train);
+    if (!train.isNull() && !measures.isNull())
+      fail(measures.place, "give 'train' or 'evaluate', not both: a recipe's loss is evaluated too");
     Graph evaluated = expand(config.evaluation);
     std::optional<Graph> trained;
     if (!train.isNull() && !config.evalBatch.isNull())
       trained = expand(config.training);
     document.checkBlocks();
-    if (train.isNull() && outputs.items().empty())
+    if (train.isNull() && measures.isNull() && outputs.items().empty())
       fail(document.root().place, "a model needs 'outputs', 'train' or both");
     warnOfIdleEvalBatch();
 
@@ -54,7 +56,7 @@ private:
 
   Graph expand(const Mode &mode) {
     document.evaluator.restartCount();
-    return expandGraph(document, mode, train, outputs);
+    return expandGraph(document, mode, train.isNull() ? measures : train, outputs);
   }
 
   Model describe() {
@@ -98,7 +100,7 @@ private:
   const ReadOptions &options;
   Document document;
   Config config;
-  Value train, outputs;
+  Value train, measures, outputs;
   Archives archives;
 };
 

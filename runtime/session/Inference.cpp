@@ -69,9 +69,8 @@ uint64_t saltOfNextPrediction(Session &session) {
   return session.predictions++ * goldenRatio;
 }
 
-} // namespace
-
-tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_record **record) {
+/// Adds the rows to what the report has tallied.
+tinyc_status evaluateRows(Session &session, const tinyc_data *data, const tinyc_record **record) {
   const abi::Function *function = session.program.evaluate;
   if (!function)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the model has no loss to evaluate");
@@ -79,7 +78,6 @@ tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_reco
     data = &session.evaluation.data;
 
   Report &report = session.evalReport;
-  report.begin(session.ranks);
   DataPass pass(session, *function, data, "evaluation", DataPass::Batches::Shared);
   TINYC_TRY(agree(session, Ranks::Occasion::Evaluate, TINYC_OK,
                   {{"the number of rows to evaluate", pass.totalRows()}}));
@@ -89,12 +87,27 @@ tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_reco
   TINYC_TRY(session.ranks.meet(status, session.error));
   TINYC_TRY(report.pool(session.ranks, session.error));
 
-  report.pullMilliseconds = pass.pullMilliseconds;
-  session.progress.last_eval =
-      report.publish(session.ranks, session.progress.step, pass.totalRows());
+  report.pullMilliseconds += pass.pullMilliseconds;
+  session.progress.last_eval = report.publish(session.ranks, session.progress.step, report.rows());
   if (record)
     *record = session.progress.last_eval;
   return TINYC_OK;
+}
+
+} // namespace
+
+tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_record **record) {
+  session.evalReport.begin(session.ranks);
+  return evaluateRows(session, data, record);
+}
+
+tinyc_status evaluateMore(Session &session, const tinyc_data *data, const tinyc_record **record) {
+  if (session.ranks.areSeveral())
+    return session.error.fail(TINYC_ERROR_UNSUPPORTED, "several ranks cannot add to an evaluation");
+  if (!session.evalReport.isPublished())
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "there is no finished evaluation to add to");
+  session.evalReport.reopen();
+  return evaluateRows(session, data, record);
 }
 
 tinyc_status predict(Session &session, const tinyc_data *data, void *const *outputs) {

@@ -2,6 +2,7 @@
 
 #include "runtime/support/Clock.h"
 
+#include <algorithm>
 #include <math.h>
 
 namespace tinyc::runtime {
@@ -38,10 +39,30 @@ static double valueOf(const abi::Term &term, double own, double rows, const doub
   __builtin_unreachable();
 }
 
+/// Whether the sums of one are sums of the other too.
+static bool haveOneFormula(const abi::Function &a, const abi::Function &b) {
+  return std::ranges::equal(a.reported, b.reported) &&
+         std::ranges::equal(a.formula, b.formula, [](const abi::Term &x, const abi::Term &y) {
+           return x.kind == y.kind && x.number == y.number &&
+                  std::ranges::equal(x.operands, y.operands);
+         });
+}
+
 bool Report::allocate(tinyc_event event, const tinyc_info &info, const abi::Function *reporter) {
+  if (!reporter || info.metric_count != metrics.size()) {
+    published = false;
+    talliedRows = settledRows = 0;
+  } else if (talliedRows > 0 && !haveOneFormula(*function, *reporter)) {
+    applyFormula();
+    for (int64_t i = 0; i < settled.size(); ++i)
+      settled[i] = meanOf(i);
+    settledRows += std::exchange(talliedRows, 0);
+    sums.fill(0);
+  }
   function = reporter;
-  if (!metrics.resize(info.metric_count) ||
-      !values.resize(function ? function->formula.count : 0) ||
+  const int64_t terms = function ? function->formula.count : 0;
+  if (!metrics.resize(info.metric_count) || !settled.resize(1 + info.metric_count) ||
+      !sums.resize(terms) || !values.resize(terms) ||
       !rates.resize(event == TINYC_EVENT_TRAIN ? info.optimizer_groups : 0))
     return false;
   record.size = sizeof record;
@@ -52,36 +73,49 @@ bool Report::allocate(tinyc_event event, const tinyc_info &info, const abi::Func
 }
 
 void Report::begin(const Ranks &ranks) {
-  talliedRows = pullMilliseconds = 0;
-  values.fill(0);
+  talliedRows = settledRows = pullMilliseconds = 0;
+  published = false;
+  sums.fill(0);
   start = nanoseconds();
   earlierCollectiveMilliseconds = ranks.milliseconds();
 }
 
 void Report::tally(const char *results, int64_t rows, int64_t ranks) {
   talliedRows += static_cast<double>(rows);
-  for (int64_t i = 0; i < values.size(); ++i) {
+  for (int64_t i = 0; i < sums.size(); ++i) {
     const abi::Term &term = function->formula[i];
     if (term.kind == abi::Term::Total || term.kind == abi::Term::Average)
-      values[i] += static_cast<double>(term.kind == abi::Term::Total ? ranks : rows) *
+      sums[i] += static_cast<double>(term.kind == abi::Term::Total ? ranks : rows) *
                    scalarAt(results, term.offset);
   }
 }
 
 tinyc_status Report::pool(Ranks &ranks, Error &error) {
   TINYC_TRY(ranks.sum(&talliedRows, 1, error));
-  return ranks.sum(values.data(), values.size(), error);
+  return ranks.sum(sums.data(), sums.size(), error);
+}
+
+void Report::applyFormula() {
+  for (int64_t i = 0; i < values.size(); ++i)
+    values[i] = valueOf(function->formula[i], sums[i], talliedRows, values.data());
+}
+
+double Report::meanOf(int64_t number) const {
+  const double own = values[function->reported[number]];
+  return settledRows == 0
+             ? own
+             : (settled[number] * settledRows + own * talliedRows) / (settledRows + talliedRows);
 }
 
 const tinyc_record *Report::publish(const Ranks &ranks, int64_t step, int64_t rows) {
-  for (int64_t i = 0; i < values.size(); ++i)
-    values[i] = valueOf(function->formula[i], values[i], talliedRows, values.data());
+  applyFormula();
+  published = true;
   record.evaluation_follows = 0;
   record.step = step;
   record.rows = rows;
-  record.loss = values[function->reported[0]];
+  record.loss = meanOf(0);
   for (int64_t i = 0; i < metrics.size(); ++i)
-    metrics[i] = values[function->reported[1 + i]];
+    metrics[i] = meanOf(1 + i);
   record.milliseconds = millisecondsSince(start);
   record.pull_milliseconds = pullMilliseconds;
   record.collective_milliseconds = ranks.milliseconds() - earlierCollectiveMilliseconds;

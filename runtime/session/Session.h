@@ -157,6 +157,14 @@ tinyc_status step(Session &session, const void *const *inputs, const tinyc_recor
 /// A step on the bound data, during which the device may begin up to `lead` steps after it.
 tinyc_status stepAhead(Session &session, int64_t lead, const tinyc_record **record);
 
+/// One of a step's batches, and the variant for its shape.
+struct Part {
+  const abi::Program *program;
+  const void *const *inputs;
+};
+/// The session is in the first part's variant.
+tinyc_status stepOnParts(Session &session, const Buffer<Part> &parts, const tinyc_record **record);
+
 // Realize.cpp
 
 /// Sets T from the run if it gives a length, or else from the recipe if T is not set yet.
@@ -166,6 +174,7 @@ tinyc_status realize(Session &session, const tinyc_run &run);
 // Inference.cpp
 
 tinyc_status evaluate(Session &session, const tinyc_data *data, const tinyc_record **record);
+tinyc_status evaluateMore(Session &session, const tinyc_data *data, const tinyc_record **record);
 tinyc_status predict(Session &session, const tinyc_data *data, void *const *outputs);
 
 // Whitening.cpp
@@ -174,8 +183,12 @@ tinyc_status initializeFromData(Session &session, const tinyc_data *data);
 
 // Variants.cpp
 
+enum class Moment : uint8_t { BetweenSteps, WithinStep };
+
 /// `next` must outlast the session.
-tinyc_status switchProgram(Session &session, const abi::Program &next);
+tinyc_status switchProgram(Session &session, const abi::Program &next, Moment moment);
+/// Whether a step can pass from one to the other, between two of its batches.
+bool canShareStep(const abi::Program &a, const abi::Program &b);
 
 // State.cpp
 

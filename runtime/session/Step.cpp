@@ -157,10 +157,16 @@ tinyc_status rollBack(Session &session) {
   return TINYC_OK;
 }
 
+void finishStep(Session &session, int64_t rows, const tinyc_record **record) {
+  tinyc_progress &progress = session.progress;
+  progress.last_train = session.trainReport.publish(session.ranks, ++progress.step, rows);
+  if (record)
+    *record = progress.last_train;
+}
+
 tinyc_status runStep(Session &session, const void *const *inputs, int64_t lead,
                      const tinyc_record **record) {
-  Report &report = session.trainReport;
-  report.begin(session.ranks);
+  session.trainReport.begin(session.ranks);
   TINYC_TRY(agree(session, Ranks::Occasion::Step, checkReady(session, inputs),
                   {{"whether the step is given its rows", inputs != nullptr, false}}));
   if (session.ranks.areSeveral())
@@ -172,11 +178,42 @@ tinyc_status runStep(Session &session, const void *const *inputs, int64_t lead,
     return status;
   }
 
-  tinyc_progress &progress = session.progress;
-  ++progress.step;
-  progress.last_train = report.publish(session.ranks, progress.step, session.rowsPerStep());
-  if (record)
-    *record = progress.last_train;
+  finishStep(session, session.rowsPerStep(), record);
+  return TINYC_OK;
+}
+
+/// Leaves the number of all the parts' rows in `rows`.
+tinyc_status runParts(Session &session, const Buffer<Part> &parts, int64_t &rows) {
+  for (int64_t call = 0; call + 1 < callsPerStep(session); ++call) {
+    const int64_t part = call % parts.size();
+    TINYC_TRY(switchProgram(session, *parts[part].program, Moment::WithinStep));
+    const abi::Function &function = calleeOf(session, call);
+    TINYC_TRY(checkInputs(session, function, parts[part].inputs));
+    abi::Control control = session.controlFor(function, session.progress.step);
+    control.part = part;
+    control.rowOffset = part == 0 ? 0 : rows;
+    rows = control.rowOffset + function.batch;
+    TINYC_TRY(session.queue(function, control, parts[part].inputs));
+    TINYC_TRY(collectCall(session, call));
+  }
+  TINYC_TRY(queueCall(session, callsPerStep(session) - 1, nullptr));
+  return collectCall(session, callsPerStep(session) - 1);
+}
+
+/// Copies the buffers that a step changes to the host's memory or back. A variant may bring another
+/// device, so that the device's own backup would not do.
+tinyc_status exchangeBuffers(Session &session, Buffer<char> &copies, bool restores) {
+  int64_t offset = 0;
+  for (int64_t i = 0; i < session.info.state_count; ++i) {
+    const tinyc_tensor &tensor = *session.info.state[i];
+    if (tensor.role != TINYC_BUFFER || !session.program.placements[i].isTrained)
+      continue;
+    if (!restores && !copies.resize(offset + tensor.bytes))
+      return session.error.outOfMemory();
+    TINYC_TRY(restores ? writeState(session, i, &copies[offset])
+                       : readState(session, i, &copies[offset]));
+    offset += tensor.bytes;
+  }
   return TINYC_OK;
 }
 
@@ -200,6 +237,30 @@ tinyc_status step(Session &session, const void *const *inputs, const tinyc_recor
 
 tinyc_status stepAhead(Session &session, int64_t lead, const tinyc_record **record) {
   return runStep(session, nullptr, lead, record);
+}
+
+tinyc_status stepOnParts(Session &session, const Buffer<Part> &parts, const tinyc_record **record) {
+  if (session.ranks.areSeveral())
+    return session.error.fail(TINYC_ERROR_UNSUPPORTED, "several ranks cannot step in variants");
+  if (!session.program.update)
+    return step(session, parts[0].inputs, record);
+  for (const Part &part : parts)
+    if (!canShareStep(session.program, *part.program))
+      return session.error.fail(TINYC_ERROR_ARGUMENT,
+                                "the variant of batch %ld has another recipe or another state",
+                                &part - parts.begin());
+  session.trainReport.begin(session.ranks);
+  TINYC_TRY(checkReady(session, parts[0].inputs));
+  Buffer<char> buffers;
+  TINYC_TRY(exchangeBuffers(session, buffers, /*restores=*/false));
+  int64_t rows = 0;
+  if (const tinyc_status status = runParts(session, parts, rows)) {
+    TINYC_TRY(rollBack(session));
+    TINYC_TRY(exchangeBuffers(session, buffers, /*restores=*/true));
+    return status;
+  }
+  finishStep(session, rows, record);
+  return TINYC_OK;
 }
 
 } // namespace tinyc::runtime

@@ -2,17 +2,20 @@
 
 #include "runtime/session/Session.h"
 
+#include <algorithm>
+
 namespace tinyc::runtime {
 namespace {
 
-/// What is rebuilt in every step need not pass from one variant to the next.
+/// What is rebuilt in every step need not pass from one step's variant to the next's.
 bool isLasting(const tinyc_tensor &tensor) {
   return tensor.role != TINYC_ACCUMULATOR && tensor.role != TINYC_GRADIENT;
 }
 
-/// The place of the first lasting tensor from `index` on.
-int64_t skipPassing(const tinyc_info &info, int64_t index) {
-  while (index < info.state_count && !isLasting(*info.state[index]))
+/// The place of the first tensor from `index` on that has to be carried over.
+int64_t skipPassing(const tinyc_info &info, int64_t index, Moment moment) {
+  while (moment == Moment::BetweenSteps && index < info.state_count &&
+         !isLasting(*info.state[index]))
     ++index;
   return index;
 }
@@ -22,11 +25,11 @@ bool areAlike(const tinyc_tensor &a, const tinyc_tensor &b) {
          (a.rank == 0 || memcmp(a.shape, b.shape, a.rank * sizeof *a.shape) == 0);
 }
 
-tinyc_status copyState(Session &from, Session &to) {
+tinyc_status copyState(Session &from, Session &to, Moment moment) {
   Buffer<char> values;
   for (int64_t i = 0, j = 0;; ++i, ++j) {
-    i = skipPassing(from.info, i);
-    j = skipPassing(to.info, j);
+    i = skipPassing(from.info, i, moment);
+    j = skipPassing(to.info, j, moment);
     const bool hasOld = i < from.info.state_count, hasNew = j < to.info.state_count;
     if (!hasOld && !hasNew)
       return TINYC_OK;
@@ -45,7 +48,7 @@ tinyc_status copyState(Session &from, Session &to) {
 }
 
 /// Moves the state to a device of its own, which the session then keeps.
-tinyc_status replaceDevice(Session &session, const abi::Program &next) {
+tinyc_status replaceDevice(Session &session, const abi::Program &next, Moment moment) {
   if (session.options.arena && session.device->canSwitch())
     return session.error.fail(TINYC_ERROR_UNSUPPORTED,
                               "this variant lays its state out differently, and a session in the "
@@ -55,7 +58,7 @@ tinyc_status replaceDevice(Session &session, const abi::Program &next) {
   if (other.allocate() != TINYC_OK)
     return session.error.outOfMemory();
   TINYC_TRY(startState(other));
-  TINYC_TRY(copyState(session, other));
+  TINYC_TRY(copyState(session, other, moment));
   std::swap(session.device, other.device);
   session.isInBase.swap(other.isInBase);
   session.isMissing.swap(other.isMissing);
@@ -65,7 +68,15 @@ tinyc_status replaceDevice(Session &session, const abi::Program &next) {
 
 } // namespace
 
-tinyc_status switchProgram(Session &session, const abi::Program &next) {
+bool canShareStep(const abi::Program &a, const abi::Program &b) {
+  const tinyc_info &first = *a.info, &second = *b.info;
+  return a.step && b.step && !a.count == !b.count && first.accumulate == second.accumulate &&
+         std::equal(first.state, first.state + first.state_count, second.state,
+                    second.state + second.state_count,
+                    [](auto *one, auto *other) { return areAlike(*one, *other); });
+}
+
+tinyc_status switchProgram(Session &session, const abi::Program &next, Moment moment) {
   if (&next == session.origin)
     return TINYC_OK;
   if (session.realizing)
@@ -74,7 +85,7 @@ tinyc_status switchProgram(Session &session, const abi::Program &next) {
   TINYC_TRY(bindEvaluation(session, nullptr));
   const bool keepsState =
       session.device->canSwitch() && next.stateLayout == session.program.stateLayout;
-  TINYC_TRY(keepsState ? session.device->switchTo(next) : replaceDevice(session, next));
+  TINYC_TRY(keepsState ? session.device->switchTo(next) : replaceDevice(session, next, moment));
   session.origin = &next;
   session.program = next;
   session.info = *next.info;

@@ -174,6 +174,24 @@ public:
     check(tinyc_use_variant(get(), variant));
   }
 
+  const tinyc_record &step_in_variants(const tinyc_model *const *variants,
+                                       const void *const *const *inputs) {
+    require(TINYC_HAS(get()->api, step_in_variants), "have variants");
+    const tinyc_record *record = nullptr;
+    check(tinyc_step_in_variants(get(), variants, inputs, &record));
+    return *record;
+  }
+  const tinyc_record &evaluate_more(const tinyc_data &data) {
+    require(TINYC_HAS(get()->api, evaluate_more), "add to an evaluation");
+    const tinyc_record *record = nullptr;
+    check(tinyc_evaluate_more(get(), &data, &record));
+    return *record;
+  }
+  void set_step(int64_t step) {
+    require(TINYC_HAS(get()->api, set_step), "set the step");
+    check(tinyc_set_step(get(), step));
+  }
+
   void profile(double *seconds) { check(tinyc_profile(get(), seconds)); }
 
 private:

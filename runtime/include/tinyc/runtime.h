@@ -453,6 +453,10 @@ struct tinyc_api {
                              const tinyc_loaded **);
   tinyc_status (*save_trained)(tinyc_session *, const char *, const char *);
   tinyc_status (*use_variant)(tinyc_session *, const tinyc_model *);
+  tinyc_status (*step_in_variants)(tinyc_session *, const tinyc_model *const *,
+                                   const void *const *const *, const tinyc_record **);
+  tinyc_status (*evaluate_more)(tinyc_session *, const tinyc_data *, const tinyc_record **);
+  tinyc_status (*set_step)(tinyc_session *, int64_t);
 };
 
 /* ---- The calls. ---- */
@@ -638,6 +642,34 @@ static inline tinyc_status tinyc_use_variant(tinyc_session *session, const tinyc
   if (!TINYC_HAS(session->api, use_variant))
     return TINYC_ERROR_UNSUPPORTED;
   return session->api->use_variant(session, variant);
+}
+
+/* Added later, for one rank. As `tinyc_step`, where the `accumulate` batches differ in shape: batch
+ * `part` is `inputs[part]`, and runs in `variants[part]`. The session stays in one of those. */
+static inline tinyc_status tinyc_step_in_variants(tinyc_session *session,
+                                                  const tinyc_model *const *variants,
+                                                  const void *const *const *inputs,
+                                                  const tinyc_record **record) {
+  if (!TINYC_HAS(session->api, step_in_variants))
+    return TINYC_ERROR_UNSUPPORTED;
+  return session->api->step_in_variants(session, variants, inputs, record);
+}
+
+/* Added later, for one rank. Adds rows to the latest evaluation, which may have been made in another
+ * variant. The record is that of all its rows. */
+static inline tinyc_status tinyc_evaluate_more(tinyc_session *session, const tinyc_data *data,
+                                               const tinyc_record **record) {
+  if (!TINYC_HAS(session->api, evaluate_more))
+    return TINYC_ERROR_UNSUPPORTED;
+  return session->api->evaluate_more(session, data, record);
+}
+
+/* Added later. Sets the number of finished updates, for a host that brings an optimizer's state from
+ * elsewhere. */
+static inline tinyc_status tinyc_set_step(tinyc_session *session, int64_t step) {
+  if (!TINYC_HAS(session->api, set_step))
+    return TINYC_ERROR_UNSUPPORTED;
+  return session->api->set_step(session, step);
 }
 
 /* From now on, adds the time that `kernels[i]` of `tinyc_progress.info` takes to `seconds[i]`. The

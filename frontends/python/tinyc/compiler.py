@@ -1,0 +1,80 @@
+"""Running the compiler, in a process of its own, on a model file and the programs that it names."""
+
+import json
+import re
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tinyc.cache import cached
+from tinyc.commands import find_compiler
+from tinyc.errors import CompileError
+from tinyc.expansion import expand
+from tinyc.library import Variant, open_library
+from tinyc.tracing import Trace
+
+_DEEPEST_EXPANSION = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    model_file: Mapping[str, Any]
+    #: By the names under which the model file has them.
+    archives: Mapping[str, Trace]
+    flags: Sequence[str]
+
+    def _run(self, output: Path) -> subprocess.CompletedProcess[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "model.json").write_text(json.dumps(self.model_file, indent=1))
+            for name, traced in self.archives.items():
+                try:
+                    torch.export.save(traced.program, Path(folder, name))
+                except OSError:
+                    raise
+                except Exception as error:
+                    raise CompileError(f"torch.export cannot save the model: {error}") from error
+            return subprocess.run(
+                [find_compiler(), "model.json", "-o", output.absolute(), *self.flags],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                process_group=0,  # What Ctrl-C stops is for this process to decide.
+                check=False,
+            )
+
+    def write(self, output: Path) -> None:
+        """Expands the ops that the compiler lacks, and no others."""
+        first = result = self._run(output)
+        for _ in range(_DEEPEST_EXPANSION):
+            lacking = set(re.findall(r"note: (\w+\.\w+\.\w+)", result.stderr))
+            if not sum(expand(traced.program, lacking) for traced in self.archives.values()):
+                break
+            result = self._run(output)
+        if result.returncode < 0:
+            raise CompileError(f"signal {-result.returncode} ended the compiler\n{result.stderr}")
+        if result.returncode:
+            cause = _tidy(result.stderr)
+            if result is not first:
+                cause = f"{_tidy(first.stderr)}\nWith PyTorch's decompositions, {cause}"
+            raise CompileError(cause)
+        if result.stderr:
+            warnings.warn(_tidy(result.stderr), stacklevel=2)
+
+    def load(self) -> Variant:
+        traces = {name: traced.describe() for name, traced in self.archives.items()}
+        description = json.dumps([self.model_file, self.flags, traces, torch.__version__])
+        return open_library(cached(description, self.write))[0]
+
+
+def _tidy(messages: str) -> str:
+    """Drops the places in the model file, which the user has never seen."""
+    messages = re.sub(r"(?m)^ *\d* \|.*\n", "", messages)
+    messages = re.sub(r"(?m)^(model\.json[:\d]*|tinyc:) (error: |warning: )?", "", messages)
+    return re.sub(r"pt2 in 'traced': (\d+ ops?) of '[^']*'", r"\1", messages).strip()
