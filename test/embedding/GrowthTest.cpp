@@ -98,11 +98,11 @@ TEST(Growth, AHostCanTellWhichFieldsALibraryGives) {
 #define ENDS_WITH(Struct, field) (offsetof(Struct, field) + sizeof(Struct::field) == sizeof(Struct))
 // NOLINTBEGIN(bugprone-sizeof-expression)
 static_assert(ENDS_WITH(tinyc_tensor, label_input) && ENDS_WITH(tinyc_kernel, bytes) &&
-              ENDS_WITH(tinyc_info, distributed) && ENDS_WITH(tinyc_device, problem) &&
+              ENDS_WITH(tinyc_info, weights_note) && ENDS_WITH(tinyc_device, problem) &&
               ENDS_WITH(tinyc_collectives, user) && ENDS_WITH(tinyc_options, collectives) &&
               ENDS_WITH(tinyc_request, rows) && ENDS_WITH(tinyc_data, user) &&
               ENDS_WITH(tinyc_record, collective_milliseconds) &&
-              ENDS_WITH(tinyc_run, pause_every) && ENDS_WITH(tinyc_progress, info));
+              ENDS_WITH(tinyc_run, pause_every) && ENDS_WITH(tinyc_progress, info) && ENDS_WITH(tinyc_model, next_variant));
 // NOLINTEND(bugprone-sizeof-expression)
 
 // Only an enumeration that can hold any number may be made from one like this.

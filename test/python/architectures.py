@@ -61,10 +61,12 @@ classifier(
 from_timm("test_efficientnet", 64)
 from_timm("test_nfnet", 64)
 from_timm("test_byobnet", 64)
-from_timm("convnext_atto", 64, depths=(1, 1, 2, 1))
-from_timm("mixer_s32_224", 64, img_size=64, embed_dim=32, num_blocks=2)
+from_timm("test_convnext", 64)
+classifier("mixer", 64, lambda: timm.models.MlpMixer(10, 64, num_blocks=2, embed_dim=32))
 from_timm("deit_tiny_patch16_224", 64, img_size=64, depth=2)
-from_timm("poolformer_s12", 64, depths=(1, 1, 1, 1), dims=(16, 32, 32, 64))
+classifier(
+    "poolformer", 64, lambda: timm.models.MetaFormer(3, 10, depths=[1] * 4, dims=[16, 32, 32, 64])
+)
 
 
 def own_loss(model, batch):
@@ -135,7 +137,7 @@ from_transformers("gpt2", "CausalLM", **LAYERS, **SPECIAL, n_positions=16)
 from_transformers("gpt_neox", "CausalLM", **TEXT)
 from_transformers("llama", "CausalLM", **GROUPED)
 from_transformers("qwen3", "CausalLM", **GROUPED)
-from_transformers("gemma2", "CausalLM", **GROUPED, sliding_window=4)
+from_transformers("gemma2", "CausalLM", **GROUPED, sliding_window=8)
 from_transformers("bloom", "CausalLM", **LAYERS, **SPECIAL)
 from_transformers(
     "t5",

@@ -1,12 +1,13 @@
 """Trains through each differentiable f32 entry of PyTorch's own table of ops, beside PyTorch.
 
-    python test/python/op_table.py [--samples N] [GLOB...]
+    PYTHONPATH=frontends/python:test python -m python.op_table [--samples N] [GLOB...]
 
 An entry is right if all its samples are, and partly right if the others are refused.
 """
 
 import argparse
 import collections
+import copy
 import fnmatch
 import functools
 import multiprocessing
@@ -19,6 +20,7 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tinyc
+from python.twins import widen
 
 DRAWS = ("bernoulli", "uniform", "normal", "rand", "rrelu_with_noise", "native_dropout")
 
@@ -91,6 +93,18 @@ def prepare(entry, sample):
     return call, weights, torch.cat([term.detach().flatten() for term in terms]).double()
 
 
+def exact_gradient(call, weights, name):
+    """In f64, for where PyTorch's own rounding in f32 is what differs."""
+    wide = copy.deepcopy(call).double()
+    wide.leaves = widen(wide.leaves)
+    total = sum(term.sum() for term in weighted(wide(), weights))
+    return torch.autograd.grad(total, wide.get_parameter(name), materialize_grads=True)[0].float()
+
+
+def is_close(got, wanted):
+    return torch.allclose(got, wanted, 1e-3, 1e-4 * float(wanted.abs().max()) + 1e-5)
+
+
 def loss(calls, weights):
     sums = {
         f"sum{number}": sum(term.sum() for term in weighted(call(), own))
@@ -111,14 +125,14 @@ def compare(cases):
     except tinyc.SessionError as error:
         return [str(error)] * len(cases)
     gradients, faults = trainer.gradients(), []
-    for number, (call, _, terms) in enumerate(cases):
+    for number, (call, own, terms) in enumerate(cases):
         fault, value = None, records[0].metrics[f"sum{number}"]
         if not abs(value - terms.sum()) <= 1e-4 * terms.abs().sum() + 1e-5:
             fault = f"the result is {value}, not {terms.sum()}"
         for name, operand in call.named_parameters():
             wanted = torch.zeros_like(operand) if operand.grad is None else operand.grad.to_dense()
             got = gradients.get(f"{number}.{name}", torch.zeros_like(wanted))
-            if not torch.allclose(got, wanted, 1e-3, 1e-4 * float(wanted.abs().max()) + 1e-5):
+            if not (is_close(got, wanted) or is_close(got, exact_gradient(call, own, name))):
                 fault = f"the gradient of {name} is off by {(got - wanted).abs().max():.3g}"
         faults.append(fault)
     return faults

@@ -42,7 +42,7 @@ Several<Tensor> normalizeChannels(In in, bool usesOwnStatistics, const Shape &ke
     follow("running_mean", own.mean, momentum);
     follow("running_var", own.variance, momentum * samples / (samples - 1));
   }
-  return {affine(own.result, weight, bias), own.mean, rsqrt(own.variance + eps)};
+  return {affine(own.result, weight, bias), detach(own.mean), detach(rsqrt(own.variance + eps))};
 }
 
 Several<Tensor> batchNorm(In in) { return normalizeChannels(in, in.flag("training"), {1}); }
@@ -63,7 +63,7 @@ Several<Tensor> withStatistics(In in, Tensor result, Tensor x, int64_t keptAxes)
   if (in.results.size() < 3)
     return result;
   const Normalized own =
-      normalize(in.call, x, ArrayRef(dsl::allAxes(x)).drop_front(keptAxes), in.real("eps"));
+      normalize(in.call, detach(x), ArrayRef(dsl::allAxes(x)).drop_front(keptAxes), in.real("eps"));
   return {result, reshape(own.mean, in.shape(1)),
           reshape(rsqrt(own.variance + in.real("eps")), in.shape(2))};
 }

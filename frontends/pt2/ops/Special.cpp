@@ -40,11 +40,11 @@ Tensor arctangent(Operand rise, Operand run) {
 
 Tensor otherLeg(Tensor x) { return sqrt((1 - x) * (1 + x)); }
 
-/// exp(z²) · erfc(z) for z ≥ 0, by the Chebyshev fit in Numerical Recipes.
+/// exp(z²) · erfc(z) for z ≥ 1. The polynomial is a least-squares fit, good to 1e-7 of the value.
 Tensor scaledErfc(Tensor z) {
   Tensor t = 2 / (2 + z);
-  return t * exp(polynomial(t, {0.17087277, -0.82215223, 1.48851587, -1.13520398, 0.27886807,
-                                -0.18628806, 0.09678418, 0.37409196, 1.00002368, -1.26551223}));
+  return t * polynomial(t, {0.090322185, -0.219917955, 0.0784279051, 0.0611957185, 0.179616345,
+                            0.246595501, 0.282101259, 0.282094763});
 }
 
 Tensor erfc(Tensor x) {

@@ -124,7 +124,11 @@ void addPools(OpTable &table) {
   }
   for (const int64_t rank : {2, 3})
     table.add(compose("max_unpool", rank, "d"), [=](In in) {
-      return in.ignoreAll(), unpool(in.tensor(), in.tensor("indices"), in.shape(), rank, scatter);
+      // Where windows overlap, several elements share a place, and each gets its gradient.
+      Tensor x = in.tensor(), places = in.tensor("indices");
+      in.ignoreAll();
+      return unpool(detach(x), places, in.shape(), rank, scatter) +
+             unpool(where(abs(x) < INFINITY, x - detach(x), 0), places, in.shape(), rank, scatter_add);
     });
   table.add("max_pool2d_with_indices_backward", [](In in) {
     return in.ignoreAll(), unpool(in.tensor(), in.tensor("indices"), in.shape(), 2, scatter_add);

@@ -51,7 +51,7 @@ class Job:
 
     def write(self, output: Path) -> None:
         """Expands the ops that the compiler lacks, and no others."""
-        first = result = self._run(output)
+        result = self._run(output)
         for _ in range(_DEEPEST_EXPANSION):
             lacking = set(re.findall(r"note: (\w+\.\w+\.\w+)", result.stderr))
             if not sum(expand(traced.program, lacking) for traced in self.archives.values()):
@@ -60,10 +60,7 @@ class Job:
         if result.returncode < 0:
             raise CompileError(f"signal {-result.returncode} ended the compiler\n{result.stderr}")
         if result.returncode:
-            cause = _tidy(result.stderr)
-            if result is not first:
-                cause = f"{_tidy(first.stderr)}\nWith PyTorch's decompositions, {cause}"
-            raise CompileError(cause)
+            raise CompileError(_tidy(result.stderr))
         if result.stderr:
             warnings.warn(_tidy(result.stderr), stacklevel=2)
 
@@ -77,4 +74,4 @@ def _tidy(messages: str) -> str:
     """Drops the places in the model file, which the user has never seen."""
     messages = re.sub(r"(?m)^ *\d* \|.*\n", "", messages)
     messages = re.sub(r"(?m)^(model\.json[:\d]*|tinyc:) (error: |warning: )?", "", messages)
-    return re.sub(r"pt2 in 'traced': (\d+ ops?) of '[^']*'", r"\1", messages).strip()
+    return re.sub(r"pt2 'traced': (\d+ ops?) of '[^']*'", r"\1", messages).strip()

@@ -2,22 +2,30 @@
 
 import operator
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import torch
 from torch import fx
 from torch._decomp import decomposition_table
 from torch._guards import detect_fake_mode
+from torch._ops import OpOverload
 from torch.export import ExportedProgram
 from torch.fx.experimental.proxy_tensor import make_fx
 
 
+def _decompose(op: Any, *args: Any, **kwargs: Any) -> Any:
+    # The tracer would otherwise record the op itself.
+    with torch._C.DisableTorchFunction():
+        return op.decompose(*args, **kwargs)
+
+
 def _decomposition_of(op: Any) -> Callable[..., Any] | None:
     """That which PyTorch itself differentiates comes first."""
-    if not isinstance(op, torch._ops.OpOverload):
+    if not isinstance(op, OpOverload):
         return None
     if op._can_decompose():
-        return op.decompose
+        return partial(_decompose, op)
     # The decompositions use primitives, each of which has a form in ordinary ops.
     return getattr(op, "impl_aten", None) or decomposition_table.get(op)
 
@@ -38,8 +46,9 @@ def _trace_body(node: fx.Node) -> fx.Graph | None:
             graph = make_fx(body, pre_dispatch=True)(*values).graph
     except Exception:  # A decomposition may refuse its arguments in any way.
         return None
-    is_usable = all(own.op != "get_attr" and own.target != node.target for own in graph.nodes)
-    return graph if is_usable else None
+    calls = [own.target for own in graph.nodes if own.op not in ("placeholder", "output")]
+    are_ops = all(isinstance(each, OpOverload) or each is operator.getitem for each in calls)
+    return graph if are_ops and node.target not in calls else None
 
 
 def _inline(node: fx.Node, body: fx.Graph) -> None:

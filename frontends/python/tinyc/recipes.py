@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn, optim
+from torch.nn.parameter import is_lazy
 
 from tinyc.errors import CompileError
 from tinyc.model_file import Json
@@ -48,13 +49,17 @@ def _plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
+def _is_trainable(parameter: Tensor) -> bool:
+    return parameter.requires_grad and (is_lazy(parameter) or parameter.numel() > 0)
+
+
 class Group:
     """One of an optimizer's groups, with the parameters in it that are trained, by name."""
 
     def __init__(self, optimizer: optim.Optimizer, place: int, names: Mapping[int, str]) -> None:
         self.optimizer, self._place = optimizer, place
         self.rule = _RULES[type(optimizer)]
-        trained = [each for each in self.options["params"] if each.requires_grad and each.numel()]
+        trained = [*filter(_is_trainable, self.options["params"])]
         if stray := [each for each in trained if id(each) not in names]:
             raise CompileError(
                 f"the optimizer has a parameter of shape {[*stray[0].shape]} that is not in the "
@@ -152,6 +157,6 @@ class Recipe:
                 raise CompileError(f"{name!r} is float64, and tinyc computes in float32")
             if parameter._backward_hooks or parameter._post_accumulate_grad_hooks:
                 raise CompileError(f"{name!r} has a hook on its gradient, which tinyc cannot call")
-            if parameter.requires_grad and parameter.numel() and name not in trained:
+            if _is_trainable(parameter) and name not in trained:
                 idle.append(glob.escape(name))
         return {"optimizer": [group.describe(exact=exact) for group in groups], "freeze": idle}

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.export import ExportedProgram
+from torch.nn.parameter import is_lazy
 from torch.utils import _pytree as pytree
 
 from tinyc.batches import Batch
@@ -103,6 +104,11 @@ def trace(
     if any(tensor.numel() == 0 for tensor in batch.tensors):
         raise ValueError("a tensor of the batch has no elements")
     recall_all(tensors_of(model).values())
+    for name, tensor in tensors_of(model).items():
+        if is_lazy(tensor) or tensor.is_meta:
+            raise CompileError(f"{name!r} has no values yet; load it, or run the model once")
+        if tensor.layout is not torch.strided:
+            raise CompileError(f"{name!r} is a sparse tensor, which tinyc lacks")
     # Copies, since the export would take one tensor that is given twice as one input.
     example = tuple(
         tensor.detach().clone(memory_format=torch.contiguous_format) for tensor in batch.tensors
