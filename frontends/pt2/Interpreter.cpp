@@ -12,9 +12,12 @@ constexpr size_t mostFaults = 100;
 /// A node's target, taken apart.
 struct Spelling {
   explicit Spelling(StringRef target) {
-    if (!target.consume_front("aten."))
-      return;
     const OpTable &table = OpTable::get();
+    if (!target.consume_front("aten.")) {
+      name = target.rsplit('.').first;
+      op = name.contains('.') ? table.find(name) : nullptr;
+      return;
+    }
     name = target.split('.').first;
     isInPlace = name.starts_with("__i") || (!name.ends_with("__") && name.consume_back("_"));
     op = table.find(name);

@@ -37,7 +37,7 @@ class OpTable {
 public:
   static const OpTable &get();
 
-  /// By name, without "aten.".
+  /// By name. Those of other libraries than ATen have the library's in front.
   const std::map<std::string, Op, std::less<>> &all() const { return ops; }
   /// Null if there is none.
   const Op *find(StringRef name) const;

@@ -166,6 +166,17 @@ from_transformers(
 )
 
 
+@architecture("mixtral")
+def _mixtral():
+    def loss(model, batch):
+        if model.dtype == torch.float64:  # Which the grouped product lacks.
+            model.set_experts_implementation("eager")
+        return model(**batch).loss
+
+    config = transformers.MixtralConfig(**GROUPED, num_local_experts=4)
+    return transformers.MixtralForCausalLM(config), loss, (tokens(),)
+
+
 @architecture("lora")
 def _lora():
     model, loss, batch = ARCHITECTURES["gpt2"]()

@@ -58,6 +58,8 @@ class Call(nn.Module):
             if isinstance(leaf, torch.Tensor) and leaf.requires_grad:
                 self.operands[f"at{place}"] = nn.Parameter(leaf.detach().clone())
                 self.leaves[place] = None
+            elif isinstance(leaf, torch.Tensor):
+                self.leaves[place] = leaf.clone()  # Samples share running statistics.
 
     def forward(self):
         # Products, since some ops work in place, and some give a view.

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from contenders import BATCHES, PEERS, CannotRun, Timing, Tinyc, pytorch
-from tables import ONE_THREAD, TINYC, Result, Results, markdown
+from tables import IMPORTED, ONE_THREAD, TINYC, Result, Results, markdown
 
 CORES = len(os.sched_getaffinity(0))
 PREDICT = "predict"
@@ -55,6 +55,8 @@ def training_runs(model: str, tinyc: Tinyc, options: argparse.Namespace) -> Runs
     runs: Runs = {TINYC: partial(tinyc.train, model, options.seconds, CORES)}
     if CORES > 1:
         runs[ONE_THREAD] = partial(tinyc.train, model, options.seconds, 1)
+    if any(PEERS[name].is_pytorch for name in options.peers):
+        runs[IMPORTED] = partial(tinyc.train_imported, options.torch_python, model, options.seconds)
     for name in options.peers:
         peer = PEERS[name]
         if model in peer.models:
@@ -108,7 +110,7 @@ def main() -> int:
                 results.training[model] = take_turns(model, runs, options.rounds)
     print(markdown(results, machine()))
     rows = [*results.training.values(), results.prediction]
-    ours = [row.get(name) for row in rows for name in (TINYC, ONE_THREAD)]
+    ours = [row.get(name) for row in rows for name in (TINYC, ONE_THREAD, IMPORTED)]
     return int(any(isinstance(result, CannotRun) for result in ours))
 
 

@@ -77,6 +77,11 @@ class Tinyc:
         peak_mib = int(memory.read_text()) / 1024
         return Timing(parse(output)["step_ms"], self.compile_seconds[library], peak_mib)
 
+    def train_imported(self, python: Path, model: str, seconds: float) -> Timing:
+        package = HERE.parents[1] / "frontends" / "python"
+        environment = {"TINYC": str(self.build / "bin/tinyc"), "PYTHONPATH": str(package)}
+        return Peer("imported.py", (model,), environment=environment).run(python, model, seconds)
+
     def predict(self, model: str, seconds: float) -> Timing:
         host = self.build / "tools/bench/predict_one_row"
         return Timing(**parse(execute(host, self.library(model, "batch=1"), seconds)))

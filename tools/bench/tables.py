@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from contenders import BATCHES, PEERS, CannotRun, Timing
 
 Result = Timing | CannotRun
-TINYC, ONE_THREAD = "tinyc", "tinyc, one thread"
+TINYC, ONE_THREAD, IMPORTED = "tinyc", "tinyc, one thread", "tinyc, from PyTorch"
 NOTHING = "-"
 
 

@@ -121,6 +121,17 @@ Tensor distancesWithin(In in) {
   return vectorNorm(pick(pairs[0]) - pick(pairs[1]), in.real("p", 2), {1});
 }
 
+/// Consecutive groups of rows, each times a matrix of its own, as in a mixture of experts. The sizes
+/// of the groups are data, so every matrix meets every row.
+Tensor multiplyGroups(In in) {
+  Tensor rows = in.tensor(0), matrices = in.tensor(1), ends = in.tensor("offs");
+  require(rows.dim() == 2 && matrices.dim() == 3, "tinyc has this op only for groups of rows");
+  in.ignore({"out_dtype"});
+  Tensor group = sum(unsqueeze(arange(rows.size(0)), 1) >= ends, 1, /*keepdim=*/true);
+  Tensor isOwn = group == reshape(arange(matrices.size(0)), {-1, 1, 1});
+  return sum(where(isOwn, matmul(rows, matrices), 0), 0);
+}
+
 } // namespace
 
 void addProducts(OpTable &table) {
@@ -130,6 +141,7 @@ void addProducts(OpTable &table) {
             [](In in) { return addTo(in, matmul(in.tensor(1), in.tensor(2))); });
   table.add("addbmm",
             [](In in) { return addTo(in, einsum("bij,bjk->ik", {in.tensor(1), in.tensor(2)})); });
+  table.add("_grouped_mm transformers.grouped_mm_fallback", multiplyGroups);
   table.add("linear", applyLinear);
   table.add("bilinear", [](In in) {
     Tensor product =

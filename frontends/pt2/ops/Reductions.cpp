@@ -72,6 +72,15 @@ Tensor generalNorm(In in) {
   return vectorNorm(in.tensor(), isFrobenius ? 2 : in.real("ord"), axes, in.flag("keepdim"));
 }
 
+Tensor histogram(In in) {
+  const int64_t bins = in.integer("bins", 100);
+  const double low = in.real("min", 0), high = in.real("max", 0);
+  require(low < high, "tinyc needs the histogram's range to be given");
+  Tensor x = reshape(detach(in.tensor()), {-1, 1});
+  Tensor bin = minimum(floor((x - low) * bins / (high - low)), bins - 1);
+  return sum(x >= low && x <= high && bin == arange(bins), 0);
+}
+
 void addStatistics(OpTable &table) {
   for (auto [name, reducer] : std::initializer_list<std::pair<const char *, Reducer>>{
            {"sum", sum},
@@ -89,6 +98,7 @@ void addStatistics(OpTable &table) {
   table.add("aminmax", [](In in) -> Several<Tensor> {
     return {reduce(in, amin, in.tensor()), reduce(in, amax, in.tensor())};
   });
+  table.add("histc", histogram);
   table.add("var", variance);
   table.add("std", [](In in) { return root(variance(in)); });
   table.add("var_mean",

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from tinyc.commands import find_compiler
+from tinyc.errors import SessionError
+from tinyc.library import Variant, open_library
 
 MOST_BYTES = 2 << 30
 _SUFFIX = ".tinyc.so"
@@ -39,15 +41,15 @@ def _prune(folder: Path) -> None:
                 path.unlink()
 
 
-def cached(description: str, build: Callable[[Path], None]) -> Path:
+def cached(description: str, build: Callable[[Path], None]) -> Variant:
     """`build` must write its file whole or not at all."""
     compiler = find_compiler().stat()
     identity = repr((description, compiler.st_size, compiler.st_mtime_ns, _processor()))
     path = _folder() / (hashlib.sha256(identity.encode()).hexdigest() + _SUFFIX)
-    try:
+    with suppress(FileNotFoundError, SessionError):
         os.utime(path)
-    except FileNotFoundError:
-        _prune(path.parent)
-        build(path)
-        path.with_suffix(".h").unlink(missing_ok=True)
-    return path
+        return open_library(path)[0]
+    _prune(path.parent)
+    build(path)
+    path.with_suffix(".h").unlink(missing_ok=True)
+    return open_library(path)[0]

@@ -16,10 +16,11 @@ from tinyc.cache import cached
 from tinyc.commands import find_compiler
 from tinyc.errors import CompileError
 from tinyc.expansion import expand
-from tinyc.library import Variant, open_library
+from tinyc.library import Variant
 from tinyc.tracing import Trace
 
 _DEEPEST_EXPANSION = 8
+_FAILED_OP = re.compile(r"note: (\w+\.\w+\.\w+)")
 
 
 @dataclass(frozen=True)
@@ -51,27 +52,38 @@ class Job:
 
     def write(self, output: Path) -> None:
         """Expands the ops that the compiler lacks, and no others."""
-        result = self._run(output)
+        first = result = self._run(output)
+        parts: list[tuple[str, str]] = []
         for _ in range(_DEEPEST_EXPANSION):
-            lacking = set(re.findall(r"note: (\w+\.\w+\.\w+)", result.stderr))
-            if not sum(expand(traced.program, lacking) for traced in self.archives.values()):
+            lacking = set(_FAILED_OP.findall(result.stderr))
+            programs = [traced.program for traced in self.archives.values()]
+            if not (new := [part for program in programs for part in expand(program, lacking)]):
                 break
+            parts += new
             result = self._run(output)
         if result.returncode < 0:
             raise CompileError(f"signal {-result.returncode} ended the compiler\n{result.stderr}")
         if result.returncode:
-            raise CompileError(_tidy(result.stderr))
+            raise CompileError(_tidy(_blame(first.stderr, result.stderr, parts)))
         if result.stderr:
             warnings.warn(_tidy(result.stderr), stacklevel=2)
 
     def load(self) -> Variant:
         traces = {name: traced.describe() for name, traced in self.archives.items()}
         description = json.dumps([self.model_file, self.flags, traces, torch.__version__])
-        return open_library(cached(description, self.write))[0]
+        return cached(description, self.write)
+
+
+def _blame(first: str, last: str, parts: Sequence[tuple[str, str]]) -> str:
+    """Names the user's own ops, rather than those that their decompositions failed on."""
+    failed = set(_FAILED_OP.findall(last))
+    for _ in range(_DEEPEST_EXPANSION):
+        failed |= {whole for whole, part in parts if part in failed}
+    notes = [line for line in first.splitlines() if failed.intersection(_FAILED_OP.findall(line))]
+    return "\n".join(["these ops cannot be imported:", *notes]) if notes else last
 
 
 def _tidy(messages: str) -> str:
     """Drops the places in the model file, which the user has never seen."""
     messages = re.sub(r"(?m)^ *\d* \|.*\n", "", messages)
-    messages = re.sub(r"(?m)^(model\.json[:\d]*|tinyc:) (error: |warning: )?", "", messages)
-    return re.sub(r"pt2 'traced': (\d+ ops?) of '[^']*'", r"\1", messages).strip()
+    return re.sub(r"(?m)^(model\.json[:\d]*|tinyc:) (error: |warning: )?", "", messages).strip()

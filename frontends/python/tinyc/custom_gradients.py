@@ -1,11 +1,22 @@
-"""An export keeps only the forward pass of an `autograd.Function`, whose derivative tinyc takes."""
+"""An export leaves out hooks on gradients, and the backward pass of an `autograd.Function`."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import BackwardCFunction
 from torch.export import ExportedProgram
+from torch.overrides import TorchFunctionMode
 
 from tinyc.errors import CompileError
+
+
+class HookNoticer(TorchFunctionMode):
+    has_seen_one = False
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.has_seen_one |= function is Tensor.register_hook
+        return function(*args, **(kwargs or {}))
 
 
 def find_custom_functions(loss: Tensor) -> list[str]:

@@ -68,14 +68,17 @@ def _inline(node: fx.Node, body: fx.Graph) -> None:
     graph.erase_node(node)
 
 
-def expand(program: ExportedProgram, ops: Collection[str]) -> bool:
-    """Expands those of `ops`, such as "aten.logit.default", that it can. False if it is none."""
-    has_changed = False
+def expand(program: ExportedProgram, ops: Collection[str]) -> list[tuple[str, str]]:
+    """Expands those of `ops`, such as "aten.logit.default", that it can.
+
+    Gives each of them with each op or operand that its decomposition has.
+    """
+    parts = []
     with program.graph_module._set_replace_hook(program.graph_signature.get_replace_hook()):
         for module in program.graph_module.modules():
             for node in [node for node in module.graph.nodes if str(node.target) in ops]:
                 if body := _trace_body(node):
+                    parts += [(str(node.target), str(own.target)) for own in body.nodes]
                     _inline(node, body)
-                    has_changed = True
             module.recompile()
-    return has_changed
+    return parts

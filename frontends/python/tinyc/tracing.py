@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch.nn.parameter import is_lazy
 from torch.utils import _pytree as pytree
 
 from tinyc.batches import Batch
-from tinyc.custom_gradients import check_custom_gradients, find_custom_functions
+from tinyc.custom_gradients import HookNoticer, check_custom_gradients, find_custom_functions
 from tinyc.errors import CompileError
 from tinyc.loans import recall_all
 
@@ -86,14 +87,17 @@ def trace(
             self.model = model
 
         def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-            leaves, found["spec"] = pytree.tree_flatten(batch.apply(function, self.model, tensors))
+            with HookNoticer() as hooks:
+                returned = batch.apply(function, self.model, tensors)
+            leaves, found["spec"] = pytree.tree_flatten(returned)
             results = tuple(leaf for leaf in leaves if isinstance(leaf, Tensor))
             found["leaves"] = [
                 Tensor if isinstance(leaf, Tensor) else leaf if _is_simple(leaf) else None
                 for leaf in leaves
             ]
             found["kinds"] = [(result.shape, result.dtype) for result in results]
-            found["custom"] = find_custom_functions(results[0]) if for_training else []
+            if for_training:
+                found["custom"] = find_custom_functions(results[0]) + ["a hook"] * hooks.has_seen_one
             return results
 
     def rebuild(tensors: Sequence[Any]) -> Any:
@@ -121,18 +125,28 @@ def trace(
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".partition("\n")[0]
             raise CompileError(f"torch.export cannot trace the model: {cause}") from error
-        if found["custom"]:
+        if found.get("custom"):
             check_custom_gradients(found["custom"], Traced(), program, example)
     program.example_inputs = None  # They are the user's data, which no file needs.
     results = [torch.empty(shape, dtype=dtype, device="meta") for shape, dtype in found["kinds"]]
     return Trace(program, rebuild, results)
 
 
+def _as_forward(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An export records only lines in functions of this name, and messages should have the loss's."""
+    if not isinstance(function, FunctionType):
+        return function
+    code = function.__code__.replace(co_name="forward")
+    twin = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
+    twin.__kwdefaults__ = function.__kwdefaults__
+    return twin
+
+
 def with_metrics(loss: Callable[..., Any]) -> Callable[..., dict[str, Tensor]]:
     """Makes a loss give a dictionary of scalars, of which "loss" is the first."""
 
     def scalars(*args: Any, **kwargs: Any) -> dict[str, Tensor]:
-        result = loss(*args, **kwargs)
+        result = _as_forward(loss)(*args, **kwargs)
         values = dict(result) if isinstance(result, Mapping) else {"loss": result}
         value = values.pop("loss", None)
         if not isinstance(value, Tensor) or value.numel() != 1 or not value.is_floating_point():
