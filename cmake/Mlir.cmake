@@ -16,7 +16,16 @@ target_compile_definitions(tinyc_mlir INTERFACE TINYC_VERSION="${PROJECT_VERSION
 target_compile_options(tinyc_mlir INTERFACE $<$<CONFIG:Release>:-O1>
   $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>
   "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
-target_link_libraries(tinyc_mlir INTERFACE MLIR LLVM Threads::Threads)
+
+# A program with the property TINYC_STANDALONE takes only what it needs, from the static libraries.
+set(is_standalone $<BOOL:$<TARGET_PROPERTY:TINYC_STANDALONE>>)
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(JOIN archives , archives)
+set(archives -Wl,--start-group,$<TARGET_FILE:lldELF>,$<TARGET_FILE:lldCommon>,${archives},--end-group)
+target_link_libraries(tinyc_mlir INTERFACE Threads::Threads
+  "$<$<NOT:${is_standalone}>:MLIR;LLVM>" "$<${is_standalone}:${archives};-l:libz.a;-l:libzstd.a>")
+add_library(tinyc_lld INTERFACE)
+target_link_libraries(tinyc_lld INTERFACE "$<$<NOT:${is_standalone}>:lldELF;lldCommon>")
 
 # tinyc_tablegen(<target> <file.td> <output> <generator> [<output> <generator>]...)
 function(tinyc_tablegen target source)

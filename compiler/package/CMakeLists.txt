@@ -11,7 +11,7 @@ tinyc_add_library(tinyc_package
   Package.cpp)
 target_include_directories(tinyc_package SYSTEM PRIVATE ${LLD_INCLUDE_DIRS})
 target_link_libraries(tinyc_package PRIVATE
-  tinyc_embedded tinyc_llvm tinyc_runtime_headers tinyc_support lldELF lldCommon ${CMAKE_DL_LIBS})
+  tinyc_embedded tinyc_llvm tinyc_runtime_headers tinyc_support tinyc_lld ${CMAKE_DL_LIBS})
 
 # The files inside the compiler. They have a target of their own so that nothing else waits for the
 # runtime to build.

@@ -53,7 +53,7 @@ Type describeModel() {
                  {"outputs", Type::oneOrList(Kind::String), false,
                   "The values that prediction returns."},
                  {"train", trainingType(), false,
-                  "The recipe. Without it the library only predicts."},
+                  "The recipe. Without it the library does not train."},
                  {"evaluate", evaluation, false,
                   "In place of 'train': what a library that does not train measures."},
                  docField(),

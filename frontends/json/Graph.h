@@ -59,8 +59,8 @@ struct Graph {
   std::vector<Result> metrics, outputs;
 };
 
-/// `train`, or `evaluate` in its place, and `outputs` are the file's, evaluated and checked. Throws a
-/// `Diagnostic`.
+/// `train`, or `evaluate` in its place, and `outputs` are the file's, evaluated and checked. Throws
+/// a `Diagnostic`.
 Graph expandGraph(Document &document, const Mode &mode, const Value &train, const Value &outputs);
 
 } // namespace tinyc::json

@@ -21,7 +21,8 @@ public:
     if (!train.isNull())
       checkTraining(train);
     if (!train.isNull() && !measures.isNull())
-      fail(measures.place, "give 'train' or 'evaluate', not both: a recipe's loss is evaluated too");
+      fail(measures.place,
+           "give 'train' or 'evaluate', not both: a recipe's loss is evaluated too");
     Graph evaluated = expand(config.evaluation);
     std::optional<Graph> trained;
     if (!train.isNull() && !config.evalBatch.isNull())

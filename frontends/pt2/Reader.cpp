@@ -113,7 +113,8 @@ Place findLine(StringRef trace) {
       continue;
     auto [file, rest] = frame.split("\", line ");
     unsigned line = 0;
-    if (!rest.consumeInteger(10, line) && (found.file.empty() || !file.contains("-packages/torch/")))
+    if (!rest.consumeInteger(10, line) &&
+        (found.file.empty() || !file.contains("-packages/torch/")))
       found = {file.str(), line, 1};
   }
   return found;

@@ -86,7 +86,7 @@ void Report::tally(const char *results, int64_t rows, int64_t ranks) {
     const abi::Term &term = function->formula[i];
     if (term.kind == abi::Term::Total || term.kind == abi::Term::Average)
       sums[i] += static_cast<double>(term.kind == abi::Term::Total ? ranks : rows) *
-                   scalarAt(results, term.offset);
+                 scalarAt(results, term.offset);
   }
 }
 

@@ -102,7 +102,8 @@ static_assert(ENDS_WITH(tinyc_tensor, label_input) && ENDS_WITH(tinyc_kernel, by
               ENDS_WITH(tinyc_collectives, user) && ENDS_WITH(tinyc_options, collectives) &&
               ENDS_WITH(tinyc_request, rows) && ENDS_WITH(tinyc_data, user) &&
               ENDS_WITH(tinyc_record, collective_milliseconds) &&
-              ENDS_WITH(tinyc_run, pause_every) && ENDS_WITH(tinyc_progress, info) && ENDS_WITH(tinyc_model, next_variant));
+              ENDS_WITH(tinyc_run, pause_every) && ENDS_WITH(tinyc_progress, info) &&
+              ENDS_WITH(tinyc_model, next_variant));
 // NOLINTEND(bugprone-sizeof-expression)
 
 // Only an enumeration that can hold any number may be made from one like this.

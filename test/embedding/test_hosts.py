@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.paths import FASHION_MNIST, ROOT
+from support.paths import FASHION_MNIST, PYTHON_PACKAGE, ROOT
 from support.programs import run
 
 SAMPLES = ROOT / "samples" / "embedding"
@@ -26,7 +26,8 @@ def test_the_controller_learns_to_follow_its_path(build_dir):
 
 
 def test_python_trains_through_ctypes(compile_model):
-    output = run(sys.executable, SAMPLES / "from_python.py", compile_model("mlp"), FASHION_MNIST)
+    script, library = SAMPLES / "from_python.py", compile_model("mlp")
+    output = run(sys.executable, script, library, FASHION_MNIST, env={"PYTHONPATH": PYTHON_PACKAGE})
     accuracy, difference = (float(line.split()[-1]) for line in output.stdout.splitlines())
     assert accuracy > 0.8 and difference < 1e-4
 

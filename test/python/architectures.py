@@ -211,7 +211,9 @@ def _lstm():
 def _transformer():
     def loss(model, source, target):
         future = nn.Transformer.generate_square_subsequent_mask(LENGTH)
-        return F.mse_loss(model(source, target, tgt_mask=future.to(target.dtype), tgt_is_causal=True), target)
+        return F.mse_loss(
+            model(source, target, tgt_mask=future.to(target.dtype), tgt_is_causal=True), target
+        )
 
     model = nn.Transformer(32, 4, 1, 1, 48, dropout=0, batch_first=True)
     return model, loss, (torch.randn(ROWS, 9, 32), torch.randn(ROWS, LENGTH, 32))

@@ -1,4 +1,4 @@
-"""Other people's networks train as in PyTorch. TINYC_ALL=1 tries them all, and not a slice."""
+"""Other people's networks train as in PyTorch."""
 
 import os
 import random
@@ -12,7 +12,7 @@ NAMES = [*ARCHITECTURES]
 
 
 @pytest.mark.parametrize(
-    "name", NAMES if os.environ.get("TINYC_ALL") else random.Random(0).sample(NAMES, 6)
+    "name", NAMES if os.environ.get("TINYC_SLOW_TESTS") else random.Random(0).sample(NAMES, 6)
 )
 def test_a_step_gives_the_loss_the_gradients_and_the_state_of_pytorch(name):
     model, loss, batch = ARCHITECTURES[name]()

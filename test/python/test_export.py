@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 import tinyc
 from python.architectures import ARCHITECTURES
 from python.small import Pair, adam, loss, rows
-from support.paths import ROOT
+from support.paths import PYTHON_PACKAGE
 from support.programs import run
 
 
@@ -52,7 +52,7 @@ def test_load_needs_no_pytorch(exported):
         records = tinyc.load(sys.argv[1]).realize((x, x[:, :3].argmax(1)), epochs=4)
         print(len(records), "torch" in sys.modules, np.mean([r.loss for r in records[-50:]]) < 0.6)
     """
-    result = run(sys.executable, "-c", script, exported[1], cwd=ROOT / "frontends/python")
+    result = run(sys.executable, "-c", script, exported[1], cwd=PYTHON_PACKAGE)
     assert result.stdout.split() == ["200", "False", "True"]
 
 
@@ -120,3 +120,14 @@ def test_a_static_library_links_into_c(exported, tmp_path):
     )
     run("cc", "main.c", "train.a", "-lm", cwd=tmp_path)
     run(tmp_path / "a.out", status=8)
+
+
+def test_a_function_chooses_the_outputs(exported, tmp_path):
+    def predict(model, x, y):
+        return {"choice": model(x).argmax(1), "odds": model(x).softmax(1)}
+
+    trainer, x = exported[0].trainer, rows(11)[0]
+    trainer.export(tmp_path / "a.so", predict=predict)
+    got, scores = tinyc.load(tmp_path / "a.so").predict(x), trainer.predict(x)
+    np.testing.assert_array_equal(got["choice"], scores.argmax(1))
+    np.testing.assert_allclose(got["odds"], scores.softmax(1), atol=1e-6)

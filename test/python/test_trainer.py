@@ -4,6 +4,7 @@ import copy
 import gc
 import io
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -340,3 +341,34 @@ def test_a_forked_child_gets_an_error_and_does_not_hang():
             os._exit(1)
     assert os.waitpid(child, 0)[1] == 0
     pair.step()
+
+
+def test_a_thread_that_reads_the_weights_loses_no_step():
+    pair, done = Pair(), threading.Event()
+
+    def watch():
+        while not done.is_set():
+            pair.model[0].weight.norm()
+
+    with ThreadPoolExecutor(1) as pool:
+        watcher = pool.submit(watch)
+        try:
+            pair.step(count=100)
+        finally:
+            done.set()
+    watcher.result()
+    pair.check(tolerance=1e-4)
+
+
+def test_autocast_in_a_loss_is_computed_in_f32():
+    pair = Pair()
+    function = torch.autocast("cpu", torch.bfloat16)(loss)
+    pair.trainer = tinyc.compile(pair.model, function, pair.optimizer, pair.batch)
+    pair.step(count=2)
+
+
+def test_arrays_may_be_read_only_or_big_endian():
+    pair = Pair()
+    x, y = pair.batch
+    labels = np.frombuffer(y.numpy().tobytes(), np.int64)
+    assert pair.trainer.step(x.numpy().astype(">f4"), labels) == pytest.approx(pair.twin_step(x, y))

@@ -10,7 +10,9 @@ import tinyc
 
 
 def widen(batch):
-    return pytree.tree_map_only(torch.Tensor, lambda x: x.double() if x.is_floating_point() else x, batch)
+    return pytree.tree_map_only(
+        torch.Tensor, lambda x: x.double() if x.is_floating_point() else x, batch
+    )
 
 
 def eager_step(model, loss, optimizer, *batch):

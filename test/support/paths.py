@@ -5,5 +5,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 MODELS = ROOT / "samples" / "models"
+PYTHON_PACKAGE = ROOT / "frontends" / "python"
 BUILD = Path(os.environ.get("TINYC_BUILD_DIR", ROOT / "build")).resolve()
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")

@@ -12,7 +12,7 @@ lint_format() {
 }
 lint_python() {
   "$python" -m ruff check .
-  "$python" -m mypy samples tools
+  "$python" -m mypy frontends/python samples tools
 }
 lint_shell() {
   shellcheck --external-sources --check-sourced .ci/run tools/{dev,fresh-root,dev.d/make-packages}

@@ -51,15 +51,15 @@ fuzz() {
   for word; do
     if [[ $word == -* ]]; then options+=("$word"); else names+=("$word"); fi
   done
-  ((${#names[@]})) || names=(idx numpy picture safetensors checkpoint table model tuning)
+  ((${#names[@]})) || names=(idx numpy picture safetensors checkpoint table model archive tuning)
   need_pytorch
   build tinyc tinyc-run "${names[@]/#/fuzz_}"
   for word in "${names[@]}"; do
     say "fuzz $word"
-    PYTHONPATH=$root/test "$python" "$root/test/sanitizers/fuzz/seeds.py" "$word" \
-      "$folder/corpus/$word"
+    PYTHONPATH=$root/test:$root/frontends/python "$python" "$root/test/sanitizers/fuzz/seeds.py" \
+      "$word" "$folder/corpus/$word"
     "$folder/bin/fuzz_$word" "$folder/corpus/$word" -artifact_prefix="$folder/$word-" \
-      -max_total_time=600 -max_len=8192 -rss_limit_mb=2048 -timeout=60 -close_fd_mask=2 \
+      -max_total_time=600 -max_len=16384 -rss_limit_mb=2048 -timeout=60 -close_fd_mask=2 \
       "${options[@]}"
   done
 }

@@ -121,8 +121,8 @@ Tensor distancesWithin(In in) {
   return vectorNorm(pick(pairs[0]) - pick(pairs[1]), in.real("p", 2), {1});
 }
 
-/// Consecutive groups of rows, each times a matrix of its own, as in a mixture of experts. The sizes
-/// of the groups are data, so every matrix meets every row.
+/// Consecutive groups of rows, each times a matrix of its own, as in a mixture of experts. The
+/// sizes of the groups are data, so every matrix meets every row.
 Tensor multiplyGroups(In in) {
   Tensor rows = in.tensor(0), matrices = in.tensor(1), ends = in.tensor("offs");
   require(rows.dim() == 2 && matrices.dim() == 3, "tinyc has this op only for groups of rows");

@@ -128,7 +128,8 @@ void addPools(OpTable &table) {
       Tensor x = in.tensor(), places = in.tensor("indices");
       in.ignoreAll();
       return unpool(detach(x), places, in.shape(), rank, scatter) +
-             unpool(where(abs(x) < INFINITY, x - detach(x), 0), places, in.shape(), rank, scatter_add);
+             unpool(where(abs(x) < INFINITY, x - detach(x), 0), places, in.shape(), rank,
+                    scatter_add);
     });
   table.add("max_pool2d_with_indices_backward", [](In in) {
     return in.ignoreAll(), unpool(in.tensor(), in.tensor("indices"), in.shape(), 2, scatter_add);

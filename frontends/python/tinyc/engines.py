@@ -6,9 +6,10 @@ from typing import Any
 import torch
 
 from tinyc.batches import Batch
+from tinyc.errors import Error
 from tinyc.handle import Handle, Record
 from tinyc.library import FilePath, Variant
-from tinyc.loans import Borrower
+from tinyc.loans import Borrower, lock_of
 from tinyc.optimizer_state import OptimizerState
 from tinyc.programs import Program, Programs, StepOptions
 
@@ -16,6 +17,7 @@ from tinyc.programs import Program, Programs, StepOptions
 class Engine:
     def __init__(self, programs: Programs, open_session: Callable[[Variant], Handle]) -> None:
         self.programs, self._open_session = programs, open_session
+        self.lock = lock_of(programs.model)
         self._program: Program | None = None
         self._borrower: Borrower | None = None
 
@@ -34,7 +36,7 @@ class Engine:
 
     def _open(self, program: Program) -> Handle:
         handle = self._open_session(program.variant)
-        self._borrower = Borrower(handle, program.tensors, program.changing)
+        self._borrower = Borrower(handle, program.tensors, program.changing, self.lock)
         return handle
 
     def give_back(self) -> None:
@@ -108,7 +110,8 @@ class Training(Engine):
 
     def reenter(self) -> Handle:
         """Enters the program of the latest step."""
-        assert self._program
+        if not self._program:
+            raise Error("the trainer has made no step since it was closed")
         return self.enter(self._program)
 
     def close(self) -> None:

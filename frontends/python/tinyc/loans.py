@@ -7,11 +7,13 @@ newest value back and ends the loan. The session takes the tensor again before i
 
 import threading
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch._C import DisableTorchFunctionSubclass as unnoticed
 from torch.utils import _pytree as pytree
 
@@ -24,14 +26,23 @@ _HARMLESS: set[Any] = {Tensor.size, Tensor.numel, Tensor.dim, Tensor.is_floating
     + [(name, "__get__") for name in "grad shape ndim dtype device requires_grad is_leaf".split()]
 }
 
-_lock = threading.RLock()
+Lock = AbstractContextManager[Any]
+_locks: WeakKeyDictionary[nn.Module, Lock] = WeakKeyDictionary()
 _loans: dict[int, "_Loan"] = {}
 
 
+def lock_of(model: nn.Module) -> Lock:
+    """What a borrower's user must hold. Models that have a module in common share it."""
+    lock = next((_locks[each] for each in model.modules() if each in _locks), threading.RLock())
+    _locks.update(dict.fromkeys(model.modules(), lock))
+    return lock
+
+
 def _recall(tensor: Tensor) -> None:
-    with _lock:
-        if loan := _loans.get(id(tensor)):
-            loan.end()
+    if loan := _loans.get(id(tensor)):
+        with loan.lock:
+            if loan := _loans.get(id(tensor)):
+                loan.end()
 
 
 class _Lent:
@@ -63,8 +74,8 @@ def _lent_class(plain: type) -> Any:
 
 
 class _Loan:
-    def __init__(self, tensor: Tensor) -> None:
-        self.tensor, self.plain = tensor, type(tensor)
+    def __init__(self, tensor: Tensor, lock: Lock) -> None:
+        self.tensor, self.plain, self.lock = tensor, type(tensor), lock
         #: Those whose copies are current, with their names for it.
         self.holders: dict[Borrower, str] = {}
         #: The one whose copy is newer than the tensor.
@@ -102,8 +113,10 @@ def recall_all(tensors: Collection[Tensor]) -> None:
 class Borrower:
     """A session's side of the loans. It changes only the tensors that are named in `changing`."""
 
-    def __init__(self, handle: Handle, tensors: Mapping[str, Tensor], changing: Collection[str]):
-        self.handle, self._tensors, self._changing = handle, tensors, changing
+    def __init__(
+        self, handle: Handle, tensors: Mapping[str, Tensor], changing: Collection[str], lock: Lock
+    ) -> None:
+        self.handle, self._tensors, self._changing, self._lock = handle, tensors, changing, lock
         self.stale = set(tensors)
         self.is_writer = False
 
@@ -118,18 +131,17 @@ class Borrower:
 
     def borrow(self) -> None:
         """Readies the session to run."""
-        if not self.stale and (self.is_writer or not self._changing):
+        if not self.stale and self.is_writer:
             return
-        with _lock:
-            for name in [*self.stale]:
-                tensor = self._tensors[name]
-                if loan := _loans.get(id(tensor)):
-                    loan.refresh()
-                self._send(name)
-                (loan or _Loan(tensor)).holders[self] = name
-                self.stale.remove(name)
-            self._claim(self._changing)
-            self.is_writer = True
+        for name in [*self.stale]:
+            tensor = self._tensors[name]
+            if loan := _loans.get(id(tensor)):
+                loan.refresh()
+            self._send(name)
+            (_loans.get(id(tensor)) or _Loan(tensor, self._lock)).holders[self] = name
+            self.stale.remove(name)
+        self._claim(self._changing)
+        self.is_writer = True
 
     def _claim(self, names: Collection[str]) -> None:
         for name in names:
@@ -140,10 +152,8 @@ class Borrower:
 
     def claim_all(self) -> None:
         """For after the session has read a file, which follows `borrow`."""
-        with _lock:
-            self._claim(self._tensors)
+        self._claim(self._tensors)
 
     def give_back(self) -> None:
-        with _lock:
-            for name in self._tensors.keys() - self.stale:
-                _loans[id(self._tensors[name])].drop(self)
+        for name in self._tensors.keys() - self.stale:
+            _loans[id(self._tensors[name])].drop(self)

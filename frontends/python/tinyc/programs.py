@@ -60,7 +60,13 @@ def _call(model: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
 
 class Programs:
     def __init__(
-        self, model: nn.Module, loss: Callable[..., Any], recipe: Recipe, flags: Sequence[str], *, keeps_gradients: bool
+        self,
+        model: nn.Module,
+        loss: Callable[..., Any],
+        recipe: Recipe,
+        flags: Sequence[str],
+        *,
+        keeps_gradients: bool,
     ) -> None:
         self.model, self.loss, self.recipe, self.flags = model, loss, recipe, flags
         self.watch = Watch(model, loss)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -56,7 +57,9 @@ class Run:
     _shown: int = 0
 
     def _is_over(self) -> bool:
-        return self.steps_done >= self.steps if self.steps else self.epochs_done >= (self.epochs or 0)
+        return (
+            self.steps_done >= self.steps if self.steps else self.epochs_done >= (self.epochs or 0)
+        )
 
     def resume(self, note: str) -> None:
         """Goes to where a checkpoint with this note was written."""
@@ -94,7 +97,7 @@ class Run:
     def _notify(self, record: Record) -> bool:
         return bool(self.callback and self.callback(record))
 
-    def _after_step(self, record: Record, ends_epoch: bool, bar: Any, interrupt: Event) -> bool:
+    def _after_step(self, bar: Any, interrupt: Event, record: Record, ends_epoch: bool) -> bool:
         self.steps_done += 1
         self.epochs_done += ends_epoch
         self.history.losses.append(record.loss)
@@ -131,5 +134,6 @@ class Run:
             deferred_interrupt() as interrupt,
             tqdm(total=total, initial=self.steps_done, unit="step", disable=not progress) as bar,
         ):
-            self.source.run(lambda record, ends: self._after_step(record, ends, bar, interrupt))
+            on_step = partial(self._after_step, bar, interrupt)
+            self.source.run(on_step, total - self.steps_done if total else 0)
         return self.history

@@ -131,7 +131,9 @@ class Session:
         feed = self._feed(Use.PREDICT, self._name(Use.PREDICT, inputs, named))
         with self._handle.lock:
             self._handle.use(feed.variant)
-            outputs = self._handle.predict(feed.rows._replace(length=feed.length or not feed.arrays))
+            outputs = self._handle.predict(
+                feed.rows._replace(length=feed.length or not feed.arrays)
+            )
         names = [port.name for port in feed.variant.outputs]
         return outputs[0] if len(outputs) == 1 else dict(zip(names, outputs, strict=True))
 

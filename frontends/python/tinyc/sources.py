@@ -24,7 +24,9 @@ class Source(Protocol):
     #: None if it is not known.
     steps_per_epoch: int | None
 
-    def run(self, on_step: OnStep) -> None: ...
+    def run(self, on_step: OnStep, steps_left: int) -> None:
+        """`steps_left` is 0 if it is not known."""
+
     def place(self) -> Any:
         """Where it is in the data, as JSON."""
 
@@ -71,11 +73,12 @@ class RowSource:
             )
         self._taken, self._has_ended = 0, False
 
-    def run(self, on_step: OnStep) -> None:
+    def run(self, on_step: OnStep, steps_left: int) -> None:
+        end = self._taken + steps_left
         while not self._has_ended:
-            self._run_in_one_program(on_step)
+            self._run_in_one_program(on_step, end - self._taken)
 
-    def _run_in_one_program(self, on_step: OnStep) -> None:
+    def _run_in_one_program(self, on_step: OnStep, steps: int) -> None:
         programs = self._engine.programs
         program = programs.training(self._example, self._options)
 
@@ -87,13 +90,15 @@ class RowSource:
             self._engine.enter(program)
             return False
 
-        rows = self._rows.rows(self._length)
-        self._engine.enter(program).realize(rows, None, on_record, steps=1 << 53)
+        handle = self._engine.enter(program)
+        handle.realize(self._rows.rows(self._length), None, on_record, steps=handle.steps + steps)
 
     def place(self) -> Any:
-        return {"taken": self._taken}
+        return {"taken": self._taken, "epoch": self._epoch}
 
     def go_to(self, place: Any) -> None:
+        if place.get("epoch") != self._epoch:
+            raise ValueError("the checkpoint is from a run on other data, or at another batch size")
         self._taken = place["taken"]
 
 
@@ -114,7 +119,7 @@ class LoaderSource:
         while group := [*islice(items, self._options.accumulate)]:
             yield group
 
-    def run(self, on_step: OnStep) -> None:
+    def run(self, on_step: OnStep, steps_left: int) -> None:
         while True:
             steps = islice(self._steps(), self._taken, None)
             if not (items := next(steps, None)):

@@ -97,7 +97,9 @@ def trace(
             ]
             found["kinds"] = [(result.shape, result.dtype) for result in results]
             if for_training:
-                found["custom"] = find_custom_functions(results[0]) + ["a hook"] * hooks.has_seen_one
+                found["custom"] = (
+                    find_custom_functions(results[0]) + ["a hook"] * hooks.has_seen_one
+                )
             return results
 
     def rebuild(tensors: Sequence[Any]) -> Any:
@@ -137,7 +139,9 @@ def _as_forward(function: Callable[..., Any]) -> Callable[..., Any]:
     if not isinstance(function, FunctionType):
         return function
     code = function.__code__.replace(co_name="forward")
-    twin = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
+    twin = FunctionType(
+        code, function.__globals__, None, function.__defaults__, function.__closure__
+    )
     twin.__kwdefaults__ = function.__kwdefaults__
     return twin
 

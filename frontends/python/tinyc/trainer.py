@@ -1,6 +1,5 @@
 """Training a PyTorch module through tinyc."""
 
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -36,7 +35,8 @@ def _check_counts(**counts: int | None) -> None:
 
 def _close(*engines: Training | Inference) -> None:
     for engine in engines:
-        engine.close()
+        with engine.lock:
+            engine.close()
 
 
 class Trainer:
@@ -55,9 +55,10 @@ class Trainer:
         self._example = self._spreader.of_item(example).copy()
         self._training = Training(programs, open_session)
         self._inference = Inference(programs, open_session)
-        self._lock = threading.RLock()
+        self._lock = self._training.lock
         weakref.finalize(self, _close, self._inference, self._training).atexit = False
-        self._training.enter(self._first_program())
+        with self._lock:
+            self._training.enter(self._first_program())
 
     def _first_program(self) -> Program:
         return self._programs.training(self._example, self._options)
@@ -70,8 +71,7 @@ class Trainer:
 
     def close(self) -> None:
         """Hands all state to the module and the optimizer, and frees the sessions."""
-        with self._lock:
-            _close(self._inference, self._training)
+        _close(self._inference, self._training)
 
     @property
     def steps(self) -> int:

@@ -655,8 +655,8 @@ static inline tinyc_status tinyc_step_in_variants(tinyc_session *session,
   return session->api->step_in_variants(session, variants, inputs, record);
 }
 
-/* Added later, for one rank. Adds rows to the latest evaluation, which may have been made in another
- * variant. The record is that of all its rows. */
+/* Added later, for one rank. Adds rows to the latest evaluation, which may have been made in
+ * another variant. The record is that of all its rows. */
 static inline tinyc_status tinyc_evaluate_more(tinyc_session *session, const tinyc_data *data,
                                                const tinyc_record **record) {
   if (!TINYC_HAS(session->api, evaluate_more))
@@ -664,8 +664,8 @@ static inline tinyc_status tinyc_evaluate_more(tinyc_session *session, const tin
   return session->api->evaluate_more(session, data, record);
 }
 
-/* Added later. Sets the number of finished updates, for a host that brings an optimizer's state from
- * elsewhere. */
+/* Added later. Sets the number of finished updates, for a host that brings an optimizer's state
+ * from elsewhere. */
 static inline tinyc_status tinyc_set_step(tinyc_session *session, int64_t step) {
   if (!TINYC_HAS(session->api, set_step))
     return TINYC_ERROR_UNSUPPORTED;

@@ -12,7 +12,8 @@ from torch import nn
 
 from python.small import network, rows
 from python.twins import eager_step
-from support.programs import describe
+from support.paths import ROOT
+from support.programs import describe, run
 from tinyc import SessionError, load
 
 GRAPH = "models/model.json"
@@ -78,7 +79,9 @@ def test_a_functional_graph_changes_its_buffers(compile_model, trained, tmp_path
     twin, (x, y) = network(), rows()
     torch.export.save(torch.export.export(twin, (x,)).run_decompositions(), tmp_path / "core.pt2")
     session = load(compile_model(classifier(tmp_path / "core.pt2")))
-    wanted = eager_step(twin, lambda m: F.cross_entropy(m(x), y), torch.optim.SGD(twin.parameters(), 0.1))
+    wanted = eager_step(
+        twin, lambda m: F.cross_entropy(m(x), y), torch.optim.SGD(twin.parameters(), 0.1)
+    )
     assert session.step(x, y) == pytest.approx(wanted, 1e-5)
     for name, values in twin.state_dict().items():
         np.testing.assert_allclose(session.read(name), values, atol=1e-5)
@@ -173,7 +176,8 @@ def test_ops_that_cannot_be_imported_are_reported_together(tinyc, tmp_path):
     lines = tinyc(path, "-o", tmp_path / "odd.so", status=1).stderr.splitlines()
     place = f"{__file__}:{Odd.forward.__code__.co_firstlineno + 1}:1"
     assert "2 ops" in lines[0] and lines[1:] == [
-        f"{place}: note: aten.{op}.default in '1': tinyc lacks this op" for op in ("linalg_inv", "i0")
+        f"{place}: note: aten.{op}.default in '1': tinyc lacks this op"
+        for op in ("linalg_inv", "i0")
     ]
 
 
@@ -202,3 +206,24 @@ def test_other_files_are_named_for_what_they_are(tinyc, archive, trained, tmp_pa
     (tmp_path / "short.pt2").write_bytes(archive.read_bytes()[:5000])
     for name, message in [("state.pt2", "a file of torch.save"), ("short.pt2", "not a whole ZIP")]:
         assert message in tinyc(tmp_path / name, "-o", tmp_path / "a.so", status=1).stderr
+
+
+def test_the_dsl_calls_a_program(build_dir, archive, trained, tmp_path):
+    (tmp_path / "main.cpp").write_text("""
+        #include <tinyc/tinyc.h>
+        int main(int, char **arguments) {
+          const tinyc::ExportedProgram body(arguments[1]);
+          auto graph = [&] {
+            tinyc::Tensor x = tinyc::input("x", {6});
+            return tinyc::Results{.outputs = {{"y", body({x})[0] - body({-x})[0]}}};
+          };
+          tinyc::compile({.graph = graph, .batch = 8}, "odd.so");
+        }
+    """)
+    headers = [f"-I{ROOT}/{folder}/include" for folder in ("frontends/dsl", "runtime")]
+    library = [f"-L{build_dir}/lib", f"-Wl,-rpath,{build_dir}/lib", "-ltinyc"]
+    run("c++", "-std=c++20", *headers, "main.cpp", *library, cwd=tmp_path)
+    run(tmp_path / "a.out", archive, cwd=tmp_path)
+    x = rows()[0]
+    wanted = (trained.eval()(x) - trained(-x)).detach()
+    np.testing.assert_allclose(load(tmp_path / "odd.so").predict(x), wanted, atol=1e-5)

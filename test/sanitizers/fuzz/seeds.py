@@ -1,10 +1,12 @@
 """seeds.py FUZZER FOLDER writes a fuzzer's first inputs, mostly the other tests' cases."""
 
 import hashlib
+import io
 import json
 import runpy
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 from support.paths import BUILD, MODELS, ROOT
@@ -59,6 +61,34 @@ def models():
     ]
 
 
+def archives():
+    """A program for each of PyTorch's ops, in the form that Archive.cpp packs; and one ZIP."""
+    import torch
+
+    from python.op_table import Call, entries
+
+    for entry in entries().values():
+        file, files = io.BytesIO(), {}
+        try:
+            sample = next(iter(entry.sample_inputs("cpu", torch.float32, requires_grad=True)))
+            torch.export.save(torch.export.export(Call(entry, sample), ()), file)
+        except Exception:
+            continue
+        with zipfile.ZipFile(file) as archive:
+            for path in archive.namelist():
+                name, contents = path.partition("/")[2], archive.read(path)
+                if name.endswith(".json"):
+                    files[name] = json.loads(contents, object_hook=without_metadata)
+                elif name.startswith(("archive_format", "data/weights", "data/constants")):
+                    files[name] = len(contents)
+        yield files
+    yield file.getvalue()
+
+
+def without_metadata(members):
+    return members | {"metadata": {}} if "metadata" in members else members
+
+
 def tunings():
     schedule = "tasks [0 by 8] levels [0 by 4, 1 by 16, 2 by 1] vector 1 lanes 8 rows 0 unroll 2"
     entry = {"arch": "x86-64-v3", "nest": "0123456789abcdef", "node": "fc", "schedule": schedule}
@@ -66,6 +96,7 @@ def tunings():
 
 
 SEEDS = {
+    "archive": archives,
     "checkpoint": checkpoints,
     "idx": lambda: arrays("idx", "gzip", "cifar"),
     "model": models,

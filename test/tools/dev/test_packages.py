@@ -1,19 +1,24 @@
-"""The .deb and the archive, unpacked outside the checkout."""
+"""The .deb, the archive and the wheel, unpacked outside the checkout."""
 
 import re
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 
-from support.paths import ROOT
+from support.manual import examples
+from support.paths import MODELS, ROOT
 from support.programs import run
 
 
 @pytest.fixture(scope="module")
 def packages(build_dir, tmp_path_factory):
     folder = tmp_path_factory.mktemp("some packages")
-    deb, archive = run(ROOT / "tools/dev.d/make-packages", build_dir, folder).stdout.splitlines()
-    assert sorted(map(str, folder.iterdir())) == sorted([deb, archive])
-    return {"deb": deb, "archive": archive}
+    result = run(ROOT / "tools/dev.d/make-packages", build_dir, folder, sys.executable)
+    paths = result.stdout.splitlines()
+    assert sorted(map(str, folder.iterdir())) == sorted(paths)
+    return dict(zip(["deb", "archive", "wheel"], paths, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +62,21 @@ def test_a_cmake_project_builds_against_the_archive(prefixes, tmp_path):
     run("cmake", "-GNinja", "-S", samples, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path, "--target", "dsl_spirals")
     assert float(run(tmp_path / "spirals", env={}).stdout.split("accuracy")[1].split()[0]) > 0.9
+
+
+def test_the_wheel_runs_the_readmes_example_in_a_fresh_environment(packages, tmp_path):
+    assert Path(packages["wheel"]).stat().st_size < 100e6
+    # PyTorch comes from the tests' own environment, which has no tinyc.
+    run(sys.executable, "-m", "venv", tmp_path / "env")
+    programs, (site,) = tmp_path / "env/bin", tmp_path.glob("env/lib/*/site-packages")
+    (site / "torch.pth").write_text(sysconfig.get_path("purelib"))
+    run(programs / "pip", "install", "--no-index", packages["wheel"])
+    for program in site.glob("tinyc/bin/*"):
+        assert set(re.findall(r"(\S+)\.so\S* =>", run("ldd", program).stdout)) == {"libc", "libm"}
+
+    options = {"cwd": tmp_path, "env": {"TINYC_CACHE_DIR": str(tmp_path / "cache")}}
+    (example,) = examples("../README.md", "python")
+    assert float(run(programs / "python", "-c", example, **options).stdout.split()[1]) < 0.05
+    assert "0.weight" in run(programs / "tinyc-run", "info", "train.so", **options).stdout
+    run(programs / "tinyc", MODELS / "mlp.json", "-o", "mlp", **options)
+    run(tmp_path / "mlp", "info")

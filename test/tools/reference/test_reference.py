@@ -20,7 +20,7 @@ tiny.state buffer @bn.running_mean : tensor<4xf32>
 """
 
 
-@pytest.mark.parametrize("page", ["dialects.md", "passes.md"])
+@pytest.mark.parametrize("page", ["dialects.md", "passes.md", "pt2-ops.md"])
 def test_a_page_is_current(build_dir, tmp_path, page):
     generator = ROOT / "tools" / "reference" / "generate.py"
     run(sys.executable, generator, "--build", build_dir, "--out", tmp_path)
