@@ -78,7 +78,7 @@ def weighted(results, weights):
 
 
 def prepare(entry, sample):
-    """A call, the weights of its results and what PyTorch gives; or None if there is no gradient."""
+    """A call, the weights of its results and what PyTorch gives; or None without a gradient."""
     call = Call(entry, sample)
     try:
         with NoticeDraws() as draws:

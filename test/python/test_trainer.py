@@ -233,7 +233,7 @@ def hook_on_activation(model):
 def test_a_hook_that_changes_gradients_is_refused(attach):
     model = network()
     attach(model)
-    with pytest.raises(tinyc.CompileError, match="(?i)hook"):
+    with pytest.raises(tinyc.CompileError, match=r"(?i)hook"):
         tinyc.compile(model, loss, adam(model), rows())
 
 

@@ -1,4 +1,4 @@
-"""Writes the pages of docs/ that follow from the .td files and from the tables of passes and ops."""
+"""Writes the pages of docs/ that follow from the .td files, the pipeline and the table of ops."""
 
 import argparse
 from pathlib import Path

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
+from torch.utils.dlpack import from_dlpack
 
 from tinyc.handle import Rows
 
@@ -28,7 +29,7 @@ def _plain(value: Any) -> Any:
     """Turns arrays into tensors, and mappings such as a tokenizer's into dictionaries."""
     if isinstance(value, np.ndarray | np.generic):
         native = value.dtype.newbyteorder("=")
-        return torch.from_dlpack(np.require(value, native, ["C", "A"]))
+        return from_dlpack(np.require(value, native, ["C", "A"]))
     if isinstance(value, Mapping) and pytree.tree_is_leaf(value):
         return pytree.tree_map(_plain, dict(value))
     return value
@@ -99,7 +100,7 @@ class Batch:
         own = [*inspect.signature(function).parameters.values()][1:]
         listed = [each.name for each in own if each.kind <= each.POSITIONAL_OR_KEYWORD]
         args, kwargs = self._fill(self.tensors)
-        names = []
+        names: list[str] = []
         for path, leaf in pytree.tree_leaves_with_path((args, kwargs)):
             last: Any = path[-1]
             is_listed = len(path) == 2 and getattr(last, "idx", len(listed)) < len(listed)

@@ -135,7 +135,7 @@ def trace(
 
 
 def _as_forward(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An export records only lines in functions of this name, and messages should have the loss's."""
+    """An export records lines only in functions of this name, and messages need the loss's."""
     if not isinstance(function, FunctionType):
         return function
     code = function.__code__.replace(co_name="forward")
