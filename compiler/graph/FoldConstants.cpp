@@ -192,7 +192,11 @@ private:
 
 LogicalResult foldConstants(FunctionOp function, const Settings &) {
   Folder folder;
+  // A gradient tells a variable from the values that equal it, so none may stand in for another.
+  auto isVariable = [](Value x) { return llvm::any_of(x.getUsers(), llvm::IsaPred<GradOp>); };
   for (Operation &op : *function.getBody()) {
+    if (llvm::any_of(op.getResults(), isVariable) || llvm::any_of(op.getOperands(), isVariable))
+      continue;
     // A gather that has gone leaves two reshapes that undo each other.
     SmallVector<Value> folded;
     if (isa<ReshapeOp>(op) && succeeded(OpBuilder(&op).tryFold(&op, folded)) && !folded.empty())

@@ -27,6 +27,11 @@ TEST(Grad, TellsATensorFromThoseThatEqualIt) {
     return cat(gradients);
   };
   EXPECT_THAT(valueOf(partials), ElementsAre(6, 6, 14, 14, 5, 5, 7, 7));
+  auto chosen = [] {
+    Tensor x = to(arange(2), DType::F32), same = where(arange(2) < 2, x, 0);
+    return grad(sum(2 * x + 5 * same), same);
+  };
+  EXPECT_THAT(valueOf(chosen), ElementsAre(5, 5));
 }
 
 TEST(Arguments, ListsInBracesMeanWhatTheyDoInLibtorch) {

@@ -61,9 +61,9 @@ def test_the_guides_project_and_its_error(build_dir, tmp_path):
     run("cmake", "--build", "b", cwd=tmp_path)
     message = run(tmp_path / "b" / "mnist", cwd=tmp_path, status=1).stderr
     # Compilers differ in the column that they give for a call.
-    assert message.startswith(f"{tmp_path}/{examples('text')[0].partition(':')[0]}:")
+    assert message.startswith(f"{tmp_path}/{examples('text')[-1].partition(':')[0]}:")
     line, _, cause = message.split(":", 3)[1:]
-    assert [line, cause] == examples("text")[0].split(":", 3)[1::2]
+    assert [line, cause] == examples("text")[-1].split(":", 3)[1::2]
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++-22"])

@@ -89,7 +89,12 @@ def test_the_manual_lists_every_attribute(schema):
     for heading, definition, tag, common in [
         ("Ops", definitions["node"], "op", set(definitions["node"]["properties"])),
         ("Parameters", definitions["init"]["anyOf"][1], "type", {"type"}),
-        ("Optimizers", definitions["optimizer"], "type", {"type", "params", "schedule"}),
+        (
+            "Optimizers",
+            definitions["optimizer"],
+            "type",
+            {"type", "params", "schedule", "adjustable"},
+        ),
         ("Schedules", definitions["schedule"], "type", {"type", "warmup_steps", "warmup_epochs"}),
     ]:
         cases = cases_of(definition, tag)
