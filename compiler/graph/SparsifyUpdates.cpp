@@ -42,7 +42,7 @@ private:
 
   Elsewhere ofBinary(BinaryOp op) {
     using enum BinaryKind;
-    const Elsewhere lhs = of(op.getLhs()), rhs = of(op.getRhs());
+    Elsewhere lhs = of(op.getLhs()), rhs = of(op.getRhs());
     if (llvm::is_contained({Add, Sub}, op.getKind()) && rhs.isZero)
       return join(lhs, rhs);
     if (llvm::is_contained({Mul, Div}, op.getKind()) && lhs.isZero)

@@ -79,12 +79,12 @@ Schedule multi_step_schedule(MultiStepScheduleOptions options, const Place &plac
   for (int64_t milestone : options.milestones)
     requireNonNegative(place, "milestones", milestone);
   requireNonNegative(place, "gamma", options.gamma);
-  return afterWarmup(
-      options.warmup, place, [=](double lr, const Progress &progress, const Clock &) {
-        Tensor milestones =
-            constant(options.milestones, {std::ssize(options.milestones)}, DType::I64);
-        return lr * pow(options.gamma, sum(milestones <= progress.step));
-      });
+  auto rate = [gamma = options.gamma, steps = std::move(options.milestones)](
+                  double lr, const Progress &progress, const Clock &) {
+    Tensor milestones = constant(steps, {std::ssize(steps)}, DType::I64);
+    return lr * pow(gamma, sum(milestones <= progress.step));
+  };
+  return afterWarmup(options.warmup, place, rate);
 }
 
 Schedule linear_schedule(LinearScheduleOptions options, const Place &place) {

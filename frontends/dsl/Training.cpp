@@ -154,6 +154,7 @@ private:
     if (phase.clip_grad_norm)
       clip(phase, trainees);
     std::vector<Scalars> scalars;
+    scalars.reserve(phase.optimizer.size());
     for (const Optimizer &optimizer : phase.optimizer)
       scalars.push_back(addScalars(trace, optimizer, groups++));
     Value due;

@@ -372,6 +372,7 @@ private:
       fail(carried.place, "'carry' has more names than there are operands in 'in'");
     const auto [body, arguments] = findBody(loop);
     std::vector<Reference> inputs;
+    inputs.reserve(loop.operands.size());
     for (const Reference &operand : loop.operands)
       inputs.push_back({results++, operand.place});
     const Reference last = callBlock(loop, body, inputs, arguments, progress);

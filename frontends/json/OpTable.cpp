@@ -18,7 +18,7 @@ const OpTable &OpTable::get() {
 
 Op &Op::linking(llvm::StringRef attribute, std::optional<Type> type) {
   links.push_back(attribute);
-  attributes.push_back({attribute, type.value_or(Type(Type::Kind::String).orNull())});
+  attributes.push_back({attribute, type ? std::move(*type) : Type(Type::Kind::String).orNull()});
   return *this;
 }
 

@@ -89,7 +89,8 @@ void Payloads::load(Stored &stored, const std::string &file, const TensorMeta &m
   if (count == 0)
     return;
   std::shared_ptr<const std::string> &contents = loaded[{file, key}];
-  if ((stored.contents = contents))
+  stored.contents = contents;
+  if (contents)
     return;
 
   if (file != lastFile)

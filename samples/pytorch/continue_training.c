@@ -31,8 +31,10 @@ static tinyc_data map_rows(const tinyc_info *info, const char *split, const void
     snprintf(path, sizeof path, "%s.%s.bin", split, info->inputs[i]->name);
     struct stat status;
     const int file = open(path, O_RDONLY);
-    if (file < 0 || fstat(file, &status) != 0 ||
-        (inputs[i] = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0)) == MAP_FAILED)
+    if (file < 0 || fstat(file, &status) != 0)
+      fail(path, "cannot open it");
+    inputs[i] = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (inputs[i] == MAP_FAILED)
       fail(path, "cannot read it");
     close(file);
     rows = i == 0 ? status.st_size / info->inputs[i]->bytes : rows;

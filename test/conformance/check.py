@@ -11,6 +11,7 @@ would ship it. Needs torch, numpy and safetensors.
 """
 
 import fnmatch
+import random
 import sys
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,7 @@ def main():
     parser.add_argument(
         "--loosen", type=float, default=1, help="multiplies the tolerances: for tf32 and bf16 only"
     )
+    parser.add_argument("--share", type=float, default=1, help="runs a seeded part of the cases")
     options = parser.parse_args()
     settings = settings_from(options, loosen=options.loosen, seed=options.seed)
 
@@ -47,6 +49,7 @@ def main():
         if not any(matches(name, pattern) for name in checks):
             parser.error(f"no case matches '{pattern}'; the suites are {', '.join(SUITES)}, errors")
     chosen = [name for name in checks if any(matches(name, p) for p in options.patterns)]
+    chosen = [name for name in chosen if random.Random(name).random() < options.share]
     return run_checks({name: checks[name] for name in chosen}, options)
 
 

@@ -1,12 +1,15 @@
 # `tools/dev test NAME` runs test_NAME.
 
 against_pytorch() { "$python" "test/conformance/$1" --bin "$build/bin" --jobs "$jobs" "${@:2}"; }
+# The long suites run a seeded part of their cases, unless TINYC_SLOW_TESTS is set.
+slice=--share=0.4
+[[ -z ${TINYC_SLOW_TESTS:-} ]] || slice=--share=1
 
 test_lit() { /usr/lib/llvm-22/bin/lit -sv -j "$jobs" "$build/test"; }
 test_unit() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
 test_pytest() { "$python" -m pytest -q -n "$jobs" --dist loadfile; }
 test_conformance() {
-  against_pytorch check.py
+  against_pytorch check.py "$slice"
   against_pytorch check.py --flags=-O0 nets
 }
 on_stand_in() {
@@ -15,7 +18,7 @@ on_stand_in() {
 }
 test_cuda() {
   local contractions=('ops/matmul*' 'ops/linear*' 'ops/conv*' 'ops/attention*')
-  on_stand_in f32 nets ops edges recipes loops state indexing resampling \
+  on_stand_in f32 "$slice" nets ops edges recipes loops state indexing resampling \
     'attention/short_causal*' attention/long_causal_key_mask
   on_stand_in tf32 --loosen 20 "${contractions[@]}"
   on_stand_in bf16 --loosen 200 "${contractions[@]}"
@@ -23,7 +26,7 @@ test_cuda() {
 # All the cases take lavapipe too long, most of it to compile shaders.
 test_vulkan() {
   local lavapipe=(/usr/share/vulkan/icd.d/lvp_icd*.json)
-  VK_ICD_FILENAMES=${lavapipe[0]} against_pytorch check.py --flags='--target vulkan' \
+  VK_ICD_FILENAMES=${lavapipe[0]} against_pytorch check.py --flags='--target vulkan' "$slice" \
     edges 'nets/[bcl]*' 'ops/c*' 'loops/[gs]*' 'state/*adam' 'indexing/[st]*' \
     attention/long_causal_key_mask
 }

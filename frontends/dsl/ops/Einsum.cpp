@@ -28,7 +28,8 @@ Labels parse(const Call &call, StringRef subscripts, int64_t unnamed) {
   Labels labels;
   bool hadEllipsis = false;
   for (StringRef rest = subscripts; !rest.empty();) {
-    if (!hadEllipsis && (hadEllipsis = rest.consume_front("..."))) {
+    if (!hadEllipsis && rest.consume_front("...")) {
+      hadEllipsis = true;
       llvm::append_range(labels, llvm::seq<int64_t>(-unnamed, 0));
       continue;
     }

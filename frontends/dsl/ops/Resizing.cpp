@@ -102,8 +102,8 @@ private:
     const double reach = (isCubic() ? 2 : 1) * width;
     std::vector<Tap> taps;
     double total = 0;
-    for (auto own = std::max<int64_t>(centre - reach + 0.5, 0);
-         own < std::min<int64_t>(centre + reach + 0.5, from); ++own) {
+    for (auto own = std::max<int64_t>(std::llround(centre - reach), 0);
+         own < std::min<int64_t>(std::llround(centre + reach), from); ++own) {
       const double d = std::abs(own + 0.5 - centre) / width;
       const double cubic = d < 1 ? cubicNear(d, -0.5) : cubicFar(std::min(d, 2.0), -0.5);
       total += taps.emplace_back(own, isCubic() ? cubic : std::max(1 - d, 0.0)).weight;

@@ -14,8 +14,7 @@ void visitSample(std::span<const ImageFiles> lists, int64_t most, Visitor visit)
     for (int64_t row : lists[i].sample(1 + most / count))
       try {
         visit(lists[i].pathOf(row), lists[i].contentsOf(row));
-      } catch (
-          const Error &) { // NOLINT(bugprone-empty-catch): it is reported when its row is read.
+      } catch (const Error &) { // NOLINT(bugprone-empty-catch): reading its row reports it.
       }
 }
 
