@@ -53,7 +53,7 @@ struct Product {
 
   /// `places` are two of M, N and K, numbered from 0.
   Value factor(GraphBuilder &b, unsigned operand, std::array<unsigned, 2> places) {
-    Shape order(ArrayRef(loops).drop_back(3));
+    Shape order = llvm::to_vector(ArrayRef(loops).drop_back(3));
     for (unsigned place : places)
       order.push_back(loops.end()[place - 3L]);
     auto axes =

@@ -205,7 +205,7 @@ FailureOr<SmallVector<Value>> ScanOp::vjps(GraphBuilder &b, ArrayRef<Value> grad
   const auto saved = llvm::map_to_vector(forward.getStacks().take_back(kept.size()),
                                          [&](Value stack) { return loop.entry(stack); });
   const size_t carries = getCarries().size();
-  SmallVector<Value> arguments(ArrayRef(saved).take_front(carries));
+  SmallVector<Value> arguments(ArrayRef<Value>(saved).take_front(carries));
   for (Value sequence : getSequences())
     arguments.push_back(loop.entry(sequence));
   // An operand that is passed twice is two variables.
