@@ -1,21 +1,23 @@
 #!/usr/bin/env python3
-"""Time a training step of the samples in tinyc and its peers, in turn, and print Markdown tables.
+"""Time a training step of each model in tinyc and its peers, in turn, and print Markdown tables.
 
 Everything runs in f32 on random data, on all cores. A step time is the median of a run, and of
-several rounds the fastest counts. The status is 1 if tinyc itself could not run.
+several rounds the median counts. The status is 1 if tinyc itself could not run.
 """
 
 import argparse
 import os
 import re
 import shlex
+import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from contenders import BATCHES, PEERS, CannotRun, Timing, Tinyc, pytorch
+from contenders import BATCHES, IMPORTS, PEERS, CannotRun, Timing, Tinyc, pytorch
 from tables import IMPORTED, ONE_THREAD, TINYC, Result, Results, markdown
 
 CORES = len(os.sched_getaffinity(0))
@@ -36,11 +38,11 @@ def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    add, models = parser.add_argument, [*BATCHES, PREDICT]
+    add, models = parser.add_argument, [*BATCHES, *IMPORTS, PREDICT]
     add("--models", type=names_from(models), default=models, help=f"from {','.join(models)}")
     add("--peers", type=names_from(PEERS), default=PEERS, help=f"none, or from {','.join(PEERS)}")
-    add("--seconds", type=float, default=5, help="how long each run measures")
-    add("--rounds", type=int, default=1, help="how often each contender takes its turn")
+    add("--seconds", type=float, default=2, help="how long each run measures")
+    add("--rounds", type=int, default=3, help="how often each contender takes its turn")
     add("--flags", type=shlex.split, default=[], help="more arguments for tinyc")
     add("--build", type=Path, default=Path("build"), help="the build folder")
     add("--torch-python", type=Path, default=sys.executable, help="has PyTorch and torchvision")
@@ -52,11 +54,14 @@ def parse_options() -> argparse.Namespace:
 
 
 def training_runs(model: str, tinyc: Tinyc, options: argparse.Namespace) -> Runs:
-    runs: Runs = {TINYC: partial(tinyc.train, model, options.seconds, CORES)}
-    if CORES > 1:
-        runs[ONE_THREAD] = partial(tinyc.train, model, options.seconds, 1)
-    if any(PEERS[name].is_pytorch for name in options.peers):
-        runs[IMPORTED] = partial(tinyc.train_imported, options.torch_python, model, options.seconds)
+    imported = partial(tinyc.train_imported, options.torch_python, model, options.seconds, CORES)
+    runs: Runs = {TINYC: imported}
+    if model in BATCHES:
+        runs[TINYC] = partial(tinyc.train, model, options.seconds, CORES)
+        if CORES > 1:
+            runs[ONE_THREAD] = partial(tinyc.train, model, options.seconds, 1)
+        if any(PEERS[name].is_pytorch for name in options.peers):
+            runs[IMPORTED] = imported
     for name in options.peers:
         peer = PEERS[name]
         if model in peer.models:
@@ -74,22 +79,24 @@ def prediction_runs(tinyc: Tinyc, options: argparse.Namespace) -> Runs:
     return runs
 
 
+def median_of(turns: list[Timing]) -> Timing:
+    """Only the first turn starts from an empty cache."""
+    return replace(turns[0], step_ms=statistics.median(turn.step_ms for turn in turns))
+
+
 def take_turns(subject: str, runs: Runs, rounds: int) -> dict[str, Result]:
-    results: dict[str, Result] = {}
+    turns: dict[str, list[Timing]] = {name: [] for name in runs}
+    failures: dict[str, CannotRun] = {}
     for name in [*runs] * rounds:
-        best = results.get(name)
-        if isinstance(best, CannotRun):
+        if name in failures:
             continue
         try:
-            timing = runs[name]()
+            turns[name].append(runs[name]())
+            print(f"{subject}: {name}: {turns[name][-1].step_ms:.4g} ms", file=sys.stderr)
         except CannotRun as error:
-            results[name] = error
+            failures[name] = error
             print(f"{subject}: {name}: could not run", file=sys.stderr)
-            continue
-        print(f"{subject}: {name}: {timing.step_ms:.4g} ms", file=sys.stderr)
-        if best is None or timing.step_ms < best.step_ms:
-            results[name] = timing
-    return results
+    return {name: failures.get(name) or median_of(turns[name]) for name in runs}
 
 
 def machine() -> str:

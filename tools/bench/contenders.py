@@ -13,6 +13,12 @@ HERE = Path(__file__).resolve().parent
 SAMPLES = HERE.parents[1] / "samples" / "models"
 # The rows in a step, as in the peers.
 BATCHES = {"mlp": 32, "mnist": 512, "cifar": 128, "resnet50": 16, "gpt": 16}
+# Networks that exist only in PyTorch, in peers/families.py.
+CONVNETS = ("resnext", "convnext", "mobilenet", "small_batch", "unet2d", "unet3d", "transposed")
+OTHERS = ("lora", "long_attention", "vit", "bert", "lstm", "embedding", "wide_mlp", "dilated")
+IMPORTS = (*OTHERS, *CONVNETS)
+# What the geometric mean is taken over.
+FAMILIES = ("gpt", "resnet50", *IMPORTS)
 TIMEOUT_SECONDS = 1800
 
 
@@ -69,18 +75,28 @@ class Tinyc:
             self.compile_seconds[library] = time.perf_counter() - start
         return library
 
+    def imported(self, python: Path, model: str) -> Path:
+        library = self.scratch / f"{model}-imported.so"
+        if library not in self.compile_seconds:
+            package = HERE.parents[1] / "frontends" / "python"
+            environment = {"TINYC": str(self.build / "bin/tinyc"), "PYTHONPATH": str(package)}
+            command = [python, HERE / "peers/imported.py", model, library]
+            self.compile_seconds[library] = parse(execute(*command, environment=environment))
+        return library
+
     def train(self, model: str, seconds: float, threads: int) -> Timing:
-        library, memory = self.library(model, f"batch={BATCHES[model]}"), self.scratch / "memory"
+        return self.time(self.library(model, f"batch={BATCHES[model]}"), seconds, threads)
+
+    def train_imported(self, python: Path, model: str, seconds: float, threads: int) -> Timing:
+        return self.time(self.imported(python, model), seconds, threads)
+
+    def time(self, library: Path, seconds: float, threads: int) -> Timing:
+        memory = self.scratch / "memory"
         # A child's own peak starts from its parent's size, and GNU time is far smaller than Python.
         measured = ["time", "--format=%M", f"--output={memory}", self.build / "bin/tinyc-run"]
         output = execute(*measured, "bench", library, "--seconds", seconds, "--threads", threads)
         peak_mib = int(memory.read_text()) / 1024
         return Timing(parse(output)["step_ms"], self.compile_seconds[library], peak_mib)
-
-    def train_imported(self, python: Path, model: str, seconds: float) -> Timing:
-        package = HERE.parents[1] / "frontends" / "python"
-        environment = {"TINYC": str(self.build / "bin/tinyc"), "PYTHONPATH": str(package)}
-        return Peer("imported.py", (model,), environment=environment).run(python, model, seconds)
 
     def predict(self, model: str, seconds: float) -> Timing:
         host = self.build / "tools/bench/predict_one_row"
@@ -105,12 +121,12 @@ class Peer:
 
 
 def pytorch(mode: str, *models: str) -> Peer:
-    return Peer("torch_peer.py", models or tuple(BATCHES), ("--mode", mode))
+    return Peer("torch_peer.py", models or (*BATCHES, *IMPORTS), ("--mode", mode))
 
 
 PEERS = {
     "torch-eager": pytorch("eager"),
-    "torch-channels-last": pytorch("channels-last", "mnist", "cifar", "resnet50"),
+    "torch-channels-last": pytorch("channels-last", "mnist", "cifar", "resnet50", *CONVNETS),
     "torch-compile": pytorch("compile"),
     "jax": Peer("jax_peer.py", ("mlp", "mnist", "gpt"), environment={"JAX_PLATFORMS": "cpu"}),
     "tinygrad": Peer(

@@ -1,9 +1,10 @@
 """The benchmark's results as Markdown."""
 
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from contenders import BATCHES, PEERS, CannotRun, Timing
+from contenders import BATCHES, FAMILIES, PEERS, CannotRun, Timing
 
 Result = Timing | CannotRun
 TINYC, ONE_THREAD, IMPORTED = "tinyc", "tinyc, one thread", "tinyc, from PyTorch"
@@ -32,13 +33,17 @@ def timed(results: dict[str, Result]) -> dict[str, Timing]:
     return {name: result for name, result in results.items() if isinstance(result, Timing)}
 
 
+def is_pytorch(contender: str) -> bool:
+    return contender in PEERS and PEERS[contender].is_pytorch
+
+
 def summary_row(model: str, timings: dict[str, Timing]) -> list[str]:
     ours, alone = timings[TINYC], timings.get(ONE_THREAD)
     peers = {name: timing for name, timing in timings.items() if name in PEERS}
     fastest = min(peers, key=lambda name: peers[name].step_ms, default=None)
-    pytorch = min((t.peak_mib for name, t in peers.items() if PEERS[name].is_pytorch), default=None)
+    pytorch = min((t.peak_mib for name, t in peers.items() if is_pytorch(name)), default=None)
     return [
-        f"{model}, batch {BATCHES[model]}",
+        f"{model}, batch {BATCHES[model]}" if model in BATCHES else model,
         f"{figure(ours.step_ms)} ms",
         f"{figure(peers[fastest].step_ms)} ms ({fastest})" if fastest else NOTHING,
         f"{peers[fastest].step_ms / ours.step_ms:.2f}x" if fastest else NOTHING,
@@ -53,6 +58,23 @@ def summary(results: Results) -> str:
     timings = {model: timed(row) for model, row in results.training.items()}
     rows = [summary_row(model, row) for model, row in timings.items() if TINYC in row]
     return table([*header, "all threads over one", "compile"], rows) if rows else ""
+
+
+def over_families(results: Results) -> str:
+    speed_ups = {}
+    for model in FAMILIES:
+        timings = timed(results.training.get(model, {}))
+        pytorch = [t.step_ms for name, t in timings.items() if is_pytorch(name)]
+        if pytorch and TINYC in timings:
+            speed_ups[model] = min(pytorch) / timings[TINYC].step_ms
+    if len(speed_ups) < 2:
+        return ""
+    least = min(speed_ups, key=speed_ups.__getitem__)
+    return (
+        f"Over PyTorch's best mode, in {len(speed_ups)} families: a geometric mean of "
+        f"{statistics.geometric_mean(speed_ups.values()):.2f}x, "
+        f"and the least is {speed_ups[least]:.2f}x ({least})."
+    )
 
 
 def details(results: Results) -> str:
@@ -87,5 +109,5 @@ def failures(results: Results) -> str:
 def markdown(results: Results, machine: str) -> str:
     rows = [*results.training.values(), results.prediction]
     versions = sorted({t.version for row in rows for t in timed(row).values() if t.version})
-    parts = [part(results) for part in (summary, details, prediction, failures)]
+    parts = [part(results) for part in (summary, over_families, details, prediction, failures)]
     return "\n\n".join(filter(None, ["; ".join([machine, *versions]) + ".", *parts]))

@@ -1,36 +1,40 @@
-"""Time a training step of the PyTorch peer's own module, through tinyc's Python package."""
+"""Export a library that trains the PyTorch peer's own module, through tinyc's Python package."""
 
+import argparse
 import os
 import tempfile
-from functools import cache
+import time
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 import tinyc
-from timing import make_parser, report
 from torch_peer import WORKLOADS
+from twins import TWINS
 
 
 def loss(net: nn.Module, inputs: Tensor, labels: Tensor) -> Tensor:
-    return F.cross_entropy(net(inputs / 255 if inputs.dim() == 4 else inputs), labels.flatten())
+    scores = net(inputs / 255 if inputs.itemsize == 1 else inputs)
+    return F.cross_entropy(scores, labels.flatten() if scores.dim() == 2 else labels)
 
 
 def main() -> None:
-    options = make_parser(__doc__, WORKLOADS).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=list(WORKLOADS))
+    parser.add_argument("library")
+    options = parser.parse_args()
     work = WORKLOADS[options.model]()
-    # Pictures are bytes, as in the model files.
-    inputs = work.inputs.uniform_(0, 256).byte() if work.inputs.dim() == 4 else work.inputs
-    batch = inputs, work.labels.view(len(work.inputs), -1)
-    optimizer = work.optimizer(work.net.parameters(), lr=1e-3, **work.options)
-
-    # The first step compiles, from an empty cache.
-    @cache
-    def trainer() -> tinyc.Trainer:
-        return tinyc.compile(work.net, loss, optimizer, batch)
+    inputs, labels = work.inputs, work.labels
+    if options.model in TWINS and inputs.dim() == 4:
+        inputs = inputs.uniform_(0, 256).byte()  # as the model files take their pictures
+    if len(labels) != len(inputs):
+        labels = labels.view(len(inputs), -1)
 
     with tempfile.TemporaryDirectory() as os.environ["TINYC_CACHE_DIR"]:
-        report(lambda: trainer().step(*batch), "", options.seconds)
+        start = time.perf_counter()
+        trainer = tinyc.compile(work.net, loss, work.make_optimizer(), (inputs, labels))
+        print(time.perf_counter() - start)
+        trainer.export(options.library)
 
 
 if __name__ == "__main__":
