@@ -13,6 +13,7 @@ tinyc_add_library(tinyc_passes
   graph/AverageOverRanks.cpp
   graph/BatchSums.cpp
   graph/CausalMask.cpp
+  graph/ChunkLogits.cpp
   graph/CountHiddenNans.cpp
   graph/DeriveFunctions.cpp
   graph/Differentiate.cpp
@@ -23,7 +24,9 @@ tinyc_add_library(tinyc_passes
   graph/ExpandSorts.cpp
   graph/FoldConstants.cpp
   graph/Graph.cpp
+  graph/HoistSlices.cpp
   graph/MaskShortBatches.cpp
+  graph/Narrowing.cpp
   graph/NormalizeContractions.cpp
   graph/OutlineLoops.cpp
   graph/PoolReports.cpp
@@ -48,6 +51,7 @@ tinyc_add_library(tinyc_passes
   nest/Costs.cpp
   nest/Dataflow.cpp
   nest/Editing.cpp
+  nest/Factors.cpp
   nest/Nest.cpp
   nest/Partials.cpp
   nest/Scores.cpp

@@ -16,6 +16,8 @@ inline const char *nameOf(Target target) {
 /// Of the factors of contractions. Sums, parameters and all else are always `f32`.
 enum class Precision { F32, Tf32, Bf16 };
 
+constexpr int64_t floatsPerLine = 16;
+
 /// What the passes and the code generator know about a processor.
 struct Machine {
   /// Takes `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`.

@@ -55,8 +55,14 @@ LogicalResult countHiddenNans(tiny::FunctionOp function, const Settings &setting
 /// Keeps a short batch's missing rows out of every reduction, or records why it cannot.
 LogicalResult maskShortBatches(tiny::FunctionOp function, const Settings &settings);
 
+/// Where only a slice of a result is read, computes that slice from slices of the operands.
+LogicalResult hoistSlices(tiny::FunctionOp function, const Settings &settings);
+
 /// Replaces each `tiny.grad` by the ops that compute it, in reverse mode.
 LogicalResult differentiate(tiny::FunctionOp function, const Settings &settings);
+
+/// Takes a few rows at a time through a large product, its cross-entropy and their gradients.
+LogicalResult chunkLogits(tiny::FunctionOp function, const Settings &settings);
 
 /// Turns optimizers' rules into state and writes. With accumulation they move to `update`. In a
 /// distributed function they take each gradient's mean over the ranks.

@@ -76,23 +76,27 @@ struct Matrices {
 };
 
 /// y[n, k, i, j] = Σ x[n, c, i + a + starts[0], j + b + starts[1]] · w[k, c, a, b]
+///
+/// A volume has one more axis before i. Only its planes are transformed, and the product sums over
+/// the filter's depth as it does over the channels.
 struct Convolution {
   static std::optional<Convolution> match(ContractOp op) {
     AffineMap x = op.getMap(0), w = op.getMap(1), y = op.getMap(2);
+    const unsigned rank = x.getNumResults();
     auto isWhole = [&](AffineMap map, Value value) {
-      return map.getNumResults() == 4 && map.isProjectedPermutation() &&
+      return map.getNumResults() == rank && map.isProjectedPermutation() &&
              ArrayRef(applyPermutationMap(map, op.getExtents())) == shapeOf(value);
     };
-    if (!isWhole(w, op.getRhs()) || !isWhole(y, op) || x.getNumResults() != 4 ||
+    if (rank < 4 || rank > 5 || !isWhole(w, op.getRhs()) || !isWhole(y, op) ||
         x.getResult(0) != y.getResult(0) || x.getResult(1) != w.getResult(1) ||
         w.getResult(0) != y.getResult(1))
       return std::nullopt;
     Convolution convolution{shapeOf(op.getRhs()), shapeOf(op), {}};
-    for (unsigned axis : {2, 3}) {
+    for (unsigned axis = 2; axis < rank; ++axis) {
       const kernel::LinearForm offset(x.getResult(axis) - y.getResult(axis) - w.getResult(axis));
       if (!offset.terms.empty())
         return std::nullopt;
-      convolution.starts[axis - 2] = offset.constant;
+      convolution.starts.push_back(offset.constant);
     }
     ArrayRef<int64_t> input = shapeOf(op.getLhs());
     if (input[0] != convolution.result[0] || input[1] != convolution.weight[1])
@@ -100,19 +104,26 @@ struct Convolution {
     return convolution;
   }
 
+  bool isVolume() const { return result.size() == 5; }
+  /// The axis of the height, for 0, or of the width.
+  int64_t axisOf(int64_t side) const { return std::ssize(result) - 2 + side; }
+  int64_t spanOf(int64_t side, int64_t tile) const { return tile + weight[axisOf(side)] - 1; }
+
   /// Estimated cycles with tiles of that height and width.
   double cyclesWith(std::array<int64_t, 2> tile, const Machine &machine) const {
-    double tiles = result[0], span = 1;
-    for (unsigned axis : {2, 3}) {
-      tiles *= divideCeilSigned(result[axis], tile[axis - 2]);
-      span *= tile[axis - 2] + weight[axis] - 1;
+    const double depth = isVolume() ? weight[2] : 1;
+    double tiles = result[0] * (isVolume() ? result[2] : 1), span = 1;
+    for (int64_t side : {0, 1}) {
+      tiles *= divideCeilSigned(result[axisOf(side)], tile[side]);
+      span *= spanOf(side, tile[side]);
     }
-    const double filterBytes = span * weight[0] * weight[1] * sizeof(float);
+    const double filterBytes = span * depth * weight[0] * weight[1] * sizeof(float);
     auto vectors = [&](int64_t channels) { return llvm::alignTo(channels, machine.lanes); };
     const double elements = tiles * span * (vectors(weight[0]) + vectors(weight[1]));
     // Small filters let a few rows stay in cache from one transform to the next.
     const double streamed = filterBytes <= machine.cacheBytes ? 0 : elements * sizeof(float) / 2;
-    return tiles * span * vectors(weight[0]) * weight[1] / machine.productsPerCycle() * 1.15 +
+    return tiles * span * depth * vectors(weight[0]) * weight[1] / machine.productsPerCycle() *
+               1.15 +
            elements * (4.0 / machine.lanes + 2 * sizeof(float) * machine.cyclesPerByte(streamed)) +
            3 * filterBytes * machine.cyclesPerByte(filterBytes);
   }
@@ -126,7 +137,7 @@ struct Convolution {
     std::optional<std::array<int64_t, 2>> choice;
     for (int64_t height : {2, 3, 4})
       for (int64_t width : {2, 3, 4}) {
-        if (pointsFor(height + weight[2] - 1).empty() || pointsFor(width + weight[3] - 1).empty())
+        if (pointsFor(spanOf(0, height)).empty() || pointsFor(spanOf(1, width)).empty())
           continue;
         if (const double cycles = cyclesWith({height, width}, machine); cycles < best)
           best = cycles, choice = {height, width};
@@ -135,50 +146,71 @@ struct Convolution {
   }
 
   ArrayRef<int64_t> weight, result;
-  std::array<int64_t, 2> starts;
+  Shape starts;
 };
 
 /// Puts zero where a window of `x` holds only zeros. Noise there would open a ReLU that is shut.
 Value keepBlanks(GraphBuilder &b, const Convolution &convolution, Value x, Value y) {
   Value size = b.sum(b.unary(UnaryKind::Abs, DetachOp::create(b, x)), 1);
-  for (int64_t axis : {1, 2}) {
+  for (int64_t axis = 1, rank = rankOf(size); axis < rank; ++axis) {
     const GraphBuilder::Window window{axis, convolution.starts[axis - 1], 1, 1};
-    size = b.sum(b.unfold(size, window, shapeOf(y)[axis + 1], convolution.weight[axis + 1]), 3);
+    size = b.sum(b.unfold(size, window, shapeOf(y)[axis + 1], convolution.weight[axis + 1]), rank);
   }
   Value isLit = b.unreduce(b.compare(Predicate::Ne, size, 0), shapeOf(y), 1);
   return StraightThroughOp::create(b, b.select(isLit, y, 0), y);
 }
 
+/// The loops are the product's axes (row, filter, plane, tile, tile, point, point), then the
+/// channel and the filter's depth. A picture has neither planes nor depth.
+Value multiplyPoints(GraphBuilder &b, const Convolution &convolution, Value x, Value w) {
+  Shape shape(shapeOf(x));
+  shape[1] = convolution.weight[0];
+  const auto ofY = llvm::to_vector(b.getMultiDimIdentityMap(shape.size()).getResults());
+  Shape extents = shape;
+  auto addLoop = [&](int64_t extent) {
+    extents.push_back(extent);
+    return b.getAffineDimExpr(extents.size() - 1);
+  };
+  SmallVector<AffineExpr> ofX = ofY, ofW = {ofY[1], addLoop(convolution.weight[1])};
+  ofX[1] = ofW[1];
+  if (convolution.isVolume()) {
+    extents[2] = shape[2] = convolution.result[2];
+    ofW.push_back(addLoop(convolution.weight[2]));
+    ofX[2] = ofX[2] + ofW[2] + convolution.starts[0];
+  }
+  llvm::append_range(ofW, ArrayRef(ofY).take_back(2));
+  auto map = [&](ArrayRef<AffineExpr> subscripts) {
+    return AffineMap::get(extents.size(), 0, subscripts, b.getContext());
+  };
+  return b.contract(x, w, extents, {map(ofX), map(ofW), map(ofY)}, shape);
+}
+
 Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t, 2> tile) {
   GraphBuilder b(op);
   ArrayRef<int64_t> weight = convolution.weight, result = convolution.result;
-  const Matrices down(b, tile[0], weight[2]), across(b, tile[1], weight[3]);
+  const int64_t height = convolution.axisOf(0), width = convolution.axisOf(1);
+  const Matrices down(b, tile[0], weight[height]), across(b, tile[1], weight[width]);
   Value patches = op.getLhs();
-  for (int64_t axis : {2, 3})
+  for (int64_t side : {0, 1}) {
+    const int64_t axis = convolution.axisOf(side);
     patches =
-        b.unfold(patches, {axis, convolution.starts[axis - 2], tile[axis - 2], 1},
-                 divideCeilSigned(result[axis], tile[axis - 2]), tile[axis - 2] + weight[axis] - 1);
+        b.unfold(patches, {axis, convolution.starts[axis - 2], tile[side], 1},
+                 divideCeilSigned(result[axis], tile[side]), convolution.spanOf(side, tile[side]));
+  }
   Value x = b.transform(patches, {down.input, across.input});
   TransformOp w = b.transform(op.getRhs(), {down.filter, across.filter});
   // Behind a ReLU many gradients are exactly zero. Adam would take a full step on rounding noise
   // in their place.
   w.setFlushGradient(true);
 
-  // The loops are the product's axes (row, filter, tile, tile, point, point), then the channel.
-  Shape shape(shapeOf(x));
-  shape[1] = weight[0];
-  Shape extents = shape;
-  extents.push_back(weight[1]);
-  auto map = [&](ArrayRef<unsigned> loops) {
-    return AffineMap::getMultiDimMapWithTargets(extents.size(), loops, b.getContext());
-  };
-  Value product = b.contract(
-      x, w, extents, {map({0, 6, 2, 3, 4, 5}), map({1, 6, 4, 5}), map({0, 1, 2, 3, 4, 5})}, shape);
+  Value product = multiplyPoints(b, convolution, x, w);
   product.getDefiningOp()->setAttr(flopsName, b.getI64IntegerAttr(2 * productOf(op.getExtents())));
 
-  Value tiles = b.permute(b.transform(product, {down.output, across.output}), {0, 1, 2, 4, 3, 5});
-  Value y = b.reshape(tiles, {shape[0], shape[1], shape[2] * tile[0], shape[3] * tile[1]});
-  y = b.slice(b.slice(y, 2, 0, 1, result[2]), 3, 0, 1, result[3]);
+  Shape order = otherAxes(rankOf(product), {}), shape(shapeOf(product).drop_back(2));
+  std::swap(order[width], order[width + 1]);
+  shape[height] *= tile[0], shape[width] *= tile[1];
+  Value y = b.reshape(b.permute(b.transform(product, {down.output, across.output}), order), shape);
+  y = b.slice(b.slice(y, height, 0, 1, result[height]), width, 0, 1, result[width]);
   // To a normalisation, zero is a number like any other.
   return llvm::all_of(op->getUsers(), llvm::IsaPred<NormalizeOp>)
              ? y

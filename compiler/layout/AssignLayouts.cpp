@@ -1,11 +1,13 @@
-// Contractions choose first, in order: each picks the loop that it is best vectorised along, and
-// lays out the tensors that are still free to suit it. Every choice spreads through the nests
-// around it, forwards and backwards. So activations come out channels-last, a gradient and its
-// optimizer state lie like their weight, and nothing is transposed between layers.
+// Contractions choose first, those with a weight before the others: each picks the loop that it is
+// best vectorised along, and lays out the tensors that are still free to suit it. Every choice
+// spreads through the nests around it, forwards and backwards. So activations come out
+// channels-last, a gradient and its optimizer state lie like their weight, and nothing is
+// transposed between layers.
 
 #include "compiler/layout/Repack.h"
 #include "compiler/layout/StateValues.h"
 #include "compiler/nest/Dataflow.h"
+#include "compiler/nest/Factors.h"
 #include "compiler/nest/Strides.h"
 #include "compiler/nest/VectorCosts.h"
 
@@ -48,7 +50,9 @@ public:
         decided.insert(op.getOperand(0));
     }
     const SmallVector<NestOp> nests = opsOf<NestOp>(function);
-    for (NestOp nest : llvm::make_filter_range(nests, isContraction))
+    auto contractions = llvm::filter_to_vector(nests, isContraction);
+    std::ranges::stable_partition(contractions, [&](NestOp nest) { return hasWeight(nest); });
+    for (NestOp nest : contractions)
       layOutContraction(nest, repacker);
     for (NestOp nest : nests)
       if (!visited.contains(nest))
@@ -110,6 +114,13 @@ private:
     return llvm::any_of(access.op->getUsers(), llvm::IsaPred<DotOp>);
   }
 
+  bool isWeight(const Access &access) const {
+    return isFactor(access) && !activations.contains(access.tensor);
+  }
+  bool hasWeight(NestOp nest) const {
+    return llvm::any_of(accessesOf(nest), [&](const Access &access) { return isWeight(access); });
+  }
+
   /// Whether `access` walks `loop` other than contiguously, and will go on doing so unless copied.
   bool isAtOdds(const Access &access, unsigned loop, const Variation &variation) const {
     if (decided.contains(access.tensor))
@@ -129,8 +140,7 @@ private:
     // A weight's own axis, rather than one of the batch or an image; else a later axis.
     double leaning = 1 + 0.01 * (nest.getNumLoops() - loop);
     for (const Access &access : accesses)
-      if (isFactor(access) && !activations.contains(access.tensor) &&
-          !access.map().isFunctionOfDim(loop))
+      if (isWeight(access) && !access.map().isFunctionOfDim(loop))
         leaning *= 1.7;
     return cycles * leaning;
   }
@@ -158,8 +168,16 @@ private:
     return order;
   }
 
-  /// A GPU transposes such a factor on its way through workgroup memory.
-  static bool isContiguousAlongSum(NestOp nest, const Access &access, const Variation &variation) {
+  /// A factor that is contiguous along the sum needs no copy. A GPU transposes it on its way
+  /// through workgroup memory, and a CPU packs its blocks, which pays if a whole copy would leave
+  /// the cache.
+  bool isTransposedOnTheWay(NestOp nest, const Access &access, unsigned vector,
+                            const Variation &variation) const {
+    if (!machine.isGpu()) {
+      const std::optional<unsigned> loop = loopToTranspose(access, vector, variation);
+      return loop && nest.getExtents()[*loop] >= 4 * machine.lanes &&
+             !cast<LoadOp>(*access.op).getMask() && 2 * access.bytes() > machine.cacheBytes;
+    }
     return llvm::any_of(llvm::seq(nest.getNumLoops()), [&](unsigned loop) {
       return nest.isReducing(loop) && nest.getExtents()[loop] % 4 == 0 &&
              access.strideAlong(loop, variation) == 1;
@@ -179,7 +197,7 @@ private:
     const Variation variation(nest);
     for (const Access &access : accesses)
       if (isFactor(access) && isAtOdds(access, vector, variation) &&
-          !(machine.isGpu() && isContiguousAlongSum(nest, access, variation)) &&
+          !isTransposedOnTheWay(nest, access, vector, variation) &&
           access.points > access.elements() && tiny::tensorType(access.tensor).hasStaticShape()) {
         auto load = cast<LoadOp>(access.op);
         repacker.repackRead(load, order);

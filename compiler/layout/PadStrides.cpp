@@ -43,8 +43,7 @@ LogicalResult padStrides(ModuleOp module, const Settings &) {
   llvm::MapVector<Value, SmallVector<unsigned>> crowded;
   module.walk([&](NestOp nest) {
     for (const Access &access : accessesOf(nest))
-      if (originOf(access.tensor).getDefiningOp<NestOp>() ||
-          access.tensor.getDefiningOp<tiny::ReadOp>())
+      if (isa<NestOp, tiny::ReadOp, tiny::RepeatOp>(originOf(access.tensor).getDefiningOp()))
         if (auto axis = crowdedAxis(access, isContraction(nest) && access.isLoad()))
           crowded[originOf(access.tensor)].push_back(*axis);
   });

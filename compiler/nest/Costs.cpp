@@ -4,12 +4,16 @@ using namespace mlir::kernel;
 
 namespace tinyc::compiler {
 
+bool isPolynomial(Operation *op) {
+  return isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op);
+}
+
 double costOf(Operation *op) {
   if (isa<arith::ConstantOp, WithinOp>(op))
     return 0;
   if (isa<arith::DivFOp, math::SqrtOp>(op))
     return 6;
-  if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
+  if (isPolynomial(op))
     return 18;
   if (isa<math::SinOp, math::CosOp, math::PowFOp>(op))
     return 100;
@@ -41,6 +45,11 @@ double memoryCyclesOf(NestOp nest, const Machine &machine) {
   for (const Access &access : accessesOf(nest))
     cycles += access.bytes() * machine.cyclesPerByte(access.bytes());
   return cycles;
+}
+
+bool exceedsCache(Value tensor, const Machine &machine) {
+  return tiny::tensorType(tensor).hasStaticShape() &&
+         bytesOf(tensor.getType()) > machine.cacheBytes;
 }
 
 int64_t runsOf(NestOp nest) {

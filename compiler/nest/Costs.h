@@ -6,6 +6,9 @@
 
 namespace tinyc::compiler {
 
+/// Whether `op` is an elementary function that becomes a short polynomial.
+bool isPolynomial(Operation *op);
+
 /// Roughly the vector instructions that an op takes, and that one run of a body takes.
 double costOf(Operation *op);
 double bodyCostOf(kernel::NestOp nest);
@@ -19,5 +22,8 @@ int64_t runsOf(kernel::NestOp nest);
 
 /// The floating-point operations of a nest or a launch.
 int64_t flopsOf(Operation *kernel);
+
+/// Whether the tensor is known to be larger than the cache that a core has to itself.
+bool exceedsCache(Value tensor, const Machine &machine);
 
 } // namespace tinyc::compiler

@@ -32,6 +32,14 @@ double VectorCosts::cyclesOf(Operation &op, std::optional<unsigned> loop) const 
   return (differs && isa<WithinOp, IndexOp>(op) ? 4 : costOf(&op)) / instructionsPerCycle;
 }
 
+/// In a launch, a nest reads only a slice of its tensors.
+int64_t VectorCosts::distinctPointsOf(const Access &access) const {
+  int64_t points = 1;
+  for (auto [loop, extent] : llvm::enumerate(nest.getExtents()))
+    points *= variation.varies(access.op->getResult(0), loop) ? extent : 1;
+  return points;
+}
+
 double VectorCosts::cyclesAlong(std::optional<unsigned> loop,
                                 function_ref<LaneAccess(const Access &)> laneAccessOf) const {
   const int64_t extent = loop ? nest.getExtents()[*loop] : 1;
@@ -59,7 +67,7 @@ double VectorCosts::cyclesAlong(std::optional<unsigned> loop,
       cycles += 0.15 * access.points;
       break;
     case LaneAccess::Repacked:
-      cycles += 0.4 * access.elements();
+      cycles += 0.4 * std::min(access.elements(), distinctPointsOf(access));
       break;
     case LaneAccess::Gathered:
       cycles += (access.isLoad() ? 1 : 1.5) * access.points;

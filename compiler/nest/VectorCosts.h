@@ -13,7 +13,7 @@ enum class LaneAccess : uint8_t {
   Direct,
   /// The nest transposes square tiles in registers.
   Transposed,
-  /// Another nest first copies the tensor in a layout that suits.
+  /// The tensor is first copied, whole or block by block, in a layout that suits.
   Repacked,
   /// Lane by lane.
   Gathered
@@ -34,6 +34,7 @@ public:
 
 private:
   double cyclesOf(Operation &op, std::optional<unsigned> loop) const;
+  int64_t distinctPointsOf(const Access &access) const;
 
   mutable kernel::NestOp nest;
   const Machine &machine;

@@ -5,6 +5,7 @@
 #include "compiler/schedule/GroupCosts.h"
 
 #include "compiler/nest/Costs.h"
+#include "compiler/nest/Factors.h"
 
 using namespace mlir::kernel;
 
@@ -45,7 +46,13 @@ double overheadOf(RowNest &row) {
   double rows = 1;
   for (auto [loop, extent] : llvm::enumerate(row.nest.getParallel()))
     rows *= contains(own, loop) ? extent : 1;
-  return 2 / rows;
+  // A panel that has to be transposed is packed again for each slice.
+  const bool transposes = llvm::any_of(accessesOf(row.nest), [&](const Access &access) {
+    const unsigned vector = loopsByStride(row.nest, writesOf(row.nest)).back();
+    return loopToTranspose(access, vector, variation).has_value() &&
+           !access.map().isFunctionOfDim(row.loop);
+  });
+  return (transposes ? 14 : 2) / rows;
 }
 
 SmallVector<Profile> profilesOf(MutableArrayRef<RowNest> nests, const Machine &machine) {

@@ -1,6 +1,7 @@
 #include "compiler/schedule/RegisterTile.h"
 
 #include "compiler/nest/Costs.h"
+#include "compiler/nest/Factors.h"
 #include "compiler/nest/VectorCosts.h"
 
 using namespace mlir::kernel;
@@ -37,17 +38,20 @@ private:
 
   double cyclesAlong(std::optional<unsigned> loop) {
     return costs.cyclesAlong(loop, [&](const Access &access) {
-      return costs.isDirect(access, *loop)    ? LaneAccess::Direct
-             : rowsToTranspose(access, *loop) ? LaneAccess::Transposed
-                                              : LaneAccess::Gathered;
+      return costs.isDirect(access, *loop)               ? LaneAccess::Direct
+             : rowsToTranspose(access, *loop)            ? LaneAccess::Transposed
+             : loopToTranspose(access, *loop, variation) ? LaneAccess::Repacked
+                                                         : LaneAccess::Gathered;
     });
   }
 
   /// Enough vectors to hide latency, and few enough to keep the code short.
   void shapeForStream() {
     const auto accumulators = static_cast<int64_t>(reductionsOf(nest).size());
+    const double longest =
+        llvm::any_of(llvm::make_pointer_range(*nest.getBody()), isPolynomial) ? 320 : 96;
     const bool isAcross = accumulators > 0 && !nest.isReducing(*tile.vector);
-    int64_t vectors = std::min({static_cast<int64_t>(96 / bodyCostOf(nest)), vectorCount(),
+    int64_t vectors = std::min({static_cast<int64_t>(longest / bodyCostOf(nest)), vectorCount(),
                                 machine.registers / 2 / std::max<int64_t>(accumulators, 1),
                                 int64_t{isAcross ? 8 : 4}});
     vectors = std::max<int64_t>(vectors, 1);
@@ -92,12 +96,21 @@ private:
     }
     const double products = height * vectors * machine.lanes / machine.productsPerCycle();
     const bool isMasked = rows && dot.getMask() && variation.varies(dot.getMask(), *rows);
-    return std::max({products, (scalarLoads + vectorLoads) / 2, 4.0}) * (isMasked ? 2 : 1) +
+    return std::max({products, (scalarLoads + vectorLoads) / 2, 4.5}) * (isMasked ? 2 : 1) +
            0.1 * scalarLoads + 0.25 * vectorLoads + 0.3;
   }
 
-  /// Each accumulator takes a register. So does each vector of one factor, and the other factor
-  /// takes two in turn.
+  /// Whether a tile's rows along `loop` would all fall into one set of the first cache.
+  bool crowdsCache(unsigned loop) const {
+    constexpr int64_t floatsPerWay = 1024;
+    return llvm::any_of(accesses, [&](const Access &access) {
+      const int64_t stride = access.strideAlong(loop, variation).value_or(0);
+      return stride != 0 && stride % floatsPerWay == 0;
+    });
+  }
+
+  /// Each accumulator takes a register. So does each vector of one factor, and one of the
+  /// other. Without FMA, the product takes one too.
   void shapeForProduct() {
     constexpr int64_t tallest = 14, widest = 8;
     DotOp dot = dotOf(nest);
@@ -113,6 +126,7 @@ private:
             cycles += down * across * (steps * cyclesPerStep(dot, rows, h, v) + h * v + 12);
       // Equal columns divide evenly among threads.
       cycles *= vectorCount() % vectors == 0 ? 1 : 1.04;
+      cycles *= rows && crowdsCache(*rows) ? 1.1 : 1;
       if (cycles / extent < best) {
         best = cycles / extent;
         tile.rows = rows, tile.height = height, tile.width = vectors * tile.lanes;
@@ -120,7 +134,8 @@ private:
     };
     for (int64_t vectors = 1; vectors <= std::min(widest, vectorCount()); ++vectors) {
       consider(std::nullopt, 1, vectors);
-      const int64_t fitting = std::min(tallest, (machine.registers - 2 - vectors) / vectors);
+      const int64_t fitting =
+          std::min(tallest, (machine.registers - (machine.hasFma() ? 1 : 2) - vectors) / vectors);
       for (unsigned loop = 0; loop < nest.getParallel().size(); ++loop)
         for (int64_t height = 2; loop != tile.vector && height <= std::min(fitting, extents[loop]);
              ++height)

@@ -3,6 +3,7 @@
 // the vectorised factor stays in cache while the rows of the other factor pass by it.
 
 #include "compiler/nest/Costs.h"
+#include "compiler/nest/Factors.h"
 #include "compiler/schedule/RegisterTile.h"
 
 #include <cmath>
@@ -56,7 +57,7 @@ public:
     addPoints(ArrayRef(parallel).drop_front(loopsOutsideBlocks));
     addPoints(reducing);
     return ScheduleAttr::get(nest.getContext(), tasks, levels, tile.vector, tile.lanes, tile.rows,
-                             isTiledProduct ? unrollFactor() : 1);
+                             isTiledProduct ? unrollFactor() : 1, pack);
   }
 
 private:
@@ -74,7 +75,8 @@ private:
   void block(ArrayRef<unsigned> loops, int64_t points) {
     for (unsigned loop : llvm::reverse(loops)) {
       const int64_t count = divideCeilSigned(extents[loop], std::max<int64_t>(points, 1));
-      blocks[loop] = llvm::alignTo(divideCeilSigned(extents[loop], count), tile.stepOf(loop));
+      const int64_t step = loop == pack && loop != tile.vector ? tile.lanes : tile.stepOf(loop);
+      blocks[loop] = llvm::alignTo(divideCeilSigned(extents[loop], count), step);
       points /= blocks[loop];
     }
   }
@@ -99,26 +101,75 @@ private:
     }
   }
 
-  /// A scalar factor that takes a new cache line at every step of the reduction, as in a weight's
-  /// gradient, must keep those lines in the first cache while a row of tiles passes.
-  int64_t blockDepth(Value scalarFactor, const Variation &variation) const {
-    constexpr int64_t usualDepth = 256, floatsPerLine = 16;
-    auto load = scalarFactor.getDefiningOp<LoadOp>();
-    const bool takesLines =
-        load && !reducing.empty() &&
-        Access{load, load.getTensor(), 0}.strideAlong(reducing.back(), variation) >= floatsPerLine;
-    // Wider vectors get more work out of each line.
-    return takesLines && machine.lanes < floatsPerLine ? usualDepth / 2 : usualDepth;
+  /// Whether a scalar factor takes a new cache line at every step of the reduction, as in a
+  /// weight's gradient.
+  bool takesLines(Value scalarFactor, const Variation &variation) const {
+    const auto strides = loopStridesOf(scalarFactor, variation);
+    return strides && !reducing.empty() && (*strides)[reducing.back()] >= floatsPerLine;
+  }
+
+  /// `height` is the number of rows that share the panel.
+  std::optional<unsigned> loopToPack(Value panel, int64_t height,
+                                     const Variation &variation) const {
+    constexpr int64_t fewestRows = 128;
+    auto load = panel.getDefiningOp<LoadOp>();
+    if (!load || reducing.empty() || (tile.rows && variation.varies(panel, *tile.rows)))
+      return std::nullopt;
+    const Access access{load, load.getTensor(), 0};
+    if (const std::optional<unsigned> loop = loopToTranspose(access, *tile.vector, variation))
+      return loop;
+    const bool isSpread = access.strideAlong(reducing.back(), variation) > 4 * tile.width;
+    return isSpread && exceedsCache(access.tensor, machine) && height >= fewestRows ? tile.vector
+                                                                                    : std::nullopt;
+  }
+
+  /// The time of a product in tasks of the present blocks, over that of its multiply-adds. A task
+  /// reads the panel once for its rows, and the other factor once for its columns, so large tasks
+  /// read least. But the threads want many, and equal ones.
+  double costOfTasks(ArrayRef<unsigned> reusing, bool isByLines, int64_t tasksWanted) const {
+    // What reading an element costs, in multiply-adds.
+    const double ofPanel = !pack ? 8 : pack == tile.vector ? 12 : 18, ofOther = isByLines ? 14 : 4;
+    int64_t tasks = 1;
+    double share = 1;
+    for (unsigned loop : parallel) {
+      tasks *= divideCeilSigned(extents[loop], blocks[loop]);
+      share *= std::min(1.0, static_cast<double>(blocks[loop]) / extents[loop]);
+    }
+    // Some threads are idle for about the length of the last task.
+    return (llvm::alignTo(tasks, tasksWanted) + 1) * share *
+           (1 + ofPanel / pointsOf(reusing, blocks) + ofOther / blocks[*tile.vector]);
+  }
+
+  /// Tries the widths whose block of the panel stays in cache, each with several heights.
+  void shapeTasks(ArrayRef<unsigned> others, bool isDeep, bool isByLines) {
+    const unsigned vector = *tile.vector;
+    const int64_t cacheFloats = machine.cacheBytes / static_cast<int64_t>(sizeof(float));
+    const int64_t widest =
+        std::clamp<int64_t>(cacheFloats * 3 / 8 / pointsOf(reducing, blocks), tile.width,
+                            llvm::alignTo(extents[vector], tile.width));
+    const int64_t rows = pointsOf(others, extents),
+                  tasksWanted = tasksFor(cyclesOf(nest, machine), 16);
+    std::pair<double, SmallVector<int64_t>> best = {INFINITY, {}};
+    for (int64_t width = tile.width; width <= widest; width += tile.width)
+      for (uint64_t cuts = 1; cuts <= static_cast<uint64_t>(rows);
+           cuts += llvm::divideCeil(llvm::bit_floor(cuts), 4)) {
+        block(vector, width);
+        block(others, divideCeilSigned(rows, cuts));
+        const bool sumsLeaveCache = isDeep && pointsOf(parallel, blocks) > cacheFloats;
+        const double cost =
+            costOfTasks(others.drop_front(loopsOutsideBlocks), isByLines, tasksWanted) *
+            (sumsLeaveCache ? 2 : 1);
+        if (cost < best.first)
+          best = {cost, blocks};
+      }
+    blocks = best.second;
   }
 
   void blockProduct() {
     constexpr int64_t elementBytes = sizeof(float);
     const unsigned vector = *tile.vector;
     const Variation variation(nest);
-    DotOp dot = dotOf(nest);
-    Value scalar = dot.getLhs(), panel = dot.getRhs();
-    if (!variation.varies(panel, vector))
-      std::swap(scalar, panel);
+    const auto [panel, scalar] = Factors(nest, vector, variation);
     const LoopSet ofPanel = variation.of(panel);
     // The loops that change the vectorised factor go outside those that reuse it.
     MutableArrayRef<unsigned> others = MutableArrayRef(parallel).drop_back();
@@ -129,25 +180,30 @@ private:
     taskOrder.assign(others.begin(), others.end());
     taskOrder.insert(taskOrder.begin() + loopsOutsideBlocks, vector);
 
-    const int64_t depthPerBlock = blockDepth(scalar, variation);
+    const int64_t height = pointsOf(others.drop_front(loopsOutsideBlocks), extents);
+    pack = loopToPack(panel, height, variation);
+
+    // Those lines must stay in the first cache while a row of tiles passes. Wider vectors get more
+    // work out of each.
+    const bool isByLines = takesLines(scalar, variation);
+    const int64_t depthPerBlock = isByLines && machine.lanes < floatsPerLine ? 128 : 256;
     const int64_t depth = pointsOf(reducing, extents);
     const bool isDeep = depth > (extents[vector] > 2 * tile.width ? 1.5 : 4) * depthPerBlock;
     if (isDeep)
       block(reducing, depthPerBlock);
 
-    const int64_t outputs = productOf(nest.getParallel());
-    int64_t perTask = outputs / tasksFor(cyclesOf(nest, machine), 16);
-    if (!isInLaunch())
-      perTask = std::min(perTask, std::max<int64_t>(outputs / 128, 1 << 16));
-    if (isDeep)
-      perTask = std::min(perTask, machine.cacheBytes / 4 / elementBytes);
-
-    // A square block reads the least. But when everything fits in the cores' caches, each should
-    // keep its own columns of the weights from one kernel to the next.
     int64_t bytes = 0;
     for (const Access &access : accesses)
       bytes += access.bytes();
-    const int64_t height = pointsOf(others.drop_front(loopsOutsideBlocks), extents);
+    if (!isInLaunch() && bytes > 2 * machine.cacheBytes)
+      return shapeTasks(others, isDeep, isByLines);
+
+    const int64_t outputs = productOf(nest.getParallel());
+    int64_t perTask = outputs / tasksFor(cyclesOf(nest, machine), 16);
+    if (isDeep)
+      perTask = std::min(perTask, machine.cacheBytes / 4 / elementBytes);
+    // A square block reads the least. But when everything fits in the cores' caches, each should
+    // keep its own columns of the weights from one kernel to the next.
     int64_t width = std::max<int64_t>(std::sqrt(perTask), perTask / height);
     if (!isInLaunch())
       width = bytes <= machine.cacheBytes && perTask < outputs ? tile.width : width;
@@ -188,6 +244,7 @@ private:
   SmallVector<unsigned> parallel, reducing, taskOrder;
   /// How many of the parallel loops lie outside the blocks of the reduction.
   size_t loopsOutsideBlocks = 0;
+  std::optional<unsigned> pack;
 };
 
 } // namespace

@@ -15,6 +15,7 @@ struct Draft {
   SmallVector<Level> tasks, levels;
   std::optional<unsigned> rows;
   int64_t unroll;
+  std::optional<unsigned> pack;
 
   /// The tasks, then the levels.
   Level &operator[](size_t index) {
@@ -36,7 +37,7 @@ public:
       : schedule(schedule), nest(nest), machine(machine), extents(nest.getExtents()),
         vector(schedule.getVector()),
         origin{llvm::to_vector(schedule.getTasks()), llvm::to_vector(schedule.getLevels()),
-               schedule.getRows(), schedule.getUnroll()} {}
+               schedule.getRows(), schedule.getUnroll(), schedule.getPack()} {}
 
   SmallVector<ScheduleAttr> neighbours() {
     reshapeTile();
@@ -46,6 +47,8 @@ public:
     swapLevels();
     for (int64_t unroll : {1, 2, 3, 4, 8})
       propose([&](Draft &draft) { draft.unroll = unroll; });
+    if (!origin.pack || origin.pack == vector)
+      propose([&](Draft &draft) { draft.pack = draft.pack ? std::nullopt : vector; });
     found.remove(schedule);
     return llvm::filter_to_vector(
         found, [&](ScheduleAttr candidate) { return objectionTo(candidate, nest).empty(); });
@@ -152,7 +155,7 @@ private:
       mend(draft, loop);
     auto finish = [&] {
       return ScheduleAttr::get(nest.getContext(), draft.tasks, draft.levels, vector,
-                               schedule.getLanes(), draft.rows, draft.unroll);
+                               schedule.getLanes(), draft.rows, draft.unroll, draft.pack);
     };
     while (draft.unroll > 1 && !objectionTo(finish(), nest).empty())
       draft.unroll /= 2;

@@ -3,7 +3,9 @@
 #include "compiler/memory/Signature.h"
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Dataflow.h"
+#include "compiler/nest/Factors.h"
 #include "compiler/targets/cpu/EmitNest.h"
+#include "compiler/targets/cpu/Levels.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -23,6 +25,28 @@ bool dependsOnData(Operation &op) {
   auto mapped = dyn_cast<MappedOpInterface>(op);
   return mapped && !isa<IndexOp>(op) &&
          !llvm::all_of(mapped.getSymbols(), llvm::IsaPred<BlockArgument>);
+}
+
+StringRef objectionToPacking(NestOp nest) {
+  ScheduleAttr schedule = nest.getScheduleAttr();
+  const std::optional<unsigned> pack = schedule.getPack(), vector = schedule.getVector();
+  if (!pack)
+    return "";
+  if (!isContraction(nest) || !vector || nest.isReducing(*vector))
+    return "it packs, but is no product with a parallel vector";
+  const Variation variation(nest);
+  const Value panel = Factors(nest, *vector, variation).panel;
+  if (!variation.varies(panel, *vector) ||
+      (schedule.getRows() && variation.varies(panel, *schedule.getRows())))
+    return "it packs a factor that its tile's rows do not share";
+  if (pack == vector)
+    return "";
+  if (*pack >= nest.getNumLoops() || !nest.isReducing(*pack) || !variation.varies(panel, *pack))
+    return "it packs along a loop that is neither the vector nor one of the panel's reducing loops";
+  const int64_t block = cpu::sizesAt(nest, cpu::firstLevelOfBlock(nest))[*pack];
+  return block >= nest.getExtents()[*pack] || block % schedule.getLanes() == 0
+             ? ""
+             : "it transposes blocks that are not whole vectors long";
 }
 
 /// Whether the levels cover the nest, by the dialect's verifier, and are of a sane size.
@@ -47,6 +71,8 @@ std::string objectionToLevels(ScheduleAttr schedule, NestOp nest) {
     if (step > 2 * std::max(extents[loop], schedule.getLanes()))
       return llvm::formatv("it walks loop {0}, of {1}, by {2}", loop, extents[loop], step);
   }
+  if (const StringRef fault = objectionToPacking(*twin); !fault.empty())
+    return fault.str();
   return cpu::spillBytesOf(*twin) > mostSpillBytes ? "its blocks need too much scratch" : "";
 }
 

@@ -42,7 +42,7 @@ static ParseResult parseLevels(AsmParser &parser, StringRef name, SmallVector<Le
 
 Attribute ScheduleAttr::parse(AsmParser &parser, Type) {
   SmallVector<Level> tasks, levels;
-  std::optional<unsigned> vector, rows;
+  std::optional<unsigned> vector, rows, pack;
   int64_t lanes = 1, unroll = 1;
   auto has = [&](StringRef keyword) { return succeeded(parser.parseOptionalKeyword(keyword)); };
   if (parser.parseLess() || parseLevels(parser, "tasks", tasks) ||
@@ -50,9 +50,10 @@ Attribute ScheduleAttr::parse(AsmParser &parser, Type) {
       (has("vector") && (parser.parseInteger(vector.emplace()) || parser.parseKeyword("lanes") ||
                          parser.parseInteger(lanes))) ||
       (has("rows") && parser.parseInteger(rows.emplace())) ||
-      (has("unroll") && parser.parseInteger(unroll)) || parser.parseGreater())
+      (has("unroll") && parser.parseInteger(unroll)) ||
+      (has("pack") && parser.parseInteger(pack.emplace())) || parser.parseGreater())
     return {};
-  return get(parser.getContext(), tasks, levels, vector, lanes, rows, unroll);
+  return get(parser.getContext(), tasks, levels, vector, lanes, rows, unroll, pack);
 }
 
 void ScheduleAttr::print(AsmPrinter &printer) const {
@@ -68,6 +69,8 @@ void ScheduleAttr::print(AsmPrinter &printer) const {
     printer << " rows " << *rows;
   if (getUnroll() > 1)
     printer << " unroll " << getUnroll();
+  if (std::optional<unsigned> pack = getPack())
+    printer << " pack " << *pack;
   printer << ">";
 }
 

@@ -75,6 +75,10 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
     goes by a multiple of `lanes`, and the `rows` loop is unrolled into the tile. The reducing
     levels at the end keep their sums in registers; those further out keep them in scratch.
 
+    With `pack`, a product first copies each block of its panel, the factor that changes along the
+    vector, into scratch, in the order that its tiles read it. The copy reads along the loop that
+    `pack` names, and transposes if that is not the vector.
+
     ```mlir
     #kernel.schedule<tasks [0 by 96] levels [0 by 6, 1 by 16, 2 by 1] vector 1 lanes 8 rows 0 unroll 4>
     ```
@@ -85,7 +89,8 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
     "std::optional<unsigned>":$vector,
     "int64_t":$lanes,
     "std::optional<unsigned>":$rows,
-    "int64_t":$unroll);
+    "int64_t":$unroll,
+    "std::optional<unsigned>":$pack);
   let hasCustomAssemblyFormat = 1;
 }
 

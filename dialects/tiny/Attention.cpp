@@ -288,7 +288,7 @@ Value tiny::expandWithSoftmax(GraphBuilder &b, AttentionOp op) {
   const int64_t keys = shapeOf(op.getKey())[axis];
   if (!op.getCausal())
     return attendBand(b, op, 0, length, keys);
-  const int64_t shortest = std::max<int64_t>(2 * shape.back(), 128);
+  const int64_t shortest = std::max<int64_t>(shape.back(), 64);
   const int64_t count = axis > 0 ? std::clamp<int64_t>(length / shortest, 1, mostBands) : 1;
   const int64_t each = llvm::alignTo(divideCeilSigned(length, count), alignment);
   SmallVector<Value> bands;

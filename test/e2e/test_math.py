@@ -2,6 +2,8 @@
 
 import itertools
 
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -87,6 +89,14 @@ def test_sine_and_cosine_of_any_size(evaluate, smallest):
     for op in ("sin", "cos"):
         assert ulps(got[op][:-3], getattr(np, op)(x[:-3].astype("f8"))).max() < 3
         assert np.isnan(got[op][-3:]).all()
+
+
+def test_the_error_function_is_accurate_and_ends_at_one(evaluate):
+    x = np.concatenate([np.geomspace(1e-30, 1, 2000), np.linspace(0, 4, 8000)]).astype("f4")
+    x = np.concatenate([x, -x, np.float32([4, -1e30, np.inf, np.nan])])
+    got = evaluate(["erf"], x=x)["erf"]
+    assert ulps(got[:-4], np.vectorize(math.erf)(x[:-4].astype("f8"))).max() < 6
+    np.testing.assert_array_equal(got[-4:], [1, -1, 1, np.nan])
 
 
 def test_power_is_accurate_over_the_whole_range(evaluate, smallest):

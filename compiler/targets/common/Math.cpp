@@ -1,5 +1,6 @@
 // Most functions are MLIR's polynomials. Its sine, cosine and power are right only for small
-// arguments, so those are written here, without branches and for arguments of any size.
+// arguments, so those are written here, without branches and for arguments of any size. So is the
+// error function, which GELU spends its time in.
 
 #include "compiler/targets/common/Math.h"
 
@@ -193,6 +194,18 @@ Term power(Term x, Term y) {
       .unless(y.is(2), x * x);
 }
 
+/// erf x = 1 − (1 + d)⁻⁸, with d a minimax polynomial in |x|. The power is kept less its leading
+/// one, so that nothing cancels near zero. From 4 on, the quotient is exactly one.
+Term errorFunction(Term x) {
+  const Term size = x.abs().unless(x.like(4).below(x.abs()), 4);
+  Term excess = size * polynomial(size, {4.66973279e-06, -3.26979102e-06, 3.16581572e-05,
+                                         0.000262856658, 0.00132815388, 0.00337401219, 0.0245421994,
+                                         0.0895244107, 0.141047403});
+  for (int squarings = 0; squarings < 3; ++squarings)
+    excess = excess.fma(excess, excess + excess);
+  return ((excess / (excess + 1)).bits() | (x.bits() & 0x80000000)).asFloat();
+}
+
 } // namespace
 
 static void expandByHand(Operation *op) {
@@ -200,6 +213,7 @@ static void expandByHand(Operation *op) {
   const Term x = {&b, op->getOperand(0)};
   const Term result = isa<math::SinOp>(op)   ? sine(x)
                       : isa<math::CosOp>(op) ? shiftedSine(x.abs(), 1)
+                      : isa<math::ErfOp>(op) ? errorFunction(x)
                                              : power(x, {&b, op->getOperand(1)});
   replace(op, result.value);
 }
@@ -213,9 +227,9 @@ static void splitFma(math::FmaOp fma) {
 LogicalResult expandMath(ModuleOp module, bool hasFma) {
   SmallVector<Operation *> polynomials;
   module.walk([&](Operation *op) {
-    if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op))
+    if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(op))
       polynomials.push_back(op);
-    else if (isa<math::SinOp, math::CosOp>(op) || (hasFma && isa<math::PowFOp>(op)))
+    else if (isa<math::SinOp, math::CosOp, math::ErfOp>(op) || (hasFma && isa<math::PowFOp>(op)))
       expandByHand(op);
   });
   RewritePatternSet patterns(module.getContext());

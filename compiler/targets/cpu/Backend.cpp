@@ -2,6 +2,7 @@
 
 #include "compiler/targets/common/Generate.h"
 #include "compiler/targets/common/Math.h"
+#include "compiler/targets/cpu/Interleave.h"
 
 #include "llvm/IR/Module.h"
 
@@ -12,6 +13,7 @@ LogicalResult generatePart(OwningOpRef<ModuleOp> part, const Machine &machine, F
                            std::string &contents) {
   if (failed(expandMath(*part, machine.hasFma())))
     return failure();
+  interleaveChains(*part);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = translateToLlvm(std::move(part), context);
   if (!module)

@@ -32,19 +32,31 @@ Value CodeBuilder::combineLanes(Combiner combiner, Value vector) {
   return vector;
 }
 
+/// Shuffles within 128 bits cost least. So squares of four are transposed where they lie, and then
+/// they change places.
 Values CodeBuilder::transpose(Values rows) {
-  const int64_t count = std::ssize(rows);
-  for (int64_t stage = 1; stage < count; stage *= 2) {
-    Values zipped;
-    for (int64_t row = 0; row < count; ++row) {
+  const int64_t count = std::ssize(rows), quad = std::min<int64_t>(count, 4);
+  // Interleaves `unit` lanes at a time within each `span` of rows and of lanes.
+  auto zip = [&](int64_t unit, int64_t span) {
+    auto half = [&](int64_t row, int64_t which) -> Value {
       auto lanes = llvm::map_to_vector(llvm::seq(count), [&](int64_t lane) {
-        return lane % 2 * count + row % 2 * count / 2 + lane / 2;
+        const int64_t place = lane % span / unit;
+        return place % 2 * count + lane / span * span + which * span / 2 + place / 2 * unit +
+               lane % unit;
       });
-      zipped.push_back(
-          vector::ShuffleOp::create(*this, rows[row / 2], rows[row / 2 + count / 2], lanes));
+      return vector::ShuffleOp::create(*this, rows[row], rows[row + span / 2], lanes);
+    };
+    Values zipped(count);
+    for (int64_t row = 0; row < count; ++row) {
+      const int64_t place = row % span / unit;
+      zipped[row] = half(row / span * span + place / 2 * unit + row % unit, place % 2);
     }
     rows = std::move(zipped);
-  }
+  };
+  for (int64_t stage = 1; stage < quad; stage *= 2)
+    zip(1, quad);
+  for (int64_t stage = quad; stage < count; stage *= 2)
+    zip(quad, count);
   return rows;
 }
 
@@ -88,6 +100,11 @@ void CodeBuilder::store(Value pointer, Value value, Value mask) {
     LLVM::MaskedStoreOp::create(*this, value, pointer, mask, bytesOf(element));
   else
     LLVM::StoreOp::create(*this, value, pointer, bytesOf(element));
+}
+
+void CodeBuilder::prefetch(Value pointer, bool isSoon) {
+  constexpr int64_t dataCache = 1;
+  LLVM::Prefetch::create(*this, pointer, /*rw=*/0, /*hint=*/isSoon ? 3 : 2, dataCache);
 }
 
 Value CodeBuilder::allocate(int64_t bytes) {

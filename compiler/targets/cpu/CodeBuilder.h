@@ -23,6 +23,7 @@ public:
   Value firstLanes(int64_t count, int64_t lanes);
 
   Value add(Value lhs, Value rhs) { return binary<arith::AddIOp>(lhs, rhs); }
+  Value sub(Value lhs, Value rhs) { return binary<arith::SubIOp>(lhs, rhs); }
   Value mul(Value lhs, int64_t rhs) { return binary<arith::MulIOp>(lhs, index(rhs)); }
   Value min(Value lhs, Value rhs) { return binary<arith::MinSIOp>(lhs, rhs); }
   Value max(Value lhs, Value rhs) { return binary<arith::MaxSIOp>(lhs, rhs); }
@@ -35,6 +36,8 @@ public:
   /// From consecutive elements, or from a vector of pointers. Masked-off lanes are zero.
   Value load(Value pointer, Type element, int64_t lanes, Value mask = {});
   void store(Value pointer, Value value, Value mask = {});
+  /// Into the first cache, or else into the second. The address need not exist.
+  void prefetch(Value pointer, bool isSoon);
   /// In the function's frame.
   Value allocate(int64_t bytes);
 

@@ -1,11 +1,12 @@
 // One generator serves every nest, from a copy to a convolution: it walks the schedule's levels,
-// and unrolls and vectorises the body over the register tile. What a loop leaves over gets a
-// smaller tile of its own, so there are no scalar tails.
+// and unrolls and vectorises the body over the register tile.
 
 #include "compiler/targets/cpu/EmitNest.h"
 
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Dataflow.h"
+#include "compiler/targets/cpu/Panel.h"
+#include "compiler/targets/cpu/Prefetch.h"
 
 using namespace mlir::kernel;
 using llvm::divideCeilSigned;
@@ -13,34 +14,45 @@ using llvm::divideCeilSigned;
 namespace tinyc::compiler::cpu {
 namespace {
 
-/// The levels from this one on all reduce, and keep their sums in registers.
-size_t firstInnerLevel(NestOp nest) {
-  ArrayRef<Level> levels = nest.getScheduleAttr().getLevels();
-  size_t first = levels.size();
-  while (first > 0 && nest.isReducing(levels[first - 1].loop))
-    --first;
-  return first;
+/// How many vectors to compute side by side. One alone would wait for each step of a long
+/// polynomial.
+int64_t vectorsAtOnce(NestOp nest) {
+  return llvm::any_of(llvm::make_pointer_range(*nest.getBody()), isPolynomial) ? 4 : 1;
 }
 
 int64_t slotBytes(Type element, int64_t lanes) {
   return lanes * std::max<int64_t>(sizeof(float), element.getIntOrFloatBitWidth() / 8);
 }
 
-/// The part of the loops that the levels so far have left.
-struct Window {
-  Values begin, end;
-  int64_t height = 1, width = 1;
-};
+/// Of the sums that wait in scratch between the blocks of a reduction.
+int64_t waitingBytesOf(NestOp nest) {
+  ScheduleAttr schedule = nest.getScheduleAttr();
+  ArrayRef<Level> outer = schedule.getLevels().take_front(firstInnerLevel(nest));
+  const auto *blocks = llvm::find_if(outer, [&](Level at) { return nest.isReducing(at.loop); });
+  if (blocks == outer.end())
+    return 0;
+  SmallVector<int64_t> sizes = sizesAt(nest, blocks - outer.begin());
+  sizes.truncate(nest.getParallel().size());
+  if (std::optional<unsigned> vector = schedule.getVector(); vector && !nest.isReducing(*vector))
+    sizes[*vector] = llvm::alignTo(sizes[*vector], schedule.getLanes());
+  int64_t bytes = 0;
+  for (Operation *reduction : reductionsOf(nest))
+    bytes += slotBytes(reduction->getResult(0).getType(), productOf(sizes));
+  return llvm::alignTo(bytes, abi::alignment);
+}
 
 class NestEmitter {
 public:
   NestEmitter(CodeBuilder &b, const NestContext &context, const NestArguments &arguments)
       : b(b), context(context), arguments(arguments), nest(context.nest),
         schedule(context.schedule), levels(schedule.getLevels()), inner(firstInnerLevel(nest)),
-        reductions(reductionsOf(nest)), reducingOps(reducingOpsOf(nest)) {
+        blockLevel(firstLevelOfBlock(nest)), reductions(reductionsOf(nest)),
+        reducingOps(reducingOpsOf(nest)) {
     for (size_t level = 0; level < inner; ++level)
       if (nest.isReducing(levels[level].loop))
         blockLevels.push_back(level);
+    if (schedule.getPack())
+      panel.emplace(nest);
     findGuards();
   }
 
@@ -54,58 +66,28 @@ public:
     for (auto [loop, step] : llvm::reverse(schedule.getTasks())) {
       const int64_t count = divideCeilSigned(context.extents[loop], step);
       Value rest = b.floorDivide(task, count, /*mayBeNegative=*/false);
-      narrow(window, {loop, step}, b.mul(b.add(task, b.mul(rest, -count)), step));
+      narrow(b, context, window, {loop, step}, b.mul(b.add(task, b.mul(rest, -count)), step));
       task = rest;
     }
     if (!blockLevels.empty())
       cursor = b.allocate(sizeof(int64_t));
+    if (panel)
+      packed = b.advance(arguments.spill, b.getI8Type(), b.index(waitingBytesOf(nest)));
     walkOuter(0, window);
   }
 
 private:
   //===-- Loops ---------------------------------------------------------------------------===//
 
-  void narrow(Window &window, Level level, Value begin) {
-    Value end = b.add(begin, b.index(level.step));
-    const int64_t extent = context.extents[level.loop];
-    window.begin[level.loop] = begin;
-    window.end[level.loop] = extent % level.step == 0 ? end : b.min(end, b.index(extent));
-  }
-
-  bool isLastOfItsLoop(size_t level) const {
-    return llvm::none_of(levels.drop_front(level + 1),
-                         [&](Level later) { return later.loop == levels[level].loop; });
-  }
-
-  Values walk(size_t index, const Window &window, ValueRange carried,
-              function_ref<Values(Window, Values)> body) {
-    const auto [loop, step] = levels[index];
-    const int64_t extent = context.extents[loop];
-    auto enter = [&](Value begin, int64_t size, Values values) {
-      Window part = window;
-      narrow(part, levels[index], begin);
-      part.height = loop == schedule.getRows() ? size : part.height;
-      part.width = loop == schedule.getVector() ? size : part.width;
-      return body(std::move(part), std::move(values));
-    };
-    auto enterWhole = [&](Value begin, Values values) {
-      return enter(begin, step, std::move(values));
-    };
-    if (!isLastOfItsLoop(index) || extent % step == 0)
-      return b.loop(window.begin[loop], window.end[loop], step, carried, enterWhole);
-
-    Value edge = b.index(extent - extent % step);
-    const Values values = extent < step ? Values(carried)
-                                        : b.loop(window.begin[loop], b.min(window.end[loop], edge),
-                                                 step, carried, enterWhole);
-    return b.when(b.compare(arith::CmpIPredicate::sgt, window.end[loop], edge), values,
-                  [&] { return enter(edge, extent % step, values); });
-  }
-
   void walkOuter(size_t index, const Window &window) {
+    if (index == blockLevel) {
+      block = window;
+      if (panel)
+        panel->pack(b, context, block, packed);
+    }
     if (index == inner)
       return emitTile(window);
-    walk(index, window, {}, [&](const Window &part, const Values &) {
+    walk(b, context, index, window, {}, [&](const Window &part, const Values &) {
       if (!blockLevels.empty() && index == blockLevels.back())
         b.store(cursor, b.index(0));
       walkOuter(index + 1, part);
@@ -120,7 +102,7 @@ private:
     const unsigned loop = levels[index].loop;
     const int64_t unroll = schedule.getUnroll();
     if (index + 1 < levels.size() || unroll == 1 || guards.contains(index))
-      return walk(index, window, sums, [&](Window part, Values carried) {
+      return walk(b, context, index, window, sums, [&](Window part, Values carried) {
         return walkInner(index + 1, std::move(part), std::move(carried));
       });
     return b.loop(window.begin[loop], window.end[loop], unroll, sums,
@@ -203,7 +185,10 @@ private:
         sums.push_back(b.broadcast(
             b.splat(reduction->getResult(0).getType(), identityOf(combinerOf(reduction))),
             schedule.getLanes()));
-    prefetchEpilogue(window);
+    if (schedule.getRows()) {
+      prefetchFactors(b, context, window, block);
+      b.when(isLastBlock(window), [&] { prefetchEpilogue(b, context, window); });
+    }
     sums = walkInner(inner, window, std::move(sums));
     if (reducesVector())
       sums = combineVectors(sums, vectors);
@@ -213,30 +198,10 @@ private:
       finishBlock(window, sums);
   }
 
-  /// A tile's rows lie too far apart for the processor to foresee. Asked for before the reduction,
-  /// they have arrived by its end.
-  void prefetchEpilogue(const Window &window) {
-    constexpr int64_t floatsPerLine = 16;
-    if (!schedule.getRows())
-      return;
-    b.when(isLastBlock(window), [&] {
-      Tile tile(b, context, window.begin, window.height, window.width);
-      for (const Access &access : accessesOf(nest))
-        if (!reducingOps.contains(access.op) && isFarAway(access))
-          for (Tile::Cell cell : tile.cells())
-            if (cell.vector * schedule.getLanes() % floatsPerLine == 0)
-              tile.prefetch(access.op, cell);
-    });
-  }
-
-  bool isFarAway(const Access &access) const {
-    return tiny::tensorType(access.tensor).hasStaticShape() &&
-           bytesOf(access.tensor.getType()) > context.machine.cacheBytes &&
-           access.strideAlong(*schedule.getRows(), context.variation).value_or(0) != 0;
-  }
-
   Values accumulate(const Window &window, Values sums) {
     Tile tile(b, context, window.begin, window.height, window.width, assumed);
+    if (panel)
+      panel->read(b, block, packed, window, tile);
     const size_t perRow = sums.size() / window.height;
     for (Tile::Cell cell : tile.cells())
       for (auto [index, reduction] : llvm::enumerate(reductions)) {
@@ -340,8 +305,8 @@ private:
     b.when(isLast, [&] { emitEpilogue(window, totals); });
   }
 
-  /// A long epilogue goes row by row, from the stack, to keep the code small and out of the way of
-  /// the reduction's registers.
+  /// A long epilogue goes a few rows at a time, from the stack, to keep the code small and out of
+  /// the way of the reduction's registers.
   void emitEpilogue(const Window &window, ArrayRef<Value> sums) {
     constexpr double longestUnrolled = 8;
     double cost = 0;
@@ -350,38 +315,48 @@ private:
     if (sums.empty() || window.height == 1 || cost <= longestUnrolled)
       return emitStores(window, sums);
 
-    ArrayRef<Value> firstRow = sums.take_front(sums.size() / window.height);
-    const int64_t rowBytes = slotsFor(firstRow, arguments.spill).second;
-    Value stack = b.allocate(rowBytes * window.height);
+    const int64_t perRow = divideCeilSigned(window.width, schedule.getLanes());
+    int64_t rows = std::max<int64_t>(vectorsAtOnce(nest) / perRow, 1);
+    while (window.height % rows != 0)
+      --rows;
+    ArrayRef<Value> first = sums.take_front(sums.size() / window.height * rows);
+    const int64_t turnBytes = slotsFor(first, arguments.spill).second, turns = window.height / rows;
+    Value stack = b.allocate(turnBytes * turns);
     for (auto [slot, sum] : llvm::zip(slotsFor(sums, stack).first, sums))
       b.store(slot, sum);
-    b.loop(b.index(0), b.index(window.height), 1, {}, [&](Value row, const Values &) {
-      Window line = window;
-      line.height = 1;
-      line.begin[*schedule.getRows()] = b.add(window.begin[*schedule.getRows()], row);
-      Values own = slotsFor(firstRow, b.advance(stack, b.getI8Type(), b.mul(row, rowBytes))).first;
-      for (auto [slot, like] : llvm::zip(own, firstRow))
+    b.loop(b.index(0), b.index(turns), 1, {}, [&](Value turn, const Values &) {
+      Window part = window;
+      part.height = rows;
+      part.begin[*schedule.getRows()] = b.add(window.begin[*schedule.getRows()], b.mul(turn, rows));
+      Values own = slotsFor(first, b.advance(stack, b.getI8Type(), b.mul(turn, turnBytes))).first;
+      for (auto [slot, like] : llvm::zip(own, first))
         slot = reload(slot, like);
-      emitStores(line, own);
+      emitStores(part, own);
       return Values();
     });
   }
 
   void emitStores(const Window &window, ArrayRef<Value> sums) {
     Tile tile(b, context, window.begin, window.height, window.width);
-    for (Tile::Cell cell : tile.cells()) {
-      for (Operation *reduction : reductions)
-        tile.define(reduction->getResult(0), cell, sums.consume_front());
-      // State is updated in place, so all of it is read before any is written.
-      if (writesState(nest))
-        for (auto store : nest.getOps<StoreOp>())
-          tile.at(store.getValue(), cell);
-      for (Operation &op : *nest.getBody()) {
-        if (auto store = dyn_cast<StoreOp>(op))
-          emitStore(tile, store, cell);
-        else if (!reducingOps.contains(&op))
-          tile.at(op.getResult(0), cell);
+    const SmallVector<Tile::Cell> all = tile.cells();
+    const size_t atOnce = vectorsAtOnce(nest);
+    for (size_t first = 0; first < all.size(); first += atOnce) {
+      ArrayRef<Tile::Cell> cells = ArrayRef(all).drop_front(first).take_front(atOnce);
+      for (Tile::Cell cell : cells) {
+        for (Operation *reduction : reductions)
+          tile.define(reduction->getResult(0), cell, sums.consume_front());
+        // State is updated in place, so all of it is read before any is written.
+        if (atOnce > 1 || writesState(nest))
+          for (auto store : nest.getOps<StoreOp>())
+            tile.at(store.getValue(), cell);
       }
+      for (Tile::Cell cell : cells)
+        for (Operation &op : *nest.getBody()) {
+          if (auto store = dyn_cast<StoreOp>(op))
+            emitStore(tile, store, cell);
+          else if (!reducingOps.contains(&op))
+            tile.at(op.getResult(0), cell);
+        }
     }
   }
 
@@ -399,12 +374,16 @@ private:
   NestOp nest;
   ScheduleAttr schedule;
   ArrayRef<Level> levels;
-  size_t inner;
+  size_t inner, blockLevel;
   SmallVector<Operation *> reductions;
   DenseSet<Operation *> reducingOps;
   /// The reducing levels outside the tile, and the offset of the next tile's sums in `spill`.
   SmallVector<size_t> blockLevels;
   Value cursor;
+  /// The window at `blockLevel`, and where its part of the panel is packed.
+  Window block;
+  std::optional<Panel> panel;
+  Value packed;
   DenseMap<size_t, SmallVector<WithinOp>> guards;
   Values assumed;
 };
@@ -423,23 +402,7 @@ int64_t tasksOf(NestOp nest) {
 }
 
 int64_t spillBytesOf(NestOp nest) {
-  ScheduleAttr schedule = nest.getScheduleAttr();
-  SmallVector<int64_t> sizes(nest.getParallel());
-  for (auto [loop, step] : schedule.getTasks())
-    sizes[loop] = step;
-  for (auto [loop, step] : schedule.getLevels().take_front(firstInnerLevel(nest))) {
-    if (!nest.isReducing(loop)) {
-      sizes[loop] = step;
-      continue;
-    }
-    if (std::optional<unsigned> vector = schedule.getVector(); vector && !nest.isReducing(*vector))
-      sizes[*vector] = llvm::alignTo(sizes[*vector], schedule.getLanes());
-    int64_t bytes = 0;
-    for (Operation *reduction : reductionsOf(nest))
-      bytes += slotBytes(reduction->getResult(0).getType(), productOf(sizes));
-    return bytes;
-  }
-  return 0;
+  return waitingBytesOf(nest) + (nest.getScheduleAttr().getPack() ? Panel(nest).bytes() : 0);
 }
 
 } // namespace tinyc::compiler::cpu

@@ -67,14 +67,30 @@ static bool isZeroUnless(Value value, Value condition) {
          });
 }
 
+/// Whether both ends of the range fall between vectors, as those of a concatenation's parts often
+/// do.
+static bool holdsByWholeVectors(WithinOp within, ScheduleAttr schedule) {
+  const std::optional<unsigned> vector = schedule.getVector();
+  AffineExpr index = within.getMap().getResult(0);
+  if (!vector || !within.getSymbols().empty() || LinearForm(index).slope(*vector) != 1)
+    return false;
+  MLIRContext *context = within.getContext();
+  AffineExpr rest =
+      index.replace(getAffineDimExpr(*vector, context), getAffineConstantExpr(0, context));
+  return rest.isMultipleOf(schedule.getLanes()) && within.getLimit() % schedule.getLanes() == 0;
+}
+
 Value Tile::compute(Operation *op, Cell cell) {
   if (auto load = dyn_cast<LoadOp>(op)) {
     Value transposed = loadTransposed(load, cell);
     return transposed ? transposed : read(op, cell, maskAt(load.getMask(), cell));
   }
   if (auto mapped = dyn_cast<MappedOpInterface>(op)) {
-    Value index = evaluateLocal(localize(mapped.getMap().getResult(0), mapped.getSymbols(), cell));
+    AffineExpr local = localize(mapped.getMap().getResult(0), mapped.getSymbols(), cell);
     auto within = dyn_cast<WithinOp>(op);
+    if (within && holdsByWholeVectors(within, context.schedule))
+      local = local.replace(b.getAffineSymbolExpr(0), b.getAffineConstantExpr(0));
+    Value index = evaluateLocal(local);
     return within ? b.compare(arith::CmpIPredicate::ult, index, b.index(within.getLimit())) : index;
   }
   if (auto select = dyn_cast<arith::SelectOp>(op);
@@ -169,9 +185,15 @@ void Tile::write(Operation *op, Cell cell, Value code) {
 }
 
 void Tile::prefetch(Operation *op, Cell cell) {
-  constexpr int64_t keepInAllCaches = 3, dataCache = 1;
   if (auto [pointer, count] = addressOf(op, cell); count > 1 && b.lanesOf(pointer) == 1)
-    LLVM::Prefetch::create(b, pointer, /*rw=*/0, keepInAllCaches, dataCache);
+    b.prefetch(pointer, /*isSoon=*/true);
+}
+
+Value Tile::pointerTo(Operation *op) {
+  auto [tensor, offset] = context.accesses.at(op);
+  AffineExpr first = localize(offset, cast<MappedOpInterface>(op).getSymbols(), {0, 0})
+                         .replace(b.getAffineSymbolExpr(0), b.getAffineConstantExpr(0));
+  return b.advance(context.outside.lookup(tensor), tiny::elementOf(tensor), evaluateLocal(first));
 }
 
 /// Null unless the tile is square and `load` is contiguous along its rows instead of its vector.
@@ -183,10 +205,7 @@ Value Tile::loadTransposed(LoadOp load, Cell cell) {
       access.strideAlong(*context.schedule.getVector(), context.variation).value_or(0);
   if (stride <= 1 || access.strideAlong(*context.schedule.getRows(), context.variation) != 1)
     return {};
-  AffineExpr first = localize(context.accesses.at(load).second, load.getSymbols(), {0, 0})
-                         .replace(b.getAffineSymbolExpr(0), b.getAffineConstantExpr(0));
-  Value corner =
-      b.advance(context.outside.lookup(load.getTensor()), load.getType(), evaluateLocal(first));
+  Value corner = pointerTo(load);
   const Values rows = b.transpose(llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
     return b.load(b.advance(corner, load.getType(), b.index(lane * stride)), load.getType(), lanes);
   }));

@@ -50,6 +50,9 @@ public:
   /// Starts to fetch them into the cache, if they are consecutive.
   void prefetch(Operation *op, Cell cell);
 
+  /// To the first of them at the origin.
+  Value pointerTo(Operation *op);
+
   /// An expression of the loops, at the origin, and of `symbols`.
   Value evaluate(AffineExpr expr, ValueRange symbols);
 

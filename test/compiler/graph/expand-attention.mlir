@@ -7,10 +7,12 @@
 tiny.state buffer @short : !short
 tiny.state buffer @long : !long
 
-// The first half of the queries never meets the second half of the keys.
+// Each quarter of the queries meets only the keys up to its end.
 // CHECK-LABEL: tiny.function predict
-// CHECK: tiny.softmax {{.*}} : tensor<2x128x128xf32>
-// CHECK: tiny.softmax {{.*}} : tensor<2x128x256xf32>
+// CHECK: tiny.softmax {{.*}} : tensor<2x64x64xf32>
+// CHECK: tiny.softmax {{.*}} : tensor<2x64x128xf32>
+// CHECK: tiny.softmax {{.*}} : tensor<2x64x192xf32>
+// CHECK: tiny.softmax {{.*}} : tensor<2x64x256xf32>
 // CHECK-NOT: tiny.attention
 tiny.function predict batch 1 {
   %x = tiny.read @short : !short

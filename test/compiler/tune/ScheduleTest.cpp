@@ -81,8 +81,10 @@ protected:
       if (!nest.isReducing(loop) && below(3) == 0)
         tasks.push_back({loop, step});
     }
+    const std::optional<unsigned> packs[] = {std::nullopt, own.getVector(),
+                                             below(nest.getNumLoops() + 1)};
     return ScheduleAttr::get(context.get(), tasks, levels, own.getVector(), own.getLanes(), rows,
-                             1 + below(3));
+                             1 + below(3), packs[below(3)]);
   }
 
   ScheduleAttr inventValid(NestOp nest) {
@@ -133,7 +135,7 @@ TEST_F(Schedules, TheBenchSeesMissingTerms) {
     SmallVector<Level> levels(own.getLevels());
     levels.back().step = 2;
     auto broken = ScheduleAttr::get(context.get(), own.getTasks(), levels, own.getVector(),
-                                    own.getLanes(), own.getRows(), 1);
+                                    own.getLanes(), own.getRows(), 1, std::nullopt);
     EXPECT_NE(objectionTo(broken, nest), "");
     EXPECT_NE(wrongOnes(nest, {broken}), "");
   }

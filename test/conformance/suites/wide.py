@@ -28,6 +28,10 @@ def convolutions():
         ("1x1_stride", [16, 128, 7, 9], 160, {"kernel": 1, "stride": 2}),
         ("1d", [33, 32, 50], 40, {"kernel": 5, "rank": 1, "padding": 2}),
         ("3d", [16, 32, 5, 6, 5], 32, {"kernel": 3, "rank": 3, "padding": 1}),
+        ("3d_odd", [3, 19, 7, 13, 10], 33, {"kernel": 3, "rank": 3, "padding": [0, 1, 2]}),
+        ("3d_flat", [2, 32, 4, 12, 12], 32, {"kernel": [1, 3, 3], "rank": 3}),
+        ("3d_deep", [2, 32, 9, 12, 12], 32, {"kernel": [4, 3, 3], "rank": 3, "padding": 1}),
+        ("3x3_deep_stride", [5, 259, 9, 9], 270, {"kernel": 3, "padding": 1, "stride": 2}),
     ]:
         first, second = (conv(layer, channels, **attributes) for layer in ("c1", "c2"))
         layers = [TANH, first, TANH, second, FLATTEN, linear("out", 10)]
@@ -94,6 +98,18 @@ def attention():
         yield case
 
 
+def packed_products():
+    """Weights beyond any private cache, so that their panels are packed and transposed in blocks."""
+    for name, rows, inputs, outputs in [
+        ("even", 256, 768, 768),
+        ("odd", 131, 523, 1031),
+        ("few_rows", 5, 1100, 523),
+        ("long_sum", 9, 37, 16411),
+    ]:
+        layers = [linear("a", inputs), TANH, linear("b", outputs), TANH, linear("out", 10)]
+        yield weighted_mean(f"packed_{name}", [rows, 20], [rows, 10], *layers)
+
+
 def small_models():
     """Weights that stay in cache, each thread with its own part of them."""
     deep = [FLATTEN, linear("a", 192), TANH, linear("b", 160), TANH, linear("out", 10)]
@@ -109,6 +125,7 @@ def small_models():
 
 def cases():
     yield from attention()
+    yield from packed_products()
     yield from small_models()
     yield from convolutions()
     yield from networks()

@@ -42,7 +42,9 @@ def test_turns_alternate_and_the_median_counts():
 
 
 def test_a_family_is_imported_and_timed(build_dir):
-    text = run(*BENCH, "--models", "wide_mlp", "--peers", "torch-eager", "--build", build_dir).stdout
+    text = run(
+        *BENCH, "--models", "wide_mlp", "--peers", "torch-eager", "--build", build_dir
+    ).stdout
     assert "| wide_mlp | tinyc |" in text
     assert "could not run" not in text
 

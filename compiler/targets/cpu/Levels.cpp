@@ -1,0 +1,87 @@
+#include "compiler/targets/cpu/Levels.h"
+
+#include "compiler/nest/Factors.h"
+
+using namespace mlir::kernel;
+
+namespace tinyc::compiler::cpu {
+
+static bool isLastOfItsLoop(ArrayRef<Level> levels, size_t index) {
+  return llvm::none_of(levels.drop_front(index + 1),
+                       [&](Level later) { return later.loop == levels[index].loop; });
+}
+
+size_t firstInnerLevel(NestOp nest) {
+  ArrayRef<Level> levels = nest.getScheduleAttr().getLevels();
+  size_t first = levels.size();
+  while (first > 0 && nest.isReducing(levels[first - 1].loop))
+    --first;
+  return first;
+}
+
+size_t firstLevelOfBlock(NestOp nest) {
+  ArrayRef<Level> levels = nest.getScheduleAttr().getLevels();
+  const std::optional<unsigned> vector = nest.getScheduleAttr().getVector();
+  size_t first = firstInnerLevel(nest);
+  if (!isContraction(nest) || !vector)
+    return first;
+  const Variation variation(nest);
+  const Value panel = Factors(nest, *vector, variation).panel;
+  for (; first > 0 && isLastOfItsLoop(levels, first - 1); --first)
+    if (const unsigned loop = levels[first - 1].loop;
+        nest.isReducing(loop) || (loop != vector && variation.varies(panel, loop)))
+      break;
+  return first;
+}
+
+int64_t tileStepOf(ScheduleAttr schedule, std::optional<unsigned> loop) {
+  for (Level level : llvm::reverse(schedule.getLevels()))
+    if (level.loop == loop)
+      return level.step;
+  return 1;
+}
+
+SmallVector<int64_t> sizesAt(NestOp nest, size_t index) {
+  ScheduleAttr schedule = nest.getScheduleAttr();
+  SmallVector<int64_t> sizes = nest.getExtents();
+  for (auto [loop, step] :
+       llvm::concat<const Level>(schedule.getTasks(), schedule.getLevels().take_front(index)))
+    sizes[loop] = step;
+  return sizes;
+}
+
+void narrow(CodeBuilder &b, const NestContext &context, Window &window, Level level, Value begin) {
+  Value end = b.add(begin, b.index(level.step));
+  const int64_t extent = context.extents[level.loop];
+  window.begin[level.loop] = begin;
+  window.end[level.loop] = extent % level.step == 0 ? end : b.min(end, b.index(extent));
+}
+
+Values walk(CodeBuilder &b, const NestContext &context, size_t index, const Window &window,
+            ValueRange carried, function_ref<Values(Window, Values)> body) {
+  ScheduleAttr schedule = context.schedule;
+  ArrayRef<Level> levels = schedule.getLevels();
+  const auto [loop, step] = levels[index];
+  const int64_t extent = context.extents[loop];
+  auto enter = [&](Value begin, int64_t size, Values values) {
+    Window part = window;
+    narrow(b, context, part, levels[index], begin);
+    part.height = loop == schedule.getRows() ? size : part.height;
+    part.width = loop == schedule.getVector() ? size : part.width;
+    return body(std::move(part), std::move(values));
+  };
+  auto enterWhole = [&](Value begin, Values values) {
+    return enter(begin, step, std::move(values));
+  };
+  if (!isLastOfItsLoop(levels, index) || extent % step == 0)
+    return b.loop(window.begin[loop], window.end[loop], step, carried, enterWhole);
+
+  Value edge = b.index(extent - extent % step);
+  const Values values = extent < step ? Values(carried)
+                                      : b.loop(window.begin[loop], b.min(window.end[loop], edge),
+                                               step, carried, enterWhole);
+  return b.when(b.compare(arith::CmpIPredicate::sgt, window.end[loop], edge), values,
+                [&] { return enter(edge, extent % step, values); });
+}
+
+} // namespace tinyc::compiler::cpu

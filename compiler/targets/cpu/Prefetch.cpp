@@ -1,0 +1,116 @@
+#include "compiler/targets/cpu/Prefetch.h"
+
+#include "compiler/nest/Costs.h"
+#include "compiler/nest/Factors.h"
+
+using namespace mlir::kernel;
+using llvm::divideCeilSigned;
+
+namespace tinyc::compiler::cpu {
+namespace {
+
+/// A rectangle of a tensor of floats: runs of consecutive lines.
+struct Patch {
+  int64_t lines = 1, runs = 1, runStride = 0;
+
+  /// The part that `sizes` points of each loop cover. Of more than two loops, the nearest count.
+  Patch(ArrayRef<int64_t> strides, ArrayRef<int64_t> sizes) {
+    auto loops = llvm::filter_to_vector(
+        llvm::seq(sizes.size()), [&](size_t loop) { return strides[loop] > 0 && sizes[loop] > 1; });
+    llvm::stable_sort(loops, [&](size_t a, size_t b) { return strides[a] < strides[b]; });
+    int64_t floats = 1;
+    for (size_t loop : loops) {
+      if (strides[loop] > floats) {
+        runs = sizes[loop], runStride = strides[loop];
+        break;
+      }
+      floats += strides[loop] * (sizes[loop] - 1);
+    }
+    lines = divideCeilSigned(floats, floatsPerLine);
+  }
+
+  /// Asks for one of `shares` equal parts of it.
+  void prefetch(CodeBuilder &b, Value corner, Value share, int64_t shares) const {
+    // More would fill the processor's queue of misses, and stall the tile.
+    constexpr int64_t mostLines = 32;
+    const int64_t runsEach = divideCeilSigned(runs, shares);
+    const int64_t piecesPerRun =
+        std::min<int64_t>(llvm::bit_floor<uint64_t>(std::max<int64_t>(shares / runs, 1)), lines);
+    const int64_t linesEach = divideCeilSigned(lines, piecesPerRun);
+    if (runsEach * linesEach > mostLines)
+      return;
+    Value group = b.floorDivide(share, piecesPerRun, /*mayBeNegative=*/false);
+    Value piece = b.sub(share, b.mul(group, piecesPerRun));
+    b.when(b.compare(arith::CmpIPredicate::slt, group, b.index(divideCeilSigned(runs, runsEach))),
+           [&] {
+             Value first = b.advance(corner, b.getF32Type(),
+                                     b.add(b.mul(group, runsEach * runStride),
+                                           b.mul(piece, linesEach * floatsPerLine)));
+             for (int64_t run = 0; run < runsEach; ++run)
+               for (int64_t line = 0; line < linesEach; ++line)
+                 b.prefetch(b.advance(first, b.getF32Type(),
+                                      b.index(run * runStride + line * floatsPerLine)),
+                            /*isSoon=*/false);
+           });
+  }
+};
+
+} // namespace
+
+void prefetchEpilogue(CodeBuilder &b, const NestContext &context, const Window &window) {
+  const DenseSet<Operation *> reducing = reducingOpsOf(context.nest);
+  Tile tile(b, context, window.begin, window.height, window.width);
+  for (const Access &access : accessesOf(context.nest))
+    if (!reducing.contains(access.op) && exceedsCache(access.tensor, context.machine) &&
+        access.strideAlong(*context.schedule.getRows(), context.variation).value_or(0) != 0)
+      for (Tile::Cell cell : tile.cells())
+        if (cell.vector * context.schedule.getLanes() % floatsPerLine == 0)
+          tile.prefetch(access.op, cell);
+}
+
+void prefetchFactors(CodeBuilder &b, const NestContext &context, const Window &window,
+                     const Window &block) {
+  NestOp nest = context.nest;
+  ScheduleAttr schedule = context.schedule;
+  if (!isContraction(nest) || !schedule.getVector() || nest.isReducing(*schedule.getVector()))
+    return;
+  const unsigned vector = *schedule.getVector(), rows = *schedule.getRows();
+  const size_t first = firstLevelOfBlock(nest);
+  const SmallVector<int64_t> sizes = sizesAt(nest, first);
+  auto stepsOf = [&](unsigned loop) {
+    return divideCeilSigned(sizes[loop], tileStepOf(schedule, loop));
+  };
+  auto stepAlong = [&](unsigned loop) {
+    return b.floorDivide(b.sub(window.begin[loop], block.begin[loop]), tileStepOf(schedule, loop),
+                         /*mayBeNegative=*/false);
+  };
+  auto prefetch = [&](Value factor, ArrayRef<Value> corner, ArrayRef<int64_t> points, Value share,
+                      int64_t shares) {
+    const auto strides = loopStridesOf(factor, context.variation);
+    auto load = factor.getDefiningOp<LoadOp>();
+    if (strides && exceedsCache(load.getTensor(), context.machine))
+      Patch(*strides, points)
+          .prefetch(b, Tile(b, context, corner, 1, 1).pointerTo(load), share, shares);
+  };
+  const Factors factors(nest, vector, context.variation);
+
+  Values corner = window.begin;
+  SmallVector<int64_t> points = sizesAt(nest, firstInnerLevel(nest));
+  // Where the rows share their cache lines, the next tile's last row is the first to need a new
+  // one.
+  const auto strides = loopStridesOf(factors.other, context.variation);
+  const bool rowsShareLines = strides && (*strides)[rows] == 1;
+  corner[rows] = b.add(corner[rows], b.index(rowsShareLines ? 2 * points[rows] - 1 : points[rows]));
+  prefetch(factors.other, corner, points, stepAlong(vector), stepsOf(vector));
+
+  if (first == 0 || !nest.isReducing(schedule.getLevels()[first - 1].loop))
+    return;
+  const auto [deepened, depth] = schedule.getLevels()[first - 1];
+  corner = block.begin;
+  corner[deepened] = b.add(corner[deepened], b.index(depth));
+  prefetch(factors.panel, corner, sizes,
+           b.add(b.mul(stepAlong(rows), stepsOf(vector)), stepAlong(vector)),
+           stepsOf(rows) * stepsOf(vector));
+}
+
+} // namespace tinyc::compiler::cpu
