@@ -124,8 +124,8 @@ private:
              {std::pair(vectors, vectorCount() / vectors), {vectorCount() % vectors, 1}})
           if (h && v)
             cycles += down * across * (steps * cyclesPerStep(dot, rows, h, v) + h * v + 12);
-      // Equal columns divide evenly among threads.
-      cycles *= vectorCount() % vectors == 0 ? 1 : 1.04;
+      // Equal columns divide evenly among threads, which matters most when there are few.
+      cycles *= vectorCount() % vectors == 0 ? 1 : vectorCount() < 12 * vectors ? 1.1 : 1.04;
       cycles *= rows && crowdsCache(*rows) ? 1.1 : 1;
       if (cycles / extent < best) {
         best = cycles / extent;

@@ -66,7 +66,7 @@ def test_a_large_vocabulary_trains_as_in_pytorch(loss, shape, tied):
 def test_its_scores_never_exist_whole(loss, build_dir, tmp_path):
     model, batch = Language(tied=True), tokens(16, 513)
     with tinyc.compile(model, loss, torch.optim.SGD(model.parameters(), 0.1), batch) as trainer:
-        trainer.export(tmp_path / "model.so")
+        trainer.export(tmp_path / "model.so", predict=loss)
     info = run(build_dir / "bin/tinyc-run", "info", tmp_path / "model.so").stdout
     mebibytes = float(re.search(r"memory +([\d.]+) MiB", info)[1])
     assert mebibytes < 4 * batch[0].numel() * WORDS / 2**20 / 4

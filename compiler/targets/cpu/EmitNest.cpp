@@ -198,8 +198,36 @@ private:
       finishBlock(window, sums);
   }
 
+  /// A reducing vector that is cut into uneven parts has a mask, which matters only at its end. The
+  /// other steps go without, since masked loads are slow.
   Values accumulate(const Window &window, Values sums) {
-    Tile tile(b, context, window.begin, window.height, window.width, assumed);
+    WithinOp edge = edgeOfVector();
+    if (!edge)
+      return accumulate(window, std::move(sums), assumed);
+    Tile point(b, context, window.begin, 1, 1);
+    Value first = point.evaluate(edge.getMap().getResult(0), {});
+    Value isInside = b.compare(arith::CmpIPredicate::ult, first,
+                               b.index(std::max<int64_t>(edge.getLimit() - window.width + 1, 0)));
+    Values inside = assumed;
+    inside.push_back(edge);
+    return b.choose(
+        isInside, ValueRange(sums).getTypes(), [&] { return accumulate(window, sums, inside); },
+        [&] { return accumulate(window, sums, assumed); });
+  }
+
+  WithinOp edgeOfVector() {
+    if (!reducesVector() || schedule.getRows())
+      return {};
+    for (Value conjunct : conjunctsOf(maskOf(reductions.front())))
+      if (auto within = conjunct.getDefiningOp<WithinOp>();
+          within && within.getSymbols().empty() &&
+          LinearForm(within.getMap().getResult(0)).slope(*schedule.getVector()) == 1)
+        return within;
+    return {};
+  }
+
+  Values accumulate(const Window &window, Values sums, ArrayRef<Value> holding) {
+    Tile tile(b, context, window.begin, window.height, window.width, holding);
     if (panel)
       panel->read(b, block, packed, window, tile);
     const size_t perRow = sums.size() / window.height;

@@ -103,11 +103,13 @@ void prefetchFactors(CodeBuilder &b, const NestContext &context, const Window &w
   corner[rows] = b.add(corner[rows], b.index(rowsShareLines ? 2 * points[rows] - 1 : points[rows]));
   prefetch(factors.other, corner, points, stepAlong(vector), stepsOf(vector));
 
-  if (first == 0 || !nest.isReducing(schedule.getLevels()[first - 1].loop))
+  // A thread takes consecutive tasks, so the next block is the next step of the nearest level.
+  ArrayRef<Level> around = first > 0 ? schedule.getLevels().take_front(first) : schedule.getTasks();
+  if (around.empty() || !context.variation.varies(factors.panel, around.back().loop))
     return;
-  const auto [deepened, depth] = schedule.getLevels()[first - 1];
+  const auto [loop, step] = around.back();
   corner = block.begin;
-  corner[deepened] = b.add(corner[deepened], b.index(depth));
+  corner[loop] = b.add(corner[loop], b.index(step));
   prefetch(factors.panel, corner, sizes,
            b.add(b.mul(stepAlong(rows), stepsOf(vector)), stepAlong(vector)),
            stepsOf(rows) * stepsOf(vector));

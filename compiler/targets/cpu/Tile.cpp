@@ -67,17 +67,30 @@ static bool isZeroUnless(Value value, Value condition) {
          });
 }
 
-/// Whether both ends of the range fall between vectors, as those of a concatenation's parts often
-/// do.
-static bool holdsByWholeVectors(WithinOp within, ScheduleAttr schedule) {
-  const std::optional<unsigned> vector = schedule.getVector();
-  AffineExpr index = within.getMap().getResult(0);
+Value Tile::isWithin(WithinOp within, Cell cell) {
+  AffineExpr index = within.getMap().getResult(0), lane = b.getAffineSymbolExpr(0);
+  AffineExpr local = localize(index, within.getSymbols(), cell);
+  AffineExpr first = local.replace(lane, b.getAffineConstantExpr(0));
+  auto isBelowLimit = [&](Value x) {
+    return b.compare(arith::CmpIPredicate::ult, x,
+                     b.integer(getElementTypeOrSelf(x), within.getLimit()));
+  };
+  const std::optional<unsigned> vector = context.schedule.getVector();
   if (!vector || !within.getSymbols().empty() || LinearForm(index).slope(*vector) != 1)
-    return false;
-  MLIRContext *context = within.getContext();
-  AffineExpr rest =
-      index.replace(getAffineDimExpr(*vector, context), getAffineConstantExpr(0, context));
-  return rest.isMultipleOf(schedule.getLanes()) && within.getLimit() % schedule.getLanes() == 0;
+    return isBelowLimit(evaluateLocal(local));
+
+  // Both ends may fall between vectors, as those of a concatenation's parts often do.
+  AffineExpr rest = index.replace(b.getAffineDimExpr(*vector), b.getAffineConstantExpr(0));
+  if (rest.isMultipleOf(lanes) && within.getLimit() % lanes == 0)
+    return isBelowLimit(evaluateLocal(first));
+  // Lanes as wide as a float's need no shuffles to become its mask.
+  const Interval range = rangeOf(index, context.extents);
+  if (std::max({-range.low, range.high + lanes, within.getLimit()}) > INT32_MAX)
+    return isBelowLimit(evaluateLocal(local));
+  auto narrowed = [&](Value x) {
+    return b.createOrFold<arith::TruncIOp>(b.withLanes(b.getI32Type(), b.lanesOf(x)), x);
+  };
+  return isBelowLimit(b.add(narrowed(evaluateLocal(first)), narrowed(evaluateLocal(lane))));
 }
 
 Value Tile::compute(Operation *op, Cell cell) {
@@ -85,14 +98,10 @@ Value Tile::compute(Operation *op, Cell cell) {
     Value transposed = loadTransposed(load, cell);
     return transposed ? transposed : read(op, cell, maskAt(load.getMask(), cell));
   }
-  if (auto mapped = dyn_cast<MappedOpInterface>(op)) {
-    AffineExpr local = localize(mapped.getMap().getResult(0), mapped.getSymbols(), cell);
-    auto within = dyn_cast<WithinOp>(op);
-    if (within && holdsByWholeVectors(within, context.schedule))
-      local = local.replace(b.getAffineSymbolExpr(0), b.getAffineConstantExpr(0));
-    Value index = evaluateLocal(local);
-    return within ? b.compare(arith::CmpIPredicate::ult, index, b.index(within.getLimit())) : index;
-  }
+  if (auto within = dyn_cast<WithinOp>(op))
+    return isWithin(within, cell);
+  if (auto index = dyn_cast<IndexOp>(op))
+    return evaluateLocal(localize(index.getMap().getResult(0), index.getSymbols(), cell));
   if (auto select = dyn_cast<arith::SelectOp>(op);
       select && isZeroUnless(select, select.getCondition()))
     return at(select.getTrueValue(), cell);
@@ -122,7 +131,8 @@ bool Tile::isVector(AffineExpr local) const {
 }
 
 Value Tile::evaluate(AffineExpr expr, ValueRange symbols) {
-  return evaluateLocal(localize(expr, symbols, {0, 0}));
+  return evaluateLocal(localize(expr, symbols, {0, 0})
+                           .replace(b.getAffineSymbolExpr(0), b.getAffineConstantExpr(0)));
 }
 
 Value Tile::evaluateLocal(AffineExpr expr) {
@@ -191,9 +201,8 @@ void Tile::prefetch(Operation *op, Cell cell) {
 
 Value Tile::pointerTo(Operation *op) {
   auto [tensor, offset] = context.accesses.at(op);
-  AffineExpr first = localize(offset, cast<MappedOpInterface>(op).getSymbols(), {0, 0})
-                         .replace(b.getAffineSymbolExpr(0), b.getAffineConstantExpr(0));
-  return b.advance(context.outside.lookup(tensor), tiny::elementOf(tensor), evaluateLocal(first));
+  return b.advance(context.outside.lookup(tensor), tiny::elementOf(tensor),
+                   evaluate(offset, cast<MappedOpInterface>(op).getSymbols()));
 }
 
 /// Null unless the tile is square and `load` is contiguous along its rows instead of its vector.

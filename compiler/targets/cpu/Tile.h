@@ -65,6 +65,7 @@ private:
 
   Key keyOf(Value value, Cell cell) const;
   Value compute(Operation *op, Cell cell);
+  Value isWithin(kernel::WithinOp within, Cell cell);
   Value loadTransposed(kernel::LoadOp load, Cell cell);
   Address addressOf(Operation *op, Cell cell);
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -119,7 +120,9 @@ def trace(
     example = tuple(
         tensor.detach().clone(memory_format=torch.contiguous_format) for tensor in batch.tensors
     )
-    with torch.inference_mode(False), torch.enable_grad():
+    with torch.inference_mode(False), torch.enable_grad(), warnings.catch_warnings():
+        # PyTorch says this of its own recurrent layers, whose lists only name their parameters.
+        warnings.filterwarnings("ignore", r"The tensor attributes? \S+\._flat_weights")
         try:
             program = torch.export.export(Traced(), example, strict=False)
         except CompileError:
