@@ -6,8 +6,6 @@
 #include "compiler/graph/Narrowing.h"
 #include "dialects/tiny/Scan.h"
 
-#include "mlir/Analysis/TopologicalSortUtils.h"
-
 using namespace mlir::tiny;
 
 namespace tinyc::compiler {
@@ -23,7 +21,9 @@ struct Logits {
     dependents.insert(product);
     DenseSet<Value> scores = {product};
     for (Operation *op = product->getNextNode(); op; op = op->getNextNode()) {
-      if (llvm::any_of(op->getOperands(), [&](Value x) { return dependsOnIt(x); }))
+      // Updates find their gradients by order, so they must stay behind the loop too.
+      if (isa<StepGradientOp, OptimizeOp>(op) ||
+          llvm::any_of(op->getOperands(), [&](Value x) { return dependsOnIt(x); }))
         dependents.insert(op);
       if (llvm::none_of(op->getOperands(), [&](Value x) { return scores.contains(x); }))
         continue;
@@ -140,6 +140,24 @@ private:
   }
 };
 
+/// The loop takes the product's place, so what it reads moves before that. All else keeps its
+/// order.
+void hoistInputs(const Plan &plan) {
+  Operation *product = plan.logits.product.getDefiningOp();
+  DenseSet<Operation *> needed;
+  SmallVector<Operation *> moving;
+  for (Operation *op = &product->getBlock()->back(); op != product; op = op->getPrevNode()) {
+    if (!plan.members.contains(op) && !needed.contains(op))
+      continue;
+    for (Value operand : op->getOperands())
+      needed.insert(operand.getDefiningOp());
+    if (!plan.logits.dependents.contains(op))
+      moving.push_back(op);
+  }
+  for (Operation *op : llvm::reverse(moving))
+    op->moveBefore(product);
+}
+
 class Chunker {
 public:
   explicit Chunker(const Plan &plan)
@@ -215,6 +233,7 @@ bool chunk(ContractOp product) {
        --chunks)
     for (auto [axis, size] : llvm::enumerate(shapeOf(product)))
       if (Plan plan(logits, chunks); size % chunks == 0 && succeeded(plan.cutAlong(axis))) {
+        hoistInputs(plan);
         Chunker(plan).run();
         return true;
       }
@@ -230,10 +249,11 @@ LogicalResult chunkLogits(FunctionOp function, const Settings &) {
       return sizeOf(product) >= std::max(fewestScores, leastGrowth * smaller) && chunk(product);
     });
   };
-  while (chunkOne()) {
-    sortTopologically(function.getBody());
+  // A count needs only its operand's shape, and would look like a reader of the loss.
+  for (CountOp count : opsOf<CountOp>(function))
+    replace(count, constantOf(count));
+  while (chunkOne())
     eraseUnusedOps(function);
-  }
   return success();
 }
 

@@ -86,17 +86,19 @@ public:
   }
 
   void applyRules(FunctionOp function, bool keepGradients) {
-    llvm::MapVector<StringRef, StepGradientOp> latest;
+    llvm::MapVector<StringRef, StepGradientOp> latest, kept;
     for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
       if (auto gradient = dyn_cast<StepGradientOp>(op)) {
         latest[gradient.getState()] = gradient;
+        if (StepGradientOp &known = kept[gradient.getState()]; !known || !gradient.getUnreached())
+          known = gradient;
         if (function.getDistributed() && !gradient.getUnreached())
           poolOverRanks(gradient);
       } else if (auto optimize = dyn_cast<OptimizeOp>(op)) {
         replace(optimize, apply(optimize, latest.lookup(optimize.getState())));
       }
     }
-    for (auto [parameter, op] : latest)
+    for (auto [parameter, op] : kept)
       if (GraphBuilder b(op); keepGradients)
         WriteOp::create(b, companions.of(parameter, "grad", StateKind::Gradient), op.getGradient());
     for (StepGradientOp op : opsOf<StepGradientOp>(function))

@@ -85,6 +85,11 @@ void replace(Operation *op, ValueRange values) {
   op->erase();
 }
 
+Value constantOf(CountOp count) {
+  const int64_t elements = productOf(pickAxes(shapeOf(count.getInput()), count.getAxes()));
+  return GraphBuilder(count).splatLike(count, static_cast<double>(elements));
+}
+
 SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange arguments) {
   IRMapping mapping;
   mapping.map(rule.getArguments(), arguments);

@@ -59,6 +59,9 @@ void eraseRepeatedOps(tiny::FunctionOp function);
 
 void replace(Operation *op, ValueRange values);
 
+/// What `count` comes to, once short batches have been dealt with.
+Value constantOf(tiny::CountOp count);
+
 /// Copies an update rule to the builder's place, and gives what it yields for `arguments`.
 SmallVector<Value> applyRule(OpBuilder &builder, Block &rule, ValueRange arguments);
 

@@ -174,10 +174,7 @@ Replacement simplify(Operation *op) {
           [&](auto composite) { return simplify(b, composite); })
       .Case<DetachOp, BatchAxisOp, WholeBatchesOp, StraightThroughOp>(
           [](Operation *marker) { return Replacement{marker->getOperand(0)}; })
-      .Case([&](CountOp count) {
-        const int64_t elements = productOf(pickAxes(shapeOf(count.getInput()), count.getAxes()));
-        return Replacement{b.splatLike(count, static_cast<double>(elements))};
-      })
+      .Case([&](CountOp count) { return Replacement{constantOf(count)}; })
       .Default(Replacement());
 }
 

@@ -174,7 +174,10 @@ LogicalResult NormalizeOp::followBatch(BatchAxes &batch) {
 
 LogicalResult AttentionOp::followBatch(BatchAxes &batch) {
   const int64_t last = rankOf(getQuery()) - 1;
-  return batch.shareAcross({last - 1, last}, getOperands(), getResults());
+  // Queries are independent of each other, so the examples may also be those.
+  if (batch.liesAlong(getKey(), last - 1) || batch.liesAlong(getValue(), last - 1))
+    return failure();
+  return batch.shareAcross(last, getOperands(), getResults());
 }
 
 /// A carry may start without a batch axis and gain one, so the body is followed until none does.

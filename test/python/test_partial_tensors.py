@@ -72,6 +72,26 @@ def test_its_scores_never_exist_whole(loss, build_dir, tmp_path):
     assert mebibytes < 4 * batch[0].numel() * WORDS / 2**20 / 4
 
 
+def test_a_chunked_shape_shares_metrics_and_gradients_with_a_plain_one():
+    def loss(model, x, y):
+        scores = model(x)
+        return {
+            "loss": F.cross_entropy(scores.flatten(0, 1), y.flatten()),
+            "found": (scores.argmax(-1) >= 0).float().mean(),
+            "other": 9 * (x >= 0).float().mean(),
+        }
+
+    model, batches = Language(tied=False), [tokens(4, 256), tokens(1, 256)]
+    model.unused = nn.Linear(2, 2)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    with tinyc.compile(model, loss, optimizer, batches[0]) as trainer:
+        records = []
+        trainer.realize(
+            batches, accumulate=2, eval_data=batches, progress=False, callback=records.append
+        )
+    assert [record.metrics for record in records] == [{"found": 1, "other": 9}] * 2
+
+
 class Encoder(nn.Module):
     def __init__(self, dropout, **options):
         super().__init__()

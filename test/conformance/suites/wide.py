@@ -1,6 +1,16 @@
 """Layers wide enough for Winograd, packed panels and tiles, on batches that are cut into slices."""
 
-from conformance.case import FLATTEN, RELU, conv, linear, net_case, node, sample, weighted_mean
+from conformance.case import (
+    FLATTEN,
+    RELU,
+    Case,
+    conv,
+    linear,
+    net_case,
+    node,
+    sample,
+    weighted_mean,
+)
 
 TANH = node("tanh")
 
@@ -110,6 +120,37 @@ def packed_products():
         yield weighted_mean(f"packed_{name}", [rows, 20], [rows, 10], *layers)
 
 
+def vocabularies():
+    """Scores that go through their loss in chunks, and so move among the other ops of the step."""
+    words, sgd = 8209, {"type": "sgd", "lr": 0.1}
+    head = [linear("head", words, **{"in": "x"}), node("cross_entropy", "ce", ["head", "y"])]
+    apart = [linear("side", 1, **{"in": "x"}), node("mean", "other")]
+    critic = [node("softmax", None, "head"), linear("side", 4), node("mean", "other")]
+    critic += [node("sub", "fooled", ["ce", "other"])]
+    decaying = {"loss": "other", "optimizer": sgd | {"weight_decay": 1.0}}
+    for name, graph, recipe in [
+        (
+            "accumulating",
+            apart,
+            {"loss": "ce", "optimizer": sgd, "accumulate": 2, "metrics": ["other"]},
+        ),
+        ("phases_apart", apart, {"phases": [{"loss": "ce", "optimizer": sgd}, decaying]}),
+        (
+            "phases_joined",
+            critic,
+            {
+                "phases": [
+                    decaying | {"params": "side.*"},
+                    {"loss": "fooled", "params": "head.*", "optimizer": sgd},
+                ]
+            },
+        ),
+    ]:
+        inputs = {"x": {"shape": [1024, 8]}, "y": {"shape": [1024], "dtype": "i64"}}
+        spec = {"inputs": inputs, "graph": head + graph, "outputs": ["side"], "train": recipe}
+        yield Case(f"vocabulary_{name}", spec, steps=2)
+
+
 def small_models():
     """Weights that stay in cache, each thread with its own part of them."""
     deep = [FLATTEN, linear("a", 192), TANH, linear("b", 160), TANH, linear("out", 10)]
@@ -125,6 +166,7 @@ def small_models():
 
 def cases():
     yield from attention()
+    yield from vocabularies()
     yield from packed_products()
     yield from small_models()
     yield from convolutions()

@@ -1,5 +1,6 @@
 """What NVIDIA's assembler makes of the PTX, and how tinyc uses it."""
 
+import itertools
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -34,9 +35,13 @@ def cubin_archs(library):
     return set(re.findall(rb"-arch (sm_\d+)", library))
 
 
-@pytest.mark.parametrize("precision", ["f32", "tf32", "bf16"])
+QUICK = {("mlp", "tf32"), ("mnist", "f32"), ("gpt", "bf16")}
+BUILDS = itertools.product(["mlp", "mnist", "cifar", "gpt", "resnet50"], ["f32", "tf32", "bf16"])
+
+
 @pytest.mark.parametrize(
-    "sample", ["mlp", "mnist", "cifar", "gpt", pytest.param("resnet50", marks=slow)]
+    ("sample", "precision"),
+    [pytest.param(*build, marks=() if build in QUICK else slow) for build in BUILDS],
 )
 def test_a_sample_assembles_without_spills(compile_model, ptxas, tmp_path, sample, precision):
     ptx = compile_model(sample, "--target", "cuda", "--precision", precision, output="model.ptx")
