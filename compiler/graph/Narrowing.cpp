@@ -21,7 +21,7 @@ std::optional<OperandAxes> operandAxesOfLoop(ContractOp op, unsigned loop) {
 
 std::optional<OperandAxes> operandAxesOf(Operation *op, int64_t axis) {
   using Result = std::optional<OperandAxes>;
-  const OperandAxes alike(op->getNumOperands(), axis);
+  Result alike = OperandAxes(op->getNumOperands(), axis);
   return llvm::TypeSwitch<Operation *, Result>(op)
       .Case<UnaryOp, BinaryOp, CompareOp, SelectOp, CastOp, DetachOp, StraightThroughOp>(
           [&](Operation *) { return alike; })

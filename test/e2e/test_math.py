@@ -1,7 +1,6 @@
 """Elementwise functions over the whole range of f32, which random normal inputs never reach."""
 
 import itertools
-
 import math
 
 import numpy as np

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time the three products of a linear layer in tinyc, MKL, OpenBLAS and oneDNN, in turn.
 
-The table has each one's share of the peak that tinyc-run measures. tinyc's time is that of the three
-kernels within a training step, so it includes the weight's update.
+The table has each one's share of the peak that tinyc-run measures. tinyc's time is that of the
+three kernels within a training step, so it includes the weight's update.
 """
 
 import argparse

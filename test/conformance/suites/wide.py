@@ -109,7 +109,7 @@ def attention():
 
 
 def packed_products():
-    """Weights beyond any private cache, so that their panels are packed and transposed in blocks."""
+    """Weights beyond a private cache, whose panels are packed and transposed in blocks."""
     for name, rows, inputs, outputs in [
         ("even", 256, 768, 768),
         ("odd", 131, 523, 1031),
