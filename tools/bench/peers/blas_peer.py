@@ -21,7 +21,7 @@ def openblas(rows: int, inputs: int, outputs: int) -> tuple[Step, str]:
 def mkl(rows: int, inputs: int, outputs: int) -> tuple[Step, str]:
     import torch  # only here, since its threads would disturb NumPy's
 
-    if not torch.backends.mkl.is_available():
+    if "BLAS_INFO=mkl" not in torch.__config__.show():
         raise SystemExit("this PyTorch has no MKL")
     shapes = [(rows, inputs), (outputs, inputs), (rows, outputs)] * 2
     x, w, dy, dx, dw, y = map(torch.rand, shapes)

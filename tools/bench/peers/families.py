@@ -143,7 +143,9 @@ class UNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(x)
-        return self.up(torch.cat([x, self.below(x)], 1)) if self.below else x
+        if self.below:
+            x = self.up(torch.cat([x, self.below(x)], 1))
+        return x
 
 
 def unet2d() -> Workload:
