@@ -12,6 +12,11 @@ namespace {
 
 using nlohmann::json;
 
+int64_t integerOf(const json &value) {
+  require(!value.is_number_float(), "the archive has a float where a whole number belongs");
+  return value.get<int64_t>();
+}
+
 constexpr int64_t schemaVersion = 8, deepestGraph = 16;
 constexpr uint64_t mostJsonBytes = 512 << 20;
 
@@ -25,15 +30,15 @@ std::pair<StringRef, const json &> caseOf(const json &choice) {
 Symbolic readSymbolic(const json &choice) {
   auto [kind, value] = caseOf(choice);
   if (kind != "as_expr")
-    return {value.get<int64_t>()};
+    return {integerOf(value)};
   const json &hint = value.at("hint");
-  return {hint.contains("as_int") ? hint["as_int"].get<int64_t>() : 0, value.at("expr_str")};
+  return {hint.contains("as_int") ? integerOf(hint["as_int"]) : 0, value.at("expr_str")};
 }
 
 TensorMeta readMeta(const json &given) {
   constexpr int strided = 7;
   TensorMeta meta;
-  meta.type = static_cast<ScalarType>(std::clamp(given.at("dtype").get<int>(), 0, 255));
+  meta.type = static_cast<ScalarType>(std::clamp<int64_t>(integerOf(given.at("dtype")), 0, 255));
   meta.requiresGrad = given.at("requires_grad");
   meta.isDense = given.at("layout") == strided;
   meta.offset = readSymbolic(given.at("storage_offset"));
@@ -67,7 +72,7 @@ Argument readArgument(StringRef kind, const json &value, int64_t depth) {
   if (kind == "bool")
     return {Number(value.get<bool>())};
   if (llvm::is_contained({"int", "scalar_type", "memory_format", "layout"}, kind))
-    return {Number(value.get<int64_t>())};
+    return {Number(integerOf(value))};
   if (kind == "string" || kind == "operator")
     return {value.get<std::string>()};
   if (kind == "complex")
@@ -178,9 +183,9 @@ public:
     for (const json &spec : module.at("signature").at("output_specs"))
       addOutput(spec);
     for (const auto &[symbol, range] : root.at("range_constraints").items())
-      program.ranges[symbol] = {range.at("min_val").is_null() ? 0 : range["min_val"].get<int64_t>(),
+      program.ranges[symbol] = {range.at("min_val").is_null() ? 0 : integerOf(range["min_val"]),
                                 range.at("max_val").is_null() ? INT64_MAX
-                                                              : range["max_val"].get<int64_t>()};
+                                                              : integerOf(range["max_val"])};
     if (root.contains("guards_code"))
       root["guards_code"].get_to(program.guards);
     readOutputKeys(module.at("module_call_graph").at(0).at("signature").at("out_spec"));

@@ -144,7 +144,8 @@ class UNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(x)
         if self.below:
-            x = self.up(torch.cat([x, self.below(x)], 1))
+            joined: Tensor = self.up(torch.cat([x, self.below(x)], 1))
+            return joined
         return x
 
 
