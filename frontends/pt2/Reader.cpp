@@ -173,7 +173,7 @@ public:
     require(!archive.has("byteorder") || archive.read("byteorder", 1 << 20) == "little",
             "the archive is big-endian");
     const json root = parse("models/model.json");
-    const int64_t version = root.at("schema_version").at("major");
+    const int64_t version = integerOf(root.at("schema_version").at("major"));
     require(version == schemaVersion, "the archive has version ", version,
             " of PyTorch's schema, and this tinyc reads version ", schemaVersion);
     const json &module = root.at("graph_module");

@@ -188,6 +188,7 @@ DAMAGES = {
     "reaches past": edit(*META, "storage_offset", to={"as_int": 1}),
     "is negative": edit(*META, "strides", 0, to={"as_int": -6}),
     "over the limit": edit(*META, "sizes", 0, to={"as_int": 2**60}),
+    "a whole number": edit(*META, "sizes", 0, to={"as_int": 1e300}),
     "JSON is damaged": lambda files: files.update({GRAPH: files[GRAPH][:-9]}),
     "lacks 'models/model.json'": lambda files: files.pop(GRAPH),
     "has no 'archive_format'": lambda files: files.pop("archive_format"),

@@ -143,10 +143,8 @@ class UNet(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.down(x)
-        if self.below:
-            joined: Tensor = self.up(torch.cat([x, self.below(x)], 1))
-            return joined
-        return x
+        result: Tensor = self.up(torch.cat([x, self.below(x)], 1)) if self.below else x
+        return result
 
 
 def unet2d() -> Workload:
