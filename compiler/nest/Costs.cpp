@@ -4,8 +4,12 @@ using namespace mlir::kernel;
 
 namespace tinyc::compiler {
 
-bool isPolynomial(Operation *op) {
+static bool isPolynomial(Operation *op) {
   return isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp, math::ErfOp>(op);
+}
+
+bool hasPolynomial(NestOp nest) {
+  return llvm::any_of(llvm::make_pointer_range(*nest.getBody()), isPolynomial);
 }
 
 double costOf(Operation *op) {

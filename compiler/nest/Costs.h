@@ -6,8 +6,8 @@
 
 namespace tinyc::compiler {
 
-/// Whether `op` is an elementary function that becomes a short polynomial.
-bool isPolynomial(Operation *op);
+/// Whether the body has an elementary function that becomes a polynomial.
+bool hasPolynomial(kernel::NestOp nest);
 
 /// Roughly the vector instructions that an op takes, and that one run of a body takes.
 double costOf(Operation *op);

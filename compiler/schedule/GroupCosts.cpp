@@ -47,8 +47,8 @@ double overheadOf(RowNest &row) {
   for (auto [loop, extent] : llvm::enumerate(row.nest.getParallel()))
     rows *= contains(own, loop) ? extent : 1;
   // A panel that has to be transposed is packed again for each slice.
+  const unsigned vector = loopsByStride(row.nest, writesOf(row.nest)).back();
   const bool transposes = llvm::any_of(accessesOf(row.nest), [&](const Access &access) {
-    const unsigned vector = loopsByStride(row.nest, writesOf(row.nest)).back();
     return loopToTranspose(access, vector, variation).has_value() &&
            !access.map().isFunctionOfDim(row.loop);
   });

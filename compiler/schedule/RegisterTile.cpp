@@ -48,8 +48,7 @@ private:
   /// Enough vectors to hide latency, and few enough to keep the code short.
   void shapeForStream() {
     const auto accumulators = static_cast<int64_t>(reductionsOf(nest).size());
-    const double longest =
-        llvm::any_of(llvm::make_pointer_range(*nest.getBody()), isPolynomial) ? 320 : 96;
+    const double longest = hasPolynomial(nest) ? 320 : 96;
     const bool isAcross = accumulators > 0 && !nest.isReducing(*tile.vector);
     int64_t vectors = std::min({static_cast<int64_t>(longest / bodyCostOf(nest)), vectorCount(),
                                 machine.registers / 2 / std::max<int64_t>(accumulators, 1),

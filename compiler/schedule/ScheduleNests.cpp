@@ -183,8 +183,8 @@ private:
     const int64_t height = pointsOf(others.drop_front(loopsOutsideBlocks), extents);
     pack = loopToPack(panel, height, variation);
 
-    // Those lines must stay in the first cache while a row of tiles passes. Wider vectors get more
-    // work out of each.
+    // The scalar factor's lines must stay in the first cache while a row of tiles passes. Wider
+    // vectors get more work out of each.
     const bool isByLines = takesLines(scalar, variation);
     const int64_t depthPerBlock = isByLines && machine.lanes < floatsPerLine ? 128 : 256;
     const int64_t depth = pointsOf(reducing, extents);

@@ -16,9 +16,7 @@ namespace {
 
 /// How many vectors to compute side by side. One alone would wait for each step of a long
 /// polynomial.
-int64_t vectorsAtOnce(NestOp nest) {
-  return llvm::any_of(llvm::make_pointer_range(*nest.getBody()), isPolynomial) ? 4 : 1;
-}
+int64_t vectorsAtOnce(NestOp nest) { return hasPolynomial(nest) ? 4 : 1; }
 
 int64_t slotBytes(Type element, int64_t lanes) {
   return lanes * std::max<int64_t>(sizeof(float), element.getIntOrFloatBitWidth() / 8);
