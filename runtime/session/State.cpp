@@ -2,7 +2,11 @@
 
 #include "runtime/session/Fit.h"
 #include "runtime/session/Session.h"
+#include "runtime/support/Element.h"
+#include "runtime/support/Pages.h"
 #include "runtime/support/Relayout.h"
+
+#include <algorithm>
 
 namespace tinyc::runtime {
 namespace {
@@ -28,6 +32,27 @@ tinyc_status find(Session &session, const char *name, const void *values, size_t
   return TINYC_OK;
 }
 
+/// The library's own copy of a large tensor leaves memory as the state takes it, slab by slab.
+void takeFirstValues(const tinyc_tensor &tensor, const abi::Placement &placement, char *stored) {
+  constexpr int64_t leastBytes = 256 << 10, slabBytes = 4 << 20, mostAxes = 16;
+  const auto *values = static_cast<const char *>(placement.initial);
+  if (tensor.bytes < leastBytes || tensor.rank > mostAxes)
+    return relayout(tensor, placement.strides, false, stored, values);
+  int64_t shape[mostAxes];
+  std::copy_n(tensor.shape, tensor.rank, shape);
+  tinyc_tensor slab = tensor;
+  slab.shape = shape;
+  const int64_t rowBytes = tensor.bytes / tensor.shape[0];
+  for (int64_t row = 0; row < tensor.shape[0]; row += shape[0]) {
+    shape[0] = std::min(slabBytes / rowBytes + 1, tensor.shape[0] - row);
+    slab.bytes = shape[0] * rowBytes;
+    relayout(slab, placement.strides, false,
+             stored + row * placement.strides[0] * elementBytes(tensor.dtype),
+             values + row * rowBytes);
+    pageOut(values + row * rowBytes, slab.bytes);
+  }
+}
+
 } // namespace
 
 tinyc_status readState(Session &session, int64_t index, void *values) {
@@ -50,7 +75,10 @@ tinyc_status writeState(Session &session, int64_t index, const void *values) {
   }
   char *stored = nullptr;
   TINYC_TRY(session.device->draft(placement.space, placement.extent, stored));
-  relayout(tensor, placement.strides, false, stored, values);
+  if (values == placement.initial)
+    takeFirstValues(tensor, placement, stored);
+  else
+    relayout(tensor, placement.strides, false, stored, values);
   session.isStateNew = true;
   session.missingCount -= std::exchange(session.isMissing[index], false);
   session.isInBase[index] = false;
