@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time a training step of each model in tinyc and its peers, in turn, and print Markdown tables.
 
-Everything runs in f32 on random data, on all cores. A step time is the median of a run, and of
+Everything runs on random data, on all cores. A step time is the median of a run, and of
 several rounds the median counts. The status is 1 if tinyc itself could not run.
 """
 
@@ -40,7 +40,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add, models = parser.add_argument, [*BATCHES, *IMPORTS, PREDICT]
     add("--models", type=names_from(models), default=models, help=f"from {','.join(models)}")
-    add("--peers", type=names_from(PEERS), default=PEERS, help=f"none, or from {','.join(PEERS)}")
+    add("--peers", type=names_from(PEERS), help=f"none, or from {','.join(PEERS)}")
+    add("--precision", choices=["f32", "bf16"], default="f32", help="of tinyc")
     add("--seconds", type=float, default=2, help="how long each run measures")
     add("--rounds", type=int, default=3, help="how often each contender takes its turn")
     add("--flags", type=shlex.split, default=[], help="more arguments for tinyc")
@@ -50,6 +51,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not options.seconds > 0 or options.rounds < 1:
         parser.error("--seconds and --rounds must be positive")
+    if options.peers is None:
+        options.peers = [p for p in PEERS if options.precision == "bf16" or "autocast" not in p]
     return options
 
 
@@ -66,22 +69,21 @@ def training_runs(model: str, tinyc: Tinyc, options: argparse.Namespace) -> Runs
         peer = PEERS[name]
         if model in peer.models:
             python = options.torch_python if peer.is_pytorch else options.peer_python
-            runs[name] = partial(peer.run, python, model, options.seconds)
+            runs[name] = partial(next, peer.turns(python, model, options.seconds))
     return runs
 
 
 def prediction_runs(tinyc: Tinyc, options: argparse.Namespace) -> Runs:
     runs: Runs = {TINYC: partial(tinyc.predict, "mlp", options.seconds)}
     if any(PEERS[name].is_pytorch for name in options.peers):
-        run = partial(pytorch("predict").run, options.torch_python, "mlp", options.seconds)
-        runs["torch-eager"] = run
-        runs["torch-eager, one thread"] = partial(run, "--threads", 1)
+        turns = partial(pytorch("predict").turns, options.torch_python, "mlp", options.seconds)
+        runs["torch-eager"] = partial(next, turns())
+        runs["torch-eager, one thread"] = partial(next, turns("--threads", 1))
     return runs
 
 
 def median_of(turns: list[Timing]) -> Timing:
-    """Only the first turn starts from an empty cache."""
-    return replace(turns[0], step_ms=statistics.median(turn.step_ms for turn in turns))
+    return replace(turns[-1], step_ms=statistics.median(turn.step_ms for turn in turns))
 
 
 def take_turns(subject: str, runs: Runs, rounds: int) -> dict[str, Result]:
@@ -107,7 +109,7 @@ def machine() -> str:
 def main() -> int:
     options, results = parse_options(), Results()
     with tempfile.TemporaryDirectory() as scratch:
-        tinyc = Tinyc(options.build.resolve(), Path(scratch), options.flags)
+        tinyc = Tinyc(options.build.resolve(), Path(scratch), options.flags, options.precision)
         for model in options.models:
             if model == PREDICT:
                 runs = prediction_runs(tinyc, options)

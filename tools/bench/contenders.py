@@ -1,10 +1,11 @@
-"""Runs tinyc or a peer once, in a process of its own, and gives back what it measured."""
+"""Runs tinyc or a peer in a process of its own, and gives back what it measured."""
 
 import json
 import os
 import subprocess
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -34,11 +35,17 @@ class Timing:
     version: str = ""
 
 
+def failure(messages: str, status: int) -> CannotRun:
+    lines = messages.strip().splitlines()
+    return CannotRun(lines[-1] if lines else f"ended with status {status}")
+
+
 def execute(*command: object, environment: Mapping[str, str] | None = None) -> str:
     try:
         result = subprocess.run(
             [str(word) for word in command],
             env={**os.environ, **(environment or {})},
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
@@ -48,8 +55,7 @@ def execute(*command: object, environment: Mapping[str, str] | None = None) -> s
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CannotRun(str(error)) from error
     if result.returncode:
-        lines = result.stderr.strip().splitlines()
-        raise CannotRun(lines[-1] if lines else f"ended with status {result.returncode}")
+        raise failure(result.stderr, result.returncode)
     return result.stdout
 
 
@@ -65,13 +71,15 @@ class Tinyc:
     build: Path
     scratch: Path
     flags: list[str]
+    precision: str = "f32"
     compile_seconds: dict[Path, float] = field(default_factory=dict)
 
     def library(self, model: str, define: str) -> Path:
         library = self.scratch / f"{model}-{define}.so"
         if library not in self.compile_seconds:
             source, start = SAMPLES / f"{model}.json", time.perf_counter()
-            execute(self.build / "bin/tinyc", source, "-o", library, "-D", define, *self.flags)
+            flags = ["-D", define, "--precision", self.precision, *self.flags]
+            execute(self.build / "bin/tinyc", source, "-o", library, *flags)
             self.compile_seconds[library] = time.perf_counter() - start
         return library
 
@@ -80,7 +88,7 @@ class Tinyc:
         if library not in self.compile_seconds:
             package = HERE.parents[1] / "frontends" / "python"
             environment = {"TINYC": str(self.build / "bin/tinyc"), "PYTHONPATH": str(package)}
-            command = [python, HERE / "peers/imported.py", model, library]
+            command = [python, HERE / "peers/imported.py", model, library, self.precision]
             self.compile_seconds[library] = parse(execute(*command, environment=environment))
         return library
 
@@ -114,20 +122,37 @@ class Peer:
     def is_pytorch(self) -> bool:
         return self.script == "torch_peer.py"
 
-    def run(self, python: Path, model: str, seconds: float, *arguments: object) -> Timing:
+    def turns(self, python: Path, model: str, seconds: float, *more: object) -> Iterator[Timing]:
+        """The process sleeps between its turns, so that it starts and compiles only once."""
         command = [python, HERE / "peers" / self.script, model, "--seconds", seconds]
-        output = execute(*command, *self.arguments, *arguments, environment=self.environment)
-        return Timing(**parse(output))
+        words = [str(word) for word in (*command, *self.arguments, *more)]
+        environment, pipe = {**os.environ, **self.environment}, subprocess.PIPE
+        with tempfile.TemporaryFile("w+", errors="replace") as messages:
+            try:
+                process = subprocess.Popen(
+                    words, stdin=pipe, stdout=pipe, stderr=messages, env=environment, text=True
+                )
+            except OSError as error:
+                raise CannotRun(str(error)) from error
+            with process:
+                for line in process.stdout or ():
+                    yield Timing(**parse(line))
+                    print(file=process.stdin, flush=True)
+            messages.seek(0)
+            raise failure(messages.read(), process.returncode)
 
 
-def pytorch(mode: str, *models: str) -> Peer:
-    return Peer("torch_peer.py", models or (*BATCHES, *IMPORTS), ("--mode", mode))
+def pytorch(mode: str, *models: str, autocast: bool = False) -> Peer:
+    arguments = ("--mode", mode, *(("--precision", "bf16") if autocast else ()))
+    return Peer("torch_peer.py", models or (*BATCHES, *IMPORTS), arguments)
 
 
 PEERS = {
     "torch-eager": pytorch("eager"),
     "torch-channels-last": pytorch("channels-last", "mnist", "cifar", "resnet50", *CONVNETS),
     "torch-compile": pytorch("compile"),
+    "torch-autocast": pytorch("channels-last", autocast=True),
+    "torch-compile-autocast": pytorch("compile", autocast=True),
     "jax": Peer("jax_peer.py", ("mlp", "mnist", "gpt"), environment={"JAX_PLATFORMS": "cpu"}),
     "tinygrad": Peer(
         "tinygrad_peer.py", ("mlp", "mnist"), environment={"DEV": "CPU", "CC": "clang-22"}

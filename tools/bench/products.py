@@ -68,7 +68,7 @@ def main() -> None:
             for library in LIBRARIES:
                 python = options.numpy_python if library == "openblas" else Path(sys.executable)
                 runs[library] = partial(
-                    peer.run, python, library, options.seconds, "--shape", *shape
+                    next, peer.turns(python, library, options.seconds, "--shape", *shape)
                 )
             results = take_turns(name, runs, options.rounds).values()
         rates[name] = [3e-6 * flops / r.step_ms if isinstance(r, Timing) else None for r in results]

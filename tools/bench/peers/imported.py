@@ -22,6 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=list(WORKLOADS))
     parser.add_argument("library")
+    parser.add_argument("precision", choices=["f32", "bf16"])
     options = parser.parse_args()
     work = WORKLOADS[options.model]()
     inputs, labels = work.inputs, work.labels
@@ -32,7 +33,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as os.environ["TINYC_CACHE_DIR"]:
         start = time.perf_counter()
-        trainer = tinyc.compile(work.net, loss, work.make_optimizer(), (inputs, labels))
+        trainer = tinyc.compile(work.net, loss, work.make_optimizer(), (inputs, labels), precision=options.precision)
         print(time.perf_counter() - start)
         trainer.export(options.library)
 

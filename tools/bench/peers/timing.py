@@ -1,9 +1,11 @@
 """What the peers share: their options, the timing loop, and the JSON line that they print."""
 
 import argparse
+import itertools
 import json
 import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable
 
@@ -26,18 +28,22 @@ def seconds_of(call: Callable[[], object]) -> float:
 def report(
     call: Callable[[], object], version: str, seconds: float, steps: int = 1, warm_up: int = 1
 ) -> None:
-    """Time `call`, which makes `steps` steps, and print the median with the peak memory."""
+    """Time `call`, which makes `steps` steps, and print the median with the peak memory.
+
+    Each line of the standard input asks for one more turn.
+    """
     first = seconds_of(call)
-    for _ in range(warm_up):
-        call()
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while time.perf_counter() < deadline or len(times) < MINIMUM_CALLS:
-        times.append(seconds_of(call))
-    result = {
-        "version": version,
-        "step_ms": 1e3 * statistics.median(times) / steps,
-        "start_s": first,
-        "peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-    }
-    print(json.dumps(result))
+    for _ in itertools.chain([""], sys.stdin):
+        for _ in range(warm_up):
+            call()
+        times: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while time.perf_counter() < deadline or len(times) < MINIMUM_CALLS:
+            times.append(seconds_of(call))
+        result = {
+            "version": version,
+            "step_ms": 1e3 * statistics.median(times) / steps,
+            "start_s": first,
+            "peak_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        }
+        print(json.dumps(result), flush=True)
