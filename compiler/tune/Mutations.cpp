@@ -13,7 +13,6 @@ namespace {
 
 struct Draft {
   SmallVector<Level> tasks, levels;
-  std::optional<unsigned> rows;
   int64_t unroll;
   std::optional<unsigned> pack;
 
@@ -35,71 +34,37 @@ class Mutator {
 public:
   Mutator(ScheduleAttr schedule, NestOp nest, const Machine &machine)
       : schedule(schedule), nest(nest), machine(machine), extents(nest.getExtents()),
-        vector(schedule.getVector()),
+        vector(schedule.getVector()), rows(schedule.getRows()),
         origin{llvm::to_vector(schedule.getTasks()), llvm::to_vector(schedule.getLevels()),
-               schedule.getRows(), schedule.getUnroll(), schedule.getPack()} {}
+               schedule.getUnroll(), schedule.getPack()} {}
 
   SmallVector<ScheduleAttr> neighbours() {
-    reshapeTile();
-    changeRows();
     resizeBlocks();
-    addBlocks();
-    swapLevels();
-    for (int64_t unroll : {1, 2, 3, 4, 8})
+    reshapeTile();
+    for (int64_t unroll : {1, 2, 4, 8})
       propose([&](Draft &draft) { draft.unroll = unroll; });
     if (!origin.pack || origin.pack == vector)
       propose([&](Draft &draft) { draft.pack = draft.pack ? std::nullopt : vector; });
     found.remove(schedule);
-    return llvm::filter_to_vector(
-        found, [&](ScheduleAttr candidate) { return objectionTo(candidate, nest).empty(); });
+    return llvm::filter_to_vector(found, [&](ScheduleAttr candidate) {
+      return objectionTo(candidate, nest, machine).empty();
+    });
   }
 
 private:
-  /// The rows whose sums fit in the registers beside `vectors` of one factor and one of the other.
-  int64_t tallestTile(unsigned rows, int64_t vectors) const {
-    const int64_t sums = vectors * std::max<int64_t>(std::ssize(reductionsOf(nest)), 1);
-    return std::clamp<int64_t>((machine.registers - 1 - vectors) / sums, 1, extents[rows]);
-  }
-
+  /// A tile's sums must fit in the registers beside its vectors of one factor and one of the other.
   void reshapeTile() {
-    if (!vector)
+    if (!vector || !rows)
       return;
     const int64_t lanes = schedule.getLanes(), now = origin.lastLevelOf(*vector)->step / lanes;
-    const int64_t widest = std::min<int64_t>(divideCeilSigned(extents[*vector], lanes), 12);
-    for (int64_t vectors : {now / 2, now - 1, now, now + 1, now + 2, now * 2}) {
-      if (vectors < 1 || vectors > widest)
-        continue;
-      auto reshape = [&](int64_t height) {
+    for (int64_t vectors = std::max<int64_t>(now - 1, 1); vectors <= now + 1; ++vectors) {
+      const int64_t tallest = (machine.registers - 1 - vectors) / vectors;
+      for (int64_t height : {tallest, tallest - 1})
         propose([&](Draft &draft) {
           draft.lastLevelOf(*vector)->step = vectors * lanes;
-          if (draft.rows)
-            draft.lastLevelOf(*draft.rows)->step = std::max<int64_t>(height, 1);
+          draft.lastLevelOf(*rows)->step = std::clamp<int64_t>(height, 1, extents[*rows]);
         });
-      };
-      const int64_t tallest = origin.rows ? tallestTile(*origin.rows, vectors) : 1;
-      reshape(tallest);
-      reshape(tallest - 1);
-      if (origin.rows && vectors == now)
-        reshape(tallest - 2);
     }
-  }
-
-  void changeRows() {
-    if (!vector || !isContraction(nest))
-      return;
-    const int64_t vectors = origin.lastLevelOf(*vector)->step / schedule.getLanes();
-    for (unsigned loop = 0; loop < nest.getParallel().size(); ++loop)
-      if (loop != vector && loop != origin.rows && origin.lastLevelOf(loop))
-        propose([&](Draft &draft) {
-          Level *level = draft.lastLevelOf(loop);
-          level->step = tallestTile(loop, vectors);
-          if (draft.rows) {
-            Level *old = draft.lastLevelOf(*draft.rows);
-            old->step = 1;
-            std::swap(*old, *level);
-          }
-          draft.rows = loop;
-        });
   }
 
   void resizeBlocks() {
@@ -115,39 +80,6 @@ private:
     }
   }
 
-  void addBlocks() {
-    // Blocks of the reduction join those that there are, or else go around the tile's loops.
-    size_t blocksAt = 0;
-    while (blocksAt < origin.levels.size() && !nest.isReducing(origin.levels[blocksAt].loop) &&
-           !isOfTile(origin, origin.levels[blocksAt].loop))
-      ++blocksAt;
-    for (unsigned loop = 0; loop < extents.size(); ++loop) {
-      auto walksIt = [&](Level level) { return level.loop == loop; };
-      const bool hasTasks = llvm::any_of(origin.tasks, walksIt);
-      if (llvm::count_if(origin.levels, walksIt) != 1)
-        continue;
-      for (int64_t count : {2, 4}) {
-        const Level block = {loop, divideCeilSigned(extents[loop], count)};
-        if (nest.isReducing(loop))
-          propose([&](Draft &d) { d.levels.insert(d.levels.begin() + blocksAt, block); });
-        else if (isa<LaunchOp>(nest->getParentOp()))
-          propose([&](Draft &d) { d.levels.insert(d.levels.begin(), block); });
-        else if (!hasTasks)
-          propose([&](Draft &d) { d.tasks.push_back(block); });
-      }
-    }
-  }
-
-  void swapLevels() {
-    for (size_t index = 1; index < origin.size(); ++index)
-      if (index != origin.tasks.size() && origin[index - 1].loop != origin[index].loop)
-        propose([&](Draft &draft) { std::swap(draft[index - 1], draft[index]); });
-  }
-
-  bool isOfTile(const Draft &draft, unsigned loop) const {
-    return loop == vector || loop == draft.rows;
-  }
-
   void propose(function_ref<void(Draft &)> edit) {
     Draft draft = origin;
     edit(draft);
@@ -155,9 +87,9 @@ private:
       mend(draft, loop);
     auto finish = [&] {
       return ScheduleAttr::get(nest.getContext(), draft.tasks, draft.levels, vector,
-                               schedule.getLanes(), draft.rows, draft.unroll, draft.pack);
+                               schedule.getLanes(), rows, draft.unroll, draft.pack, {});
     };
-    while (draft.unroll > 1 && !objectionTo(finish(), nest).empty())
+    while (draft.unroll > 1 && !objectionTo(finish(), nest, machine).empty())
       draft.unroll /= 2;
     found.insert(finish());
   }
@@ -188,7 +120,7 @@ private:
   NestOp nest;
   const Machine &machine;
   SmallVector<int64_t> extents;
-  std::optional<unsigned> vector;
+  std::optional<unsigned> vector, rows;
   Draft origin;
   SetVector<ScheduleAttr> found;
 };

@@ -4,8 +4,8 @@
 
 namespace tinyc::compiler::tune {
 
-/// The valid schedules of `nest` that differ from `schedule` by one decision: the register tile, a
-/// block, the tasks, the order of two levels, or the unrolling.
+/// The valid schedules of `nest` that differ from `schedule` by one decision: the size of a block
+/// or a task, the register tile, the unrolling, or packing.
 SmallVector<kernel::ScheduleAttr> neighboursOf(kernel::ScheduleAttr schedule, kernel::NestOp nest,
                                                const Machine &machine);
 

@@ -15,7 +15,7 @@ struct Outcome {
   int64_t candidates = 0;
 };
 
-/// A beam search for a schedule of `nest` that is faster than `incumbent` and gives the results of
+/// Climbs to a schedule of `nest` that is faster than `incumbent` and gives the results of
 /// the nest's own. A winner must also not slow down `company`, the nests that it shares the caches
 /// with, itself included. The search makes at least one round, and otherwise ends near `deadline`.
 FailureOr<Outcome> search(kernel::NestOp nest, kernel::ScheduleAttr incumbent,
