@@ -37,9 +37,11 @@ tinyc_add_library(tinyc_passes
   graph/SparsifyUpdates.cpp
   graph/WeighCountedMeans.cpp
   layout/AssignLayouts.cpp
+  layout/ChooseStorage.cpp
   layout/PadStrides.cpp
   layout/Repack.cpp
   layout/StateValues.cpp
+  layout/ValueGraph.cpp
   layout/WidenInnerLoops.cpp
   lower/LowerToNests.cpp
   lower/Random.cpp
@@ -52,6 +54,7 @@ tinyc_add_library(tinyc_passes
   nest/Dataflow.cpp
   nest/Editing.cpp
   nest/Factors.cpp
+  nest/MatrixUnit.cpp
   nest/Nest.cpp
   nest/Partials.cpp
   nest/Scores.cpp
@@ -62,6 +65,7 @@ tinyc_add_library(tinyc_passes
   schedule/GroupCosts.cpp
   schedule/GroupNests.cpp
   schedule/Launch.cpp
+  schedule/MatrixSchedule.cpp
   schedule/OrderKernels.cpp
   schedule/PartitionWeights.cpp
   schedule/RecomputeBlocks.cpp

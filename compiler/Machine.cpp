@@ -11,35 +11,57 @@ namespace {
 
 constexpr int64_t kibibyte = 1024;
 
-const Machine levels[] = {{1, "x86-64", 4, 16, 256 * kibibyte},
-                          {2, "x86-64-v2", 4, 16, 256 * kibibyte},
-                          {3, "x86-64-v3", 8, 16, 512 * kibibyte},
-                          {4, "x86-64-v4", 16, 32, 1024 * kibibyte}};
+Machine atLevel(int64_t level, Precision precision) {
+  if (precision != Precision::Bf16)
+    level = std::min<int64_t>(level, abi::X86V4);
+  // SSE, AVX2 or AVX-512.
+  const int64_t doublings = (level >= abi::X86V3) + (level >= abi::X86V4);
+  return {.level = level,
+          .arch = abi::nameOfLevel(level),
+          .lanes = 4 << doublings,
+          .registers = level >= abi::X86V4 ? 32 : 16,
+          .cacheBytes = (level == abi::X86Amx ? 2048 : 256 << doublings) * kibibyte,
+          .precision = precision,
+          .multiplier = level == abi::X86Amx    ? Multiplier::Amx
+                        : level == abi::X86Bf16 ? Multiplier::Bf16Dot
+                                                : Multiplier::Fma};
+}
 
 /// The host's level rather than its exact model, so that the runtime can check what a library
 /// needs.
-Machine host() {
+int64_t hostLevel() {
   const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  auto has = [&](std::initializer_list<llvm::StringRef> names) {
+  const std::initializer_list<llvm::StringRef> additions[] = {
+      {"cx16", "sahf", "popcnt", "sse4.2", "ssse3"},
+      {"avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"},
+      {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+      {"avx512bf16"},
+      {"amx-tile", "amx-bf16"}};
+  const auto *lacking = llvm::find_if_not(additions, [&](auto names) {
     return llvm::all_of(names, [&](llvm::StringRef name) { return features.lookup(name); });
-  };
-  const bool v2 = has({"cx16", "sahf", "popcnt", "sse4.2", "ssse3"});
-  const bool v3 = v2 && has({"avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"});
-  const bool v4 = v3 && has({"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"});
-  Machine machine = levels[v2 + v3 + v4];
-  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
-    machine.cacheBytes = std::clamp(bytes, 256 * kibibyte, 2048 * kibibyte);
-  return machine;
+  });
+  return abi::X86V1 + (lacking - additions);
 }
 
 } // namespace
 
-std::optional<Machine> Machine::named(llvm::StringRef arch) {
-  if (arch == "native")
-    return host();
-  for (const Machine &machine : levels)
-    if (machine.arch == arch)
-      return machine;
+std::optional<Machine> Machine::named(llvm::StringRef arch, Precision precision) {
+  if (arch == "native") {
+    Machine machine = atLevel(hostLevel(), precision);
+    if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
+      machine.cacheBytes = std::clamp(bytes, 256 * kibibyte, 2048 * kibibyte);
+    return machine;
+  }
+  // The real one's schedules, in code that this processor runs.
+  if (arch == "simulated-bf16" || arch == "simulated-amx") {
+    Machine machine = atLevel(arch.ends_with("amx") ? abi::X86Amx : abi::X86Bf16, precision);
+    machine.level = std::min<int64_t>(hostLevel(), abi::X86V4);
+    machine.arch = arch;
+    return machine;
+  }
+  for (int64_t level = abi::X86V1; level <= abi::X86Amx; ++level)
+    if (arch == abi::nameOfLevel(level))
+      return atLevel(level, precision);
   return std::nullopt;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/Abi.h"
+
 #include "llvm/ADT/StringRef.h"
 
 #include <optional>
@@ -13,20 +15,25 @@ inline const char *nameOf(Target target) {
   return target == Target::Cpu ? "cpu" : target == Target::Vulkan ? "vulkan" : "cuda";
 }
 
-/// Of the factors of contractions. Sums, parameters and all else are always `f32`.
+/// Of the factors of contractions and, on a CPU, of the activations in memory. Arithmetic, sums and
+/// trained parameters are always `f32`.
 enum class Precision { F32, Tf32, Bf16 };
+
+/// What multiplies a CPU's matrices: `f32` multiply-adds, `vdpbf16ps`, or AMX tiles.
+enum class Multiplier { Fma, Bf16Dot, Amx };
 
 constexpr int64_t floatsPerLine = 16;
 
 /// What the passes and the code generator know about a processor.
 struct Machine {
-  /// Takes `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`.
-  static std::optional<Machine> named(llvm::StringRef arch);
+  /// Takes `native`, a level's name, or for tests `simulated-bf16` or `simulated-amx`. In `f32` the
+  /// levels above `x86-64-v4` have nothing to add, and mean that one.
+  static std::optional<Machine> named(llvm::StringRef arch, Precision precision = Precision::F32);
   /// A GPU counts as one of its multiprocessors, with twice `lanes` operations per cycle.
   static Machine vulkan();
   static Machine cuda(bool withTensorCores);
 
-  /// The x86-64 level, from 1 to 4, and LLVM's name for it.
+  /// The `abi::X86Level` that its code needs, and its name.
   int64_t level;
   std::string arch;
   /// Floats per vector, and vector registers.
@@ -36,9 +43,13 @@ struct Machine {
   /// The memory that a workgroup may use; only a GPU has any.
   int64_t sharedBytes = 0;
   bool hasTensorCores = false;
+  Precision precision = Precision::F32;
+  Multiplier multiplier = Multiplier::Fma;
 
+  /// Whether the multiplier's instructions have to be spelt out in plain vectors.
+  bool isSimulated() const { return multiplier != Multiplier::Fma && level < abi::X86Bf16; }
   bool isGpu() const { return sharedBytes > 0; }
-  bool hasFma() const { return isGpu() || level >= 3; }
+  bool hasFma() const { return isGpu() || level >= abi::X86V3; }
 
   /// Multiply-adds that a core finishes per cycle.
   double productsPerCycle() const { return static_cast<double>(hasFma() ? 2 * lanes : lanes); }

@@ -35,7 +35,7 @@ struct Manifest {
     std::optional<double> whiteningEps;
     /// As in `abi::Placement`.
     std::vector<std::string> aliases{};
-    bool isTrained = false, isRequired = false;
+    bool isBf16 = false, isTrained = false, isRequired = false;
     abi::Space space = abi::State;
     /// Dense, and held by the module's context. Empty for state in the frozen space.
     llvm::StringRef initial{};
@@ -123,7 +123,7 @@ struct Manifest {
   Target target = Target::Cpu;
   /// A GPU library has one manifest, which lists all its architectures with commas.
   std::string arch;
-  /// What the kernels need: an x86-64 level from 1 to 4, or a compute capability such as 80.
+  /// What the kernels need: an `abi::X86Level`, or a compute capability such as 80.
   int64_t archLevel = 1;
   std::vector<Module> modules;
   /// Each with the shape of one row.

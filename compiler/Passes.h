@@ -130,6 +130,10 @@ LogicalResult tileScores(tiny::FunctionOp function, const Settings &settings);
 /// Gathers runs of nests into launches that take a few rows through all of them, in cache.
 LogicalResult groupNests(tiny::FunctionOp function, const Settings &settings);
 
+/// Under `Precision::Bf16`, picks the tensors that are stored in it, and the products that may
+/// round.
+LogicalResult chooseStorage(ModuleOp module, const Settings &settings);
+
 /// Leaves gaps in layouts whose strides would crowd a few cache sets.
 LogicalResult padStrides(ModuleOp module, const Settings &settings);
 

@@ -39,6 +39,15 @@ enum Space : uint8_t { ControlBlock, State, Workspace, Constants, Frozen, FirstI
 
 constexpr int64_t alignment = 64;
 
+/// Each level has the instructions of those before it. The first four are the psABI's.
+enum X86Level : int64_t { X86V1 = 1, X86V2, X86V3, X86V4, X86Bf16, X86Amx };
+
+constexpr const char *nameOfLevel(int64_t level) {
+  constexpr const char *names[] = {"x86-64",    "x86-64-v2",      "x86-64-v3",
+                                   "x86-64-v4", "x86-64-v4-bf16", "x86-64-v4-amx"};
+  return names[level - 1];
+}
+
 /// What the runtime does between two kernels of a distributed function: before the one numbered
 /// `kernel`, it starts to sum one of the function's buckets over the ranks, or waits for the sum.
 struct Exchange {

@@ -69,9 +69,8 @@ tinyc_status enterWithData(tinyc_session *handle, const tinyc_data *given, Argum
 /// A GPU library has only one.
 const abi::Program &programOf(const tinyc_model *model) {
   const abi::List<abi::Program> &programs = static_cast<const abi::Library *>(model)->programs;
-  const int64_t level = processorLevel();
   for (const abi::Program &program : programs)
-    if (program.archLevel <= level)
+    if (canRun(program.archLevel))
       return program;
   return programs[programs.count - 1];
 }

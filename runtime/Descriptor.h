@@ -80,6 +80,8 @@ struct Placement {
   Extent extent;
   /// In elements, per axis.
   const int64_t *strides;
+  /// Nonzero if its floats are stored as `bf16`. Hosts and files still see `f32`.
+  int64_t isBf16;
   /// Where a buffer's old value waits during a step of several parts.
   int64_t backupOffset;
   /// The other names that PyTorch's files have for a tensor that is tied or shared.
@@ -107,7 +109,7 @@ struct Program {
   const Backend *backend;
   /// Null on a CPU.
   const GpuProgram *gpu;
-  /// What the kernels need: an x86-64 level from 1 to 4, or a compute capability such as 80.
+  /// What the kernels need: an `X86Level`, or a compute capability such as 80.
   int64_t archLevel;
   /// Null where the model has none. In a step that accumulates, `count` sees every part before
   /// `step` sees the first, and `update` follows the last.

@@ -18,7 +18,8 @@ static std::optional<std::string> objectionTo(const std::string &arch, Target ta
   } else if (arch.starts_with("sm_")) {
     return "an architecture such as sm_80 is for the target cuda";
   } else if (!Machine::named(arch)) {
-    return unknown + "are native, x86-64, x86-64-v2, x86-64-v3 and x86-64-v4";
+    return unknown +
+           "are native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4, x86-64-v4-bf16 and x86-64-v4-amx";
   }
   return std::nullopt;
 }
@@ -35,8 +36,10 @@ static bool hasFileEach(const Options &options) {
 
 std::optional<std::string> findConflict(const Options &options) {
   const Target target = options.target;
-  if (options.precision != Precision::F32 && target != Target::Cuda)
-    return "the precisions tf32 and bf16 are for the target cuda";
+  if (options.precision == Precision::Tf32 && target != Target::Cuda)
+    return "the precision tf32 is for the target cuda";
+  if (options.precision == Precision::Bf16 && target == Target::Vulkan)
+    return "the precision bf16 is for the targets cpu and cuda";
   if (options.emit == Emit::Ptx && target != Target::Cuda)
     return "PTX is for the target cuda";
   if (options.emit == Emit::Spirv && target != Target::Vulkan)

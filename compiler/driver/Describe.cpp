@@ -11,7 +11,7 @@ using namespace mlir::kernel;
 namespace tinyc::compiler {
 
 void describeTensor(Manifest::Tensor &tensor, StringRef name, Type type) {
-  Type element = cast<ShapedType>(type).getElementType();
+  Type element = scalarOf(type);
   tensor.name = name;
   tensor.shape = cast<ShapedType>(type).getShape();
   tensor.dtype = element.isF32()         ? TINYC_F32
@@ -145,7 +145,7 @@ static void describeFirstValues(tiny::StateOp op, Manifest::State &state, Manife
     return;
   }
   state.space = abi::Frozen;
-  runtime::relayout(interfaceOf(state), state.strides.data(), /*toDense=*/false,
+  runtime::relayout(interfaceOf(state), {state.strides.data(), state.isBf16}, /*toDense=*/false,
                     manifest.frozen.data() + state.offset, bytes.data());
 }
 
@@ -177,6 +177,7 @@ Manifest describe(ModuleOp module, KernelLister addKernels) {
     Manifest::State &state = manifest.state.emplace_back();
     describeTensor(state, op.getSymName(), op.getType());
     state.kind = op.getKind();
+    state.isBf16 = cast<ShapedType>(op.getType()).getElementType().isBF16();
     state.offset = op->getAttrOfType<PlaceAttr>(placeName).getOffset();
     llvm::append_range(state.strides, stridesOf(op.getType()));
     if (FloatAttr eps = op.getWhiteningEpsAttr())

@@ -19,7 +19,7 @@ static SmallVector<Machine> machinesFor(const Options &options) {
   SmallVector<Machine> machines;
   for (const std::string &arch :
        options.archs.empty() ? std::vector<std::string>{"native"} : options.archs) {
-    const Machine machine = Machine::named(arch).value();
+    const Machine machine = Machine::named(arch, options.precision).value();
     if (llvm::none_of(machines, [&](const Machine &other) { return other.level == machine.level; }))
       machines.push_back(machine);
   }

@@ -50,7 +50,7 @@ struct Options {
   Emit emit = Emit::SharedLibrary;
   Target target = Target::Cpu;
   Precision precision = Precision::F32;
-  /// For the CPU `native`, `x86-64`, or `x86-64-v2` to `x86-64-v4`; for CUDA `sm_80` and later.
+  /// For the CPU what `Machine::named` takes; for CUDA `sm_80` and later.
   /// None means `native` or `sm_80`.
   std::vector<std::string> archs;
   bool optimize = true;

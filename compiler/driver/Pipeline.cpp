@@ -57,6 +57,7 @@ const Stage pipeline[] = {
   {"widen-inner-loops",      widenInnerLoops,       Stage::Optimization, "Let short innermost loops coalesce", Stage::Cpu},
   {"tile-scores",            tileScores,            Stage::Optimization, "Keep attention's scores out of memory", Stage::Cpu},
   {"group-nests",            groupNests,            Stage::Optimization, "Take a few rows through several nests", Stage::Cpu},
+  {"choose-storage",         chooseStorage,         Stage::Required,     "Keep activations in bf16"},
   {"pad-strides",            padStrides,            Stage::Optimization, "Spread rows over the cache's sets", Stage::Cpu},
   {"partition-weights",      partitionWeights,      Stage::Optimization, "Keep a small model's weights in their threads' caches", Stage::Cpu},
   {"split-reductions",       splitReductions,       Stage::Required,     "Cut long reductions into parts", Stage::Cpu},

@@ -204,6 +204,8 @@ Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t,
   w.setFlushGradient(true);
 
   Value product = multiplyPoints(b, convolution, x, w);
+  // The transforms would magnify the rounding of its factors tenfold.
+  product.setLoc(inFullPrecision(product.getLoc()));
   product.getDefiningOp()->setAttr(flopsName, b.getI64IntegerAttr(2 * productOf(op.getExtents())));
 
   Shape order = otherAxes(rankOf(product), {}), shape(shapeOf(product).drop_back(2));
@@ -220,7 +222,8 @@ Value rewrite(ContractOp op, const Convolution &convolution, std::array<int64_t,
 } // namespace
 
 LogicalResult applyWinograd(FunctionOp function, const Settings &settings) {
-  if (!settings.winograd)
+  // AMX multiplies faster than anything can transform.
+  if (!settings.winograd || settings.machine.multiplier == Multiplier::Amx)
     return success();
   const Ranges ranges(function);
   const auto candidates = llvm::filter_to_vector(

@@ -56,11 +56,6 @@ LogicalResult padStrides(ModuleOp module, const Settings &) {
   for (auto &[tensor, axes] : crowded)
     if (RankedTensorType type = padded(tiny::tensorType(tensor), axes); type != tensor.getType())
       state.setType(tensor, type);
-  module.walk([](LaunchOp launch) {
-    for (auto [result, yielded] :
-         llvm::zip(launch.getResults(), launch.getBody()->back().getOperands()))
-      result.setType(yielded.getType());
-  });
   return success();
 }
 

@@ -21,14 +21,14 @@ StateValues::StateValues(ModuleOp module) {
   }
   // A tensor that one loop stacks and another walks joins their families.
   auto add = [&](Family *family, Value value) {
-    Family *other = familyOf.lookup(value);
+    Family *other = byValue.lookup(value);
     if (!other) {
-      (familyOf[value] = family)->values.push_back(value);
+      (byValue[value] = family)->values.push_back(value);
     } else if (other != family) {
       for (StateOp state : std::exchange(other->declarations, {}))
         (byName[state.getSymName()] = family)->declarations.push_back(state);
       for (Value member : std::exchange(other->values, {}))
-        (familyOf[member] = family)->values.push_back(member);
+        (byValue[member] = family)->values.push_back(member);
     }
   };
   for (auto function : module.getOps<FunctionOp>()) {
@@ -48,14 +48,22 @@ StateValues::StateValues(ModuleOp module) {
   }
 }
 
+StateValues::Family StateValues::familyOf(Value tensor) const {
+  const Family *family = byValue.lookup(tensor);
+  return family ? *family : Family{{}, {tensor}};
+}
+
 SmallVector<Value> StateValues::setType(Value tensor, RankedTensorType type) {
-  Family alone{{}, {tensor}};
-  Family *family = familyOf.lookup_or(tensor, &alone);
-  for (StateOp state : family->declarations)
+  const Family family = familyOf(tensor);
+  for (StateOp state : family.declarations)
     state.setType(type);
-  for (Value value : family->values)
+  for (Value value : family.values) {
     value.setType(type);
-  return family->values;
+    for (OpOperand &use : value.getUses())
+      if (isa<kernel::YieldOp>(use.getOwner()))
+        use.getOwner()->getParentOp()->getResult(use.getOperandNumber()).setType(type);
+  }
+  return family.values;
 }
 
 } // namespace tinyc::compiler

@@ -11,18 +11,22 @@ namespace tinyc::compiler {
 /// two sides of an all-reduce.
 class StateValues {
 public:
+  struct Family {
+    SmallVector<tiny::StateOp> declarations;
+    SmallVector<Value> values;
+  };
+
   explicit StateValues(ModuleOp module);
+
+  /// A tensor that shares its layout with no other is its own family, with no declarations.
+  Family familyOf(Value tensor) const;
 
   /// Sets the type of `tensor` and of all that shares its layout, and returns those tensors.
   SmallVector<Value> setType(Value tensor, RankedTensorType type);
 
 private:
-  struct Family {
-    SmallVector<tiny::StateOp> declarations;
-    SmallVector<Value> values;
-  };
   std::deque<Family> families;
-  DenseMap<Value, Family *> familyOf;
+  DenseMap<Value, Family *> byValue;
 };
 
 } // namespace tinyc::compiler

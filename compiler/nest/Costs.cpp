@@ -56,6 +56,13 @@ bool exceedsCache(Value tensor, const Machine &machine) {
          bytesOf(tensor.getType()) > machine.cacheBytes;
 }
 
+int64_t tasksFor(NestOp nest, double cycles, int64_t most) {
+  constexpr double leastPerTask = 6000;
+  if (isa<LaunchOp>(nest->getParentOp()) || cycles < 3 * leastPerTask)
+    return 1;
+  return llvm::bit_floor(static_cast<uint64_t>(std::min<double>(most, cycles / leastPerTask)));
+}
+
 int64_t runsOf(NestOp nest) {
   auto launch = dyn_cast<LaunchOp>(nest->getParentOp());
   return launch ? launch.getTasks() * launch.getRounds() : 1;

@@ -17,6 +17,10 @@ double bodyCostOf(kernel::NestOp nest);
 double cyclesOf(kernel::NestOp nest, const Machine &machine);
 double memoryCyclesOf(kernel::NestOp nest, const Machine &machine);
 
+/// The tasks that are worth making of a nest that takes `cycles`: a power of two, so that the usual
+/// numbers of cores share them evenly.
+int64_t tasksFor(kernel::NestOp nest, double cycles, int64_t most);
+
 /// How often its kernel runs a nest: in a launch, once for each slice.
 int64_t runsOf(kernel::NestOp nest);
 

@@ -8,20 +8,25 @@ Factors::Factors(NestOp contraction, unsigned vector, const Variation &variation
     : panel(dotOf(contraction).getRhs()), other(dotOf(contraction).getLhs()) {
   if (!variation.varies(panel, vector))
     std::swap(panel, other);
+  rows = parallelLoopsOf(contraction) & ~variation.of(panel);
+  columns = parallelLoopsOf(contraction) & ~variation.of(other) & ~rows;
 }
 
-std::optional<SmallVector<int64_t>> loopStridesOf(Value factor, const Variation &variation) {
-  auto load = factor.getDefiningOp<LoadOp>();
-  if (!load)
-    return std::nullopt;
+std::optional<SmallVector<int64_t>> loopStridesOf(const Access &access,
+                                                  const Variation &variation) {
   SmallVector<int64_t> strides;
-  for (unsigned loop = 0; loop < load.getParentOp().getNumLoops(); ++loop) {
-    const auto stride = Access{load, load.getTensor(), 0}.strideAlong(loop, variation);
+  for (unsigned loop = 0; loop < access.map().getNumDims(); ++loop) {
+    const std::optional<int64_t> stride = access.strideAlong(loop, variation);
     if (!stride)
       return std::nullopt;
     strides.push_back(*stride);
   }
   return strides;
+}
+
+std::optional<SmallVector<int64_t>> loopStridesOf(Value factor, const Variation &variation) {
+  auto load = factor.getDefiningOp<LoadOp>();
+  return load ? loopStridesOf({load, load.getTensor(), 0}, variation) : std::nullopt;
 }
 
 std::optional<unsigned> loopToTranspose(const Access &access, unsigned vector,

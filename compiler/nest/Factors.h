@@ -11,9 +11,13 @@ struct Factors {
 
   /// The panel changes along the vector. The other factor is broadcast, unless it does too.
   Value panel, other;
+  /// The parallel loops that leave the panel as it is, and those that change it alone.
+  LoopSet rows, columns;
 };
 
-/// How far each loop moves through the tensor; nothing unless `factor` is a load of even strides.
+/// How far each loop moves through the tensor; nothing unless the strides are even, and `factor` is
+/// a load.
+std::optional<SmallVector<int64_t>> loopStridesOf(const Access &access, const Variation &variation);
 std::optional<SmallVector<int64_t>> loopStridesOf(Value factor, const Variation &variation);
 
 /// The reducing loop that `access` is contiguous along, if it is the panel and not contiguous along

@@ -44,7 +44,8 @@ int64_t stateLayoutOf(const Manifest &manifest, const Interface &interface) {
   for (auto [state, backup] : llvm::zip(manifest.state, interface.backupOffsets)) {
     text += '\0' + state.name;
     for (const int64_t number : llvm::concat<const int64_t>(
-             std::array<const int64_t, 4>{state.dtype, state.space, state.offset, backup},
+             std::array<const int64_t, 5>{state.dtype, state.isBf16, state.space, state.offset,
+                                          backup},
              state.shape, state.strides))
       text += ' ' + std::to_string(number);
   }
@@ -203,6 +204,7 @@ private:
       object.link(placement, placement->aliases,
                   llvm::map_to_vector(state.aliases,
                                       [&](const std::string &name) { return object.text(name); }));
+      placement->isBf16 = state.isBf16;
       placement->isTrained = state.isTrained;
       placement->space = state.space;
       placement->isRequired = state.isRequired;

@@ -31,7 +31,7 @@ int64_t extentOf(const Manifest::State &state) {
   int64_t last = 0;
   for (auto [size, stride] : llvm::zip_equal(state.shape, state.strides))
     last += (size - 1) * stride;
-  return (last + 1) * runtime::elementBytes(state.dtype);
+  return (last + 1) * (state.isBf16 ? 2 : runtime::elementBytes(state.dtype));
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Factors.h"
+#include "compiler/schedule/MatrixSchedule.h"
 #include "compiler/schedule/RegisterTile.h"
 
 #include <cmath>
@@ -57,19 +58,11 @@ public:
     addPoints(ArrayRef(parallel).drop_front(loopsOutsideBlocks));
     addPoints(reducing);
     return ScheduleAttr::get(nest.getContext(), tasks, levels, tile.vector, tile.lanes, tile.rows,
-                             isTiledProduct ? unrollFactor() : 1, pack);
+                             isTiledProduct ? unrollFactor() : 1, pack, {});
   }
 
 private:
   bool isInLaunch() { return isa<LaunchOp>(nest->getParentOp()); }
-
-  /// A power of two, so that the usual numbers of cores share them evenly.
-  int64_t tasksFor(double cycles, int64_t most) {
-    constexpr double leastPerTask = 6000;
-    if (isInLaunch() || cycles < 3 * leastPerTask)
-      return 1;
-    return llvm::bit_floor(static_cast<uint64_t>(std::min<double>(most, cycles / leastPerTask)));
-  }
 
   /// Cuts `loops`, outermost first, into even blocks of about `points` points, in whole tiles.
   void block(ArrayRef<unsigned> loops, int64_t points) {
@@ -88,7 +81,7 @@ private:
   void blockStream() {
     const double cycles =
         cyclesOf(nest, machine) * machine.lanes / tile.lanes + memoryCyclesOf(nest, machine);
-    if (const int64_t tasks = tasksFor(cycles, 64); tasks > 1)
+    if (const int64_t tasks = tasksFor(nest, cycles, 64); tasks > 1)
       block(parallel, divideCeilSigned(pointsOf(parallel, extents), tasks));
 
     // Summing wide rows a few columns at a time would sweep memory once for each few.
@@ -101,11 +94,21 @@ private:
     }
   }
 
-  /// Whether a scalar factor takes a new cache line at every step of the reduction, as in a
-  /// weight's gradient.
-  bool takesLines(Value scalarFactor, const Variation &variation) const {
+  /// The floats between a scalar factor's elements from one step of the reduction to the next.
+  int64_t strideOf(Value scalarFactor, const Variation &variation) const {
     const auto strides = loopStridesOf(scalarFactor, variation);
-    return strides && !reducing.empty() && (*strides)[reducing.back()] >= floatsPerLine;
+    return strides && !reducing.empty() ? (*strides)[reducing.back()] : 0;
+  }
+
+  /// A scalar factor that takes a new line at every step, as in a weight's gradient, must keep them
+  /// in the first cache while a row of tiles passes. An even stride leaves it only some of the
+  /// sets. Wider vectors get more work out of each line.
+  int64_t depthFor(int64_t stride) const {
+    constexpr int64_t firstCacheFloats = 8192, deepest = 256;
+    if (stride < floatsPerLine || machine.lanes >= floatsPerLine)
+      return deepest;
+    return std::clamp(firstCacheFloats / std::gcd(stride, firstCacheFloats), deepest / 4,
+                      deepest / 2);
   }
 
   /// `height` is the number of rows that share the panel.
@@ -148,7 +151,7 @@ private:
         std::clamp<int64_t>(cacheFloats * 3 / 8 / pointsOf(reducing, blocks), tile.width,
                             llvm::alignTo(extents[vector], tile.width));
     const int64_t rows = pointsOf(others, extents),
-                  tasksWanted = tasksFor(cyclesOf(nest, machine), 16);
+                  tasksWanted = tasksFor(nest, cyclesOf(nest, machine), 16);
     std::pair<double, SmallVector<int64_t>> best = {INFINITY, {}};
     for (int64_t width = tile.width; width <= widest; width += tile.width)
       for (uint64_t cuts = 1; cuts <= static_cast<uint64_t>(rows);
@@ -169,8 +172,8 @@ private:
     constexpr int64_t elementBytes = sizeof(float);
     const unsigned vector = *tile.vector;
     const Variation variation(nest);
-    const auto [panel, scalar] = Factors(nest, vector, variation);
-    const LoopSet ofPanel = variation.of(panel);
+    const Factors factors(nest, vector, variation);
+    const LoopSet ofPanel = variation.of(factors.panel);
     // The loops that change the vectorised factor go outside those that reuse it.
     MutableArrayRef<unsigned> others = MutableArrayRef(parallel).drop_back();
     auto *reusing = std::stable_partition(others.begin(), others.end(), [&](unsigned loop) {
@@ -181,12 +184,9 @@ private:
     taskOrder.insert(taskOrder.begin() + loopsOutsideBlocks, vector);
 
     const int64_t height = pointsOf(others.drop_front(loopsOutsideBlocks), extents);
-    pack = loopToPack(panel, height, variation);
+    pack = loopToPack(factors.panel, height, variation);
 
-    // The scalar factor's lines must stay in the first cache while a row of tiles passes. Wider
-    // vectors get more work out of each.
-    const bool isByLines = takesLines(scalar, variation);
-    const int64_t depthPerBlock = isByLines && machine.lanes < floatsPerLine ? 128 : 256;
+    const int64_t stride = strideOf(factors.other, variation), depthPerBlock = depthFor(stride);
     const int64_t depth = pointsOf(reducing, extents);
     const bool isDeep = depth > (extents[vector] > 2 * tile.width ? 1.5 : 4) * depthPerBlock;
     if (isDeep)
@@ -196,10 +196,10 @@ private:
     for (const Access &access : accesses)
       bytes += access.bytes();
     if (!isInLaunch() && bytes > 2 * machine.cacheBytes)
-      return shapeTasks(others, isDeep, isByLines);
+      return shapeTasks(others, isDeep, /*isByLines=*/stride >= floatsPerLine);
 
     const int64_t outputs = productOf(nest.getParallel());
-    int64_t perTask = outputs / tasksFor(cyclesOf(nest, machine), 16);
+    int64_t perTask = outputs / tasksFor(nest, cyclesOf(nest, machine), 16);
     if (isDeep)
       perTask = std::min(perTask, machine.cacheBytes / 4 / elementBytes);
     // A square block reads the least. But when everything fits in the cores' caches, each should
@@ -261,7 +261,9 @@ LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings)
     if (settings.optimize && isContraction(nest) && !tile.vector &&
         cyclesIn(nest) * settings.machine.lanes > notableCycles)
       emitRemark(nest.getLoc(), "this product is not vectorised, and takes much of the time");
-    nest.setScheduleAttr(Scheduler(nest, settings.machine, tile).schedule());
+    const ScheduleAttr asMatrices = scheduleAsMatrices(nest, settings.machine, tile.vector);
+    nest.setScheduleAttr(asMatrices ? asMatrices
+                                    : Scheduler(nest, settings.machine, tile).schedule());
   });
   return success();
 }

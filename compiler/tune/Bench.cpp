@@ -26,7 +26,8 @@ void fill(char *memory, Type tensor, uint64_t seed) {
   std::mt19937 random(seed);
   for (int64_t at = 0; at < std::min(bytes, period * size); at += size) {
     const uint64_t number = element.isInteger(1) ? random() % 2 : random() % 4 + 1;
-    const uint64_t bits = element.isF32() ? std::bit_cast<uint32_t>(number / 4.0F) : number;
+    const uint64_t bits =
+        element.isInteger() ? number : std::bit_cast<uint32_t>(number / 4.0F) >> (32 - 8 * size);
     std::memcpy(memory + at, &bits, size);
   }
   for (int64_t done = period * size; done < bytes; done *= 2)
@@ -65,7 +66,7 @@ LogicalResult Bench::allocate() {
   const int64_t threads = runtime::availableCores();
   int64_t spillBytes = mostSpillBytes;
   for (NestOp nest : nests)
-    spillBytes = std::max(spillBytes, cpu::spillBytesOf(nest));
+    spillBytes = std::max(spillBytes, cpu::spillBytesOf(nest, machine));
   scratchBytes = extentOf(function, Space::Scratch) + llvm::alignTo(spillBytes, abi::alignment);
   const int64_t state = extentOf(module, Space::State),
                 workspace = extentOf(function, Space::Workspace),

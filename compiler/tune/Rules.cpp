@@ -50,10 +50,12 @@ StringRef objectionToPacking(NestOp nest) {
 }
 
 /// Whether the levels cover the nest, by the dialect's verifier, and are of a sane size.
-std::string objectionToLevels(ScheduleAttr schedule, NestOp nest) {
+std::string objectionToLevels(ScheduleAttr schedule, NestOp nest, const Machine &machine) {
   if (schedule.getVector() != nest.getScheduleAttr().getVector() ||
       schedule.getLanes() != nest.getScheduleAttr().getLanes())
     return "it changes the vector, which the layouts decide";
+  if (schedule.getMatrix())
+    return "it multiplies packed matrices, which the precision decides";
   std::string objection;
   const ScopedDiagnosticHandler handler(nest.getContext(), [&](Diagnostic &diagnostic) {
     objection = "it " + StringRef(diagnostic.str()).split(" op ").second.str();
@@ -73,7 +75,8 @@ std::string objectionToLevels(ScheduleAttr schedule, NestOp nest) {
   }
   if (const StringRef fault = objectionToPacking(*twin); !fault.empty())
     return fault.str();
-  return cpu::spillBytesOf(*twin) > mostSpillBytes ? "its blocks need too much scratch" : "";
+  return cpu::spillBytesOf(*twin, machine) > mostSpillBytes ? "its blocks need too much scratch"
+                                                            : "";
 }
 
 StringRef objectionToTasks(ScheduleAttr schedule, NestOp nest) {
@@ -141,15 +144,15 @@ StringRef objectionToUnroll(ScheduleAttr schedule, NestOp nest) {
 } // namespace
 
 bool isTunable(NestOp nest) {
-  return llvm::none_of(*nest.getBody(), dependsOnData) &&
+  return !nest.getScheduleAttr().getMatrix() && llvm::none_of(*nest.getBody(), dependsOnData) &&
          llvm::none_of(operandsOf(nest),
                        [](Value tensor) { return tensor.getDefiningOp<tiny::RowsOp>(); });
 }
 
-std::string objectionTo(ScheduleAttr schedule, NestOp nest) {
+std::string objectionTo(ScheduleAttr schedule, NestOp nest, const Machine &machine) {
   if (schedule == nest.getScheduleAttr())
     return "";
-  if (std::string objection = objectionToLevels(schedule, nest); !objection.empty())
+  if (std::string objection = objectionToLevels(schedule, nest, machine); !objection.empty())
     return objection;
   for (auto rule : {objectionToTasks, objectionToTile, objectionToBlocks, objectionToUnroll})
     if (const StringRef objection = rule(schedule, nest); !objection.empty())

@@ -15,7 +15,7 @@ bool isTunable(kernel::NestOp nest);
 
 /// Why `schedule` cannot replace that of a tunable nest; empty if it can. This is all that the code
 /// generator assumes, so a schedule that passes computes the nest, wherever it came from.
-std::string objectionTo(kernel::ScheduleAttr schedule, kernel::NestOp nest);
+std::string objectionTo(kernel::ScheduleAttr schedule, kernel::NestOp nest, const Machine &machine);
 
 /// Sixteen hexadecimal digits that stand for what a planned nest computes, on which layouts and
 /// along which vector. Names, offsets and the rest of its schedule do not count.

@@ -55,7 +55,8 @@ public:
       const auto found = families.find(entry.nest);
       if (entry.arch != machine.arch || found == families.end())
         continue;
-      const std::string objection = objectionTo(entry.schedule, found->second.nests.front());
+      const std::string objection =
+          objectionTo(entry.schedule, found->second.nests.front(), machine);
       if (!objection.empty())
         return file->errorAt(index)
                << "the schedule does not fit the nest " << entry.nest << ": " << objection;
@@ -68,7 +69,7 @@ public:
     return willSearch ? file->update({}) : success();
   }
 
-  /// Hottest first, each family with its share of the time that is left.
+  /// The products, hottest first, each family with its share of the time that is left.
   LogicalResult searchFor(double seconds) {
     using Seconds = std::chrono::duration<double>;
     constexpr double leastCyclesToTime = 2000;
@@ -77,7 +78,7 @@ public:
     SmallVector<std::pair<StringRef, Family *>> queue;
     double cyclesLeft = 0;
     for (auto &[key, family] : families)
-      if (family.cycles >= leastCyclesToTime) {
+      if (family.cycles >= leastCyclesToTime && isContraction(family.subject)) {
         queue.emplace_back(key, &family);
         cyclesLeft += family.cycles;
       }
@@ -109,7 +110,7 @@ public:
         return failure();
     }
     emitRemark(nowhere) << "timed " << candidates << " schedules for " << searched << " of "
-                        << queue.size() << " nests on " << machine.arch << ", and kept "
+                        << queue.size() << " products on " << machine.arch << ", and kept "
                         << improved;
     return success();
   }
@@ -172,7 +173,7 @@ LogicalResult tuneSchedules(ModuleOp module, const Machine &machine, StringRef p
   Tuner tuner(module, machine, path);
   if (failed(tuner.load(/*willSearch=*/seconds > 0)))
     return failure();
-  if (seconds > 0 && machine.level > runtime::processorLevel())
+  if (seconds > 0 && !runtime::canRun(machine.level))
     emitWarning(UnknownLoc::get(module.getContext()), "this processor cannot run code for ")
         << machine.arch << ", so no schedule is timed for it";
   else if (seconds > 0 && failed(tuner.searchFor(seconds)))

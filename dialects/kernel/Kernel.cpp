@@ -42,7 +42,7 @@ static ParseResult parseLevels(AsmParser &parser, StringRef name, SmallVector<Le
 
 Attribute ScheduleAttr::parse(AsmParser &parser, Type) {
   SmallVector<Level> tasks, levels;
-  std::optional<unsigned> vector, rows, pack;
+  std::optional<unsigned> vector, rows, pack, matrix;
   int64_t lanes = 1, unroll = 1;
   auto has = [&](StringRef keyword) { return succeeded(parser.parseOptionalKeyword(keyword)); };
   if (parser.parseLess() || parseLevels(parser, "tasks", tasks) ||
@@ -51,9 +51,10 @@ Attribute ScheduleAttr::parse(AsmParser &parser, Type) {
                          parser.parseInteger(lanes))) ||
       (has("rows") && parser.parseInteger(rows.emplace())) ||
       (has("unroll") && parser.parseInteger(unroll)) ||
-      (has("pack") && parser.parseInteger(pack.emplace())) || parser.parseGreater())
+      (has("pack") && parser.parseInteger(pack.emplace())) ||
+      (has("matrix") && parser.parseInteger(matrix.emplace())) || parser.parseGreater())
     return {};
-  return get(parser.getContext(), tasks, levels, vector, lanes, rows, unroll, pack);
+  return get(parser.getContext(), tasks, levels, vector, lanes, rows, unroll, pack, matrix);
 }
 
 void ScheduleAttr::print(AsmPrinter &printer) const {
@@ -71,7 +72,14 @@ void ScheduleAttr::print(AsmPrinter &printer) const {
     printer << " unroll " << getUnroll();
   if (std::optional<unsigned> pack = getPack())
     printer << " pack " << *pack;
+  if (std::optional<unsigned> matrix = getMatrix())
+    printer << " matrix " << *matrix;
   printer << ">";
+}
+
+Type kernel::scalarOf(Type tensor) {
+  Type element = cast<ShapedType>(tensor).getElementType();
+  return element.isBF16() ? Float32Type::get(element.getContext()) : element;
 }
 
 double kernel::identityOf(Combiner combiner) {

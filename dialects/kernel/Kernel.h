@@ -21,6 +21,9 @@ struct Level {
   }
 };
 
+/// What a nest's body loads from a tensor, and stores to it: its element, or `f32` for `bf16`.
+Type scalarOf(Type tensor);
+
 } // namespace mlir::kernel
 
 #include "dialects/kernel/KernelDialect.h.inc"

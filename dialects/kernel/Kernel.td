@@ -79,6 +79,9 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
     vector, into scratch, in the order that its tiles read it. The copy reads along the loop that
     `pack` names, and transposes if that is not the vector.
 
+    With `matrix`, the levels from that one on are a matrix product of packed copies of both
+    factors. They list its rows, then its columns, which end with the vector, and then its depth.
+
     ```mlir
     #kernel.schedule<tasks [0 by 96] levels [0 by 6, 1 by 16, 2 by 1] vector 1 lanes 8 rows 0 unroll 4>
     ```
@@ -90,7 +93,8 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
     "int64_t":$lanes,
     "std::optional<unsigned>":$rows,
     "int64_t":$unroll,
-    "std::optional<unsigned>":$pack);
+    "std::optional<unsigned>":$pack,
+    "std::optional<unsigned>":$matrix);
   let hasCustomAssemblyFormat = 1;
 }
 
@@ -255,11 +259,11 @@ class Kernel_MappedOp<string mnemonic, list<Trait> traits = []>
 
 def Kernel_LoadOp : Kernel_MappedOp<"load", [Pure, AttrSizedOperandSegments,
     TypesMatchWith<"result is an element", "tensor", "result",
-                   "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">]> {
+                   "::mlir::kernel::scalarOf($_self)">]> {
   let summary = "One element of a tensor";
   let description = [{
     Where `mask` is false the element need not exist, and the result is junk. The map has one result
-    per axis.
+    per axis. A `bf16` is widened to `f32`.
 
     ```mlir
     %v = kernel.load %x affine_map<(i, j, k) -> (i, j + k - 1)> if %inside : tensor<8x4xf32>
@@ -316,15 +320,16 @@ def Kernel_ReduceOp : Kernel_BodyOp<"reduce", [Pure, AllTypesMatch<["value", "re
 def Kernel_DotOp : Kernel_BodyOp<"dot", [Pure]> {
   let summary = "Sums a product over the points of the reducing loops where `mask` holds";
   let description = [{
-    By fused multiply-add, where the target has it.
+    By fused multiply-add, where the target has it. With `rounds`, the target may first round the
+    factors to `bf16`.
 
     ```mlir
     %sum = kernel.dot %a, %b if %inside
     ```
   }];
-  let arguments = (ins F32:$lhs, F32:$rhs, Optional<I1>:$mask);
+  let arguments = (ins F32:$lhs, F32:$rhs, Optional<I1>:$mask, UnitAttr:$rounds);
   let results = (outs F32:$result);
-  let assemblyFormat = "$lhs `,` $rhs (`if` $mask^)? attr-dict";
+  let assemblyFormat = "$lhs `,` $rhs (`if` $mask^)? (`rounds` $rounds^)? attr-dict";
 }
 
 def Kernel_ShuffleOp : Kernel_BodyOp<"shuffle", [Pure]> {
@@ -346,7 +351,8 @@ def Kernel_StoreOp : Kernel_MappedOp<"store"> {
   let description = [{
     Between them, a result's stores set each element once, unless they come from a `tiny.put`. With
     `onto`, the rounds of a task after the first combine the value with what the round before
-    stored. The map uses no reducing loop.
+    stored. The map uses no reducing loop. An `f32` is rounded to the nearest `bf16` if the result
+    holds those.
 
     ```mlir
     kernel.store %sum to 0 affine_map<(i, j, k) -> (i, j)> : f32

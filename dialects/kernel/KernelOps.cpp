@@ -101,7 +101,7 @@ LogicalResult StoreOp::verify() {
   if (getTarget() >= nest.getNumResults())
     return emitOpError("stores to result ") << getTarget() << " of " << nest.getNumResults();
   auto type = cast<ShapedType>(nest.getResult(getTarget()).getType());
-  if (type.getElementType() != getValue().getType())
+  if (scalarOf(type) != getValue().getType())
     return emitOpError() << "stores " << getValue().getType() << " to " << type;
   for (unsigned loop = nest.getParallel().size(); loop < nest.getNumLoops(); ++loop)
     if (getMap().isFunctionOfDim(loop))

@@ -37,3 +37,10 @@ std::optional<int64_t> tiny::recomputedBlockOf(Operation *op) {
   auto block = markOf<IntegerAttr>(op);
   return block ? std::optional(block.getInt()) : std::nullopt;
 }
+
+Location tiny::inFullPrecision(Location location) {
+  Builder b(location.getContext());
+  return b.getFusedLoc(location, b.getUnitAttr());
+}
+
+bool tiny::needsFullPrecision(Operation *op) { return static_cast<bool>(markOf<UnitAttr>(op)); }

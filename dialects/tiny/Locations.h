@@ -23,4 +23,8 @@ inline bool isForward(Operation *op) { return phaseOf(op) == Phase::Forward; }
 Location inRecomputedBlock(Location location, int64_t block);
 std::optional<int64_t> recomputedBlockOf(Operation *op);
 
+/// Written `loc(fused<unit>[…])`. Such a product's factors and result are never rounded to `bf16`.
+Location inFullPrecision(Location location);
+bool needsFullPrecision(Operation *op);
+
 } // namespace mlir::tiny

@@ -38,6 +38,8 @@ class Tiny_ValueOp<string mnemonic, Tiny_Derivative derivative, Tiny_BatchAxisRu
 defvar Tiny_UsesState = DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 def Tiny_Tensor : StaticShapeTensorOf<[F32, I64, I32, I8, I1]>;
+// State and a loop's variables, which `choose-storage` may narrow.
+def Tiny_Stored : StaticShapeTensorOf<[F32, BF16, I64, I32, I8, I1]>;
 def Tiny_Floats : StaticShapeTensorOf<[F32]>;
 def Tiny_Indices : StaticShapeTensorOf<[I64]>;
 def Tiny_Mask : StaticShapeTensorOf<[I1]>;

@@ -66,9 +66,9 @@ def Tiny_RepeatOp : Tiny_ValueOp<"repeat", Tiny_NotDifferentiable, Tiny_LosesBat
     ```
   }];
   let arguments = (ins StrAttr:$callee, ConfinedAttr<SignedI64Attr, [IntPositive]>:$count,
-    Variadic<Tiny_Tensor>:$inputs, FlatSymbolRefArrayAttr:$input_variables,
+    Variadic<Tiny_Stored>:$inputs, FlatSymbolRefArrayAttr:$input_variables,
     FlatSymbolRefArrayAttr:$result_variables);
-  let results = (outs Variadic<Tiny_Tensor>:$results);
+  let results = (outs Variadic<Tiny_Stored>:$results);
   let assemblyFormat = [{
     $callee `count` $count ` ` `(` $inputs `)` `as` $input_variables `gives` $result_variables
     attr-dict `:` functional-type(operands, results)

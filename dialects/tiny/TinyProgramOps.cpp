@@ -156,7 +156,8 @@ void StateOp::setInitialBytes(std::shared_ptr<const std::string> bytes) {
 
 LogicalResult StateOp::verify() {
   auto type = cast<ShapedType>(getType());
-  const size_t bytes = type.getNumElements() * llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+  const unsigned bits = type.getElementType().isBF16() ? 32 : type.getElementTypeBitWidth();
+  const size_t bytes = type.getNumElements() * llvm::divideCeil(bits, 8);
   if (getInitialAttr() && getInitialBytes().size() != bytes)
     return emitOpError() << "needs 'initial' to be a resource of " << bytes << " bytes";
   return success();

@@ -56,14 +56,14 @@ def Tiny_StateOp : Tiny_Op<"state", [HasParent<"ModuleOp">, Symbol]> {
     ```
   }];
   let arguments = (ins Tiny_StateKind:$kind, SymbolNameAttr:$sym_name,
-    TypeAttrOf<Tiny_Tensor>:$type, OptionalAttr<F64Attr>:$whitening_eps,
+    TypeAttrOf<Tiny_Stored>:$type, OptionalAttr<F64Attr>:$whitening_eps,
     OptionalAttr<StrArrayAttr>:$aliases, OptionalAttr<ElementsAttr>:$initial, UnitAttr:$required);
   let builders = [OpBuilder<(ins "StateKind":$kind, "StringRef":$name, "Type":$type), [{
     build($_builder, $_state, kind, name, cast<RankedTensorType>(type), {}, {}, {});
   }]>];
   let extraClassDeclaration = [{
     bool isLoopVariable() { return getKind() >= StateKind::Carry; }
-    /// The bytes of `initial`, dense and row-major; empty if there are none.
+    /// The bytes of `initial`, dense, row-major and in `f32` for `bf16`; empty if there are none.
     ArrayRef<char> getInitialBytes();
     void setInitialBytes(std::shared_ptr<const std::string> bytes);
   }];
@@ -201,7 +201,7 @@ def Tiny_ReadOp : Tiny_ValueOp<"read", Tiny_NoGradient, Tiny_Elementwise, [Tiny_
     ```
   }];
   let arguments = (ins FlatSymbolRefAttr:$state);
-  let results = (outs Tiny_Tensor:$result);
+  let results = (outs Tiny_Stored:$result);
   let assemblyFormat = "$state attr-dict `:` type($result)";
 }
 
@@ -214,7 +214,7 @@ def Tiny_WriteOp : Tiny_Op<"write", [Tiny_UsesState, HasParent<"FunctionOp">]> {
     tiny.write @w, %next : tensor<4xf32>
     ```
   }];
-  let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Tensor:$value);
+  let arguments = (ins FlatSymbolRefAttr:$state, Tiny_Stored:$value);
   let assemblyFormat = "$state `,` $value attr-dict `:` type($value)";
 }
 

@@ -184,11 +184,6 @@ private:
   ThreadPool pool;
 };
 
-const char *describeLevel(int64_t level) {
-  constexpr const char *names[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
-  return names[level - 1];
-}
-
 tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, Ranks &ranks,
                      Device *&device, Error &error) {
   if (options.device)
@@ -198,8 +193,14 @@ tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, 
     return error.fail(TINYC_ERROR_UNSUPPORTED,
                       "the model '%s' was compiled for %s, and this processor has only the "
                       "instructions of %s; compile it with --arch %s",
-                      program.info->name, describeLevel(program.archLevel), describeLevel(level),
-                      describeLevel(level));
+                      program.info->name, abi::nameOfLevel(program.archLevel),
+                      abi::nameOfLevel(level), abi::nameOfLevel(level));
+  if (!canRun(program.archLevel))
+    return error.fail(TINYC_ERROR_UNSUPPORTED,
+                      "the model '%s' was compiled for AMX, which Linux refuses to this process, "
+                      "as it does if a signal stack is too small; compile it with --arch %s,%s",
+                      program.info->name, abi::nameOfLevel(abi::X86Amx),
+                      abi::nameOfLevel(abi::X86Bf16));
   auto *cpu = create<CpuDevice>(ranks, error);
   if (!cpu)
     return error.outOfMemory();

@@ -6,8 +6,11 @@
 
 namespace tinyc::runtime {
 
-/// The highest x86-64 level, 1 to 4, that both the processor and the operating system support.
+/// The highest `abi::X86Level` that both the processor and the operating system support.
 int64_t processorLevel();
+
+/// Whether this process may run code of that level. For AMX it asks Linux, which may refuse.
+bool canRun(int64_t level);
 
 /// The cores that this process may use, by its affinity and its quota.
 int64_t availableCores();

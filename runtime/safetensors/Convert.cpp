@@ -1,5 +1,7 @@
 #include "runtime/safetensors/Convert.h"
 
+#include "runtime/support/Bf16.h"
+
 #include <bit>
 #include <string.h>
 
@@ -7,8 +9,6 @@ namespace tinyc::runtime {
 namespace {
 
 float fromDouble(double value) { return static_cast<float>(value); }
-
-float fromBfloat(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
 float fromHalf(uint16_t bits) {
   const uint32_t exponent = bits >> 10 & 0x1f, fraction = bits & 0x3ff;
@@ -38,7 +38,7 @@ Converter findConverter(const char *from, tinyc_dtype to) {
     Converter converter;
   } conversions[] = {{"F64", TINYC_F32, convertAll<double, fromDouble>},
                      {"F16", TINYC_F32, convertAll<uint16_t, fromHalf>},
-                     {"BF16", TINYC_F32, convertAll<uint16_t, fromBfloat>},
+                     {"BF16", TINYC_F32, convertAll<uint16_t, fromBf16>},
                      {"I32", TINYC_I64, convertAll<int32_t, fromInt>}};
   for (const auto &conversion : conversions)
     if (conversion.to == to && strcmp(conversion.from, from) == 0)

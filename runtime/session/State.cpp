@@ -2,7 +2,6 @@
 
 #include "runtime/session/Fit.h"
 #include "runtime/session/Session.h"
-#include "runtime/support/Element.h"
 #include "runtime/support/Pages.h"
 #include "runtime/support/Relayout.h"
 
@@ -32,12 +31,16 @@ tinyc_status find(Session &session, const char *name, const void *values, size_t
   return TINYC_OK;
 }
 
+Layout layoutOf(const abi::Placement &placement) {
+  return {placement.strides, placement.isBf16 != 0};
+}
+
 /// The library's own copy of a large tensor leaves memory as the state takes it, slab by slab.
 void takeFirstValues(const tinyc_tensor &tensor, const abi::Placement &placement, char *stored) {
   constexpr int64_t leastBytes = 256 << 10, slabBytes = 4 << 20, mostAxes = 16;
   const auto *values = static_cast<const char *>(placement.initial);
   if (tensor.bytes < leastBytes || tensor.rank > mostAxes)
-    return relayout(tensor, placement.strides, false, stored, values);
+    return relayout(tensor, layoutOf(placement), false, stored, values);
   int64_t shape[mostAxes];
   std::copy_n(tensor.shape, tensor.rank, shape);
   tinyc_tensor slab = tensor;
@@ -46,8 +49,8 @@ void takeFirstValues(const tinyc_tensor &tensor, const abi::Placement &placement
   for (int64_t row = 0; row < tensor.shape[0]; row += shape[0]) {
     shape[0] = std::min(slabBytes / rowBytes + 1, tensor.shape[0] - row);
     slab.bytes = shape[0] * rowBytes;
-    relayout(slab, placement.strides, false,
-             stored + row * placement.strides[0] * elementBytes(tensor.dtype),
+    relayout(slab, layoutOf(placement), false,
+             stored + row * placement.strides[0] * storedElementBytes(tensor, layoutOf(placement)),
              values + row * rowBytes);
     pageOut(values + row * rowBytes, slab.bytes);
   }
@@ -59,7 +62,7 @@ tinyc_status readState(Session &session, int64_t index, void *values) {
   const abi::Placement &placement = session.program.placements[index];
   const char *stored = nullptr;
   TINYC_TRY(session.device->view(placement.space, placement.extent, stored));
-  relayout(*session.info.state[index], placement.strides, true, values, stored);
+  relayout(*session.info.state[index], layoutOf(placement), true, values, stored);
   return TINYC_OK;
 }
 
@@ -68,17 +71,21 @@ tinyc_status writeState(Session &session, int64_t index, const void *values) {
   const tinyc_tensor &tensor = *session.info.state[index];
   // A checkpoint repeats the frozen weights, which can then stay where they lie.
   if (placement.space == abi::Frozen) {
-    Buffer<char> old;
-    if (old.resize(tensor.bytes) && readState(session, index, old.data()) == TINYC_OK &&
-        memcmp(old.data(), values, tensor.bytes) == 0)
-      return TINYC_OK;
+    const char *old = nullptr;
+    TINYC_TRY(session.device->view(placement.space, placement.extent, old));
+    if (Buffer<char> given; given.resize(placement.extent.bytes)) {
+      memcpy(given.data(), old, given.size());
+      relayout(tensor, layoutOf(placement), false, given.data(), values);
+      if (memcmp(given.data(), old, given.size()) == 0)
+        return TINYC_OK;
+    }
   }
   char *stored = nullptr;
   TINYC_TRY(session.device->draft(placement.space, placement.extent, stored));
   if (values == placement.initial)
     takeFirstValues(tensor, placement, stored);
   else
-    relayout(tensor, placement.strides, false, stored, values);
+    relayout(tensor, layoutOf(placement), false, stored, values);
   session.isStateNew = true;
   session.missingCount -= std::exchange(session.isMissing[index], false);
   session.isInBase[index] = false;

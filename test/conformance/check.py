@@ -18,6 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from conformance.autocast import check_against_autocast
 from conformance.bad_models import BAD_MODELS
 from conformance.comparison import check_case, check_refusal
 from conformance.harness import make_parser, run_checks, settings_from
@@ -28,14 +29,20 @@ def main():
     parser = make_parser(__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"])
     parser.add_argument(
-        "--loosen", type=float, default=1, help="multiplies the tolerances: for tf32 and bf16 only"
+        "--loosen", type=float, default=1, help="multiplies the tolerances: for tensor cores only"
+    )
+    parser.add_argument(
+        "--autocast", action="store_true", help="for bf16: allows twice the error of PyTorch's"
     )
     parser.add_argument("--share", type=float, default=1, help="runs a seeded part of the cases")
     options = parser.parse_args()
-    settings = settings_from(options, loosen=options.loosen, seed=options.seed)
+    settings = settings_from(
+        options, loosen=options.loosen, seed=options.seed
+    )
 
+    check = check_against_autocast if options.autocast else check_case
     checks = {
-        f"{suite}/{case.name}": partial(check_case, case, settings=settings)
+        f"{suite}/{case.name}": partial(check, case, settings=settings)
         for suite, cases in SUITES.items()
         for case in cases()
     }

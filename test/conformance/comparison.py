@@ -217,15 +217,21 @@ def judge(got, exact, single, weights, tolerance, disturbed):
     raise first
 
 
-def check_case(case, folder, settings, note=print):
-    """Raise Failure unless every build of the case agrees with PyTorch, on one draw of its data."""
+def prepare(case, folder, seed, number=0):
+    """Write the model and one draw of its weights and data, and return all three."""
     case = copy.deepcopy(case)
     case.spec["train"]["sampler"] = "sequential"
     (folder / "model.json").write_text(json.dumps(case.spec, indent=1))
-    torch.manual_seed(zlib.crc32(f"{case.name} {settings.seed} 0".encode()))
+    torch.manual_seed(zlib.crc32(f"{case.name} {seed} {number}".encode()))
     weights, data = draw(case)
     save_file(weights, folder / "weights.safetensors")
     save_file(data, folder / "data.safetensors")
+    return case, weights, data
+
+
+def check_case(case, folder, settings, note=print):
+    """Raise Failure unless every build of the case agrees with PyTorch, on one draw of its data."""
+    case, weights, data = prepare(case, folder, settings.seed)
     exact = expected(case, weights, data, torch.float64)
     single = expected(case, weights, data, torch.float32)
 

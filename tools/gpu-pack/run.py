@@ -163,7 +163,10 @@ def start_compiling(run: Run) -> list[subprocess.Popen[bytes]]:
         return []
     commands = [run.peer_command("torch-compile", model, 0) for model in models_of(run.plan)]
     quiet = subprocess.DEVNULL  # the timed run reports what goes wrong
-    return [subprocess.Popen(run.until(0.5) + c, stdin=quiet, stdout=quiet, stderr=quiet) for c in commands]
+    return [
+        subprocess.Popen(run.until(0.5) + c, stdin=quiet, stdout=quiet, stderr=quiet)
+        for c in commands
+    ]
 
 
 def parse_options() -> argparse.Namespace:

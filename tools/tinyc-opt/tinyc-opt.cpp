@@ -11,14 +11,16 @@ namespace cl = llvm::cl;
 
 static cl::opt<std::string> arch("arch", cl::desc("An x86-64 level, vulkan, or cuda"),
                                  cl::init("x86-64-v3"));
+static cl::opt<bool> bf16("bf16", cl::desc("Store activations in bf16"));
 static cl::opt<bool> plain("O0", cl::desc("Make plain loops"));
 static cl::opt<bool> noWinograd("no-winograd", cl::desc("Keep convolutions direct"));
 static cl::opt<bool> keepGradients("keep-grads", cl::desc("Keep the last step's gradients"));
 
 static Settings settingsFromFlags() {
-  std::optional<Machine> machine = arch == "vulkan" ? Machine::vulkan()
-                                   : arch == "cuda" ? Machine::cuda(/*withTensorCores=*/false)
-                                                    : Machine::named(arch);
+  std::optional<Machine> machine =
+      arch == "vulkan" ? Machine::vulkan()
+      : arch == "cuda" ? Machine::cuda(/*withTensorCores=*/false)
+                       : Machine::named(arch, bf16 ? Precision::Bf16 : Precision::F32);
   if (!machine)
     llvm::reportFatalUsageError(Twine("unknown architecture '") + arch + "'");
   return {*machine, !plain, !noWinograd, keepGradients};

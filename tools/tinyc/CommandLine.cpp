@@ -87,8 +87,10 @@ std::string chooseOutput(const Arguments &arguments, Emit emit) {
 std::vector<std::string> chooseArchs(const Arguments &arguments) {
   std::vector<std::string> archs;
   for (const std::string &arch : arguments.archs) {
-    if (arguments.target == "cpu" && !arch.starts_with("sm_"))
-      findWord("--arch", arch, {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"});
+    if (arguments.target == "cpu" && !arch.starts_with("sm_") && !compiler::Machine::named(arch))
+      findWord("--arch", arch,
+               {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "x86-64-v4-bf16",
+                "x86-64-v4-amx"});
     if (!llvm::is_contained(archs, arch))
       archs.push_back(arch);
   }
@@ -198,13 +200,14 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
       ->type_name("TARGET");
   app.add_option(
          "--arch", arguments.archs,
-         "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for cuda, sm_80 "
+         "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for bf16 also "
+         "x86-64-v4-bf16 or x86-64-v4-amx; for cuda, sm_80 "
          "(the default) or later. With several, the library picks the best when it is loaded")
       ->type_name("A[,B...]")
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--precision", arguments.precision,
-                 "f32 (the default); for cuda also tf32 or bf16, on tensor cores")
+                 "f32 (the default); for cpu and cuda also bf16, and for cuda tf32")
       ->type_name("TYPE");
   app.add_option("-O", arguments.level, "-O0 gives plain loops without fusion; -O1 to -O3 optimise")
       ->option_text("LEVEL")

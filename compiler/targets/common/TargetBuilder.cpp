@@ -7,6 +7,8 @@ using mlir::kernel::Combiner;
 namespace tinyc::compiler {
 
 Type TargetBuilder::inMemory(Type element) {
+  if (element.isBF16())
+    return IntegerType::get(element.getContext(), 16);
   return element.isInteger(1) ? IntegerType::get(element.getContext(), 8) : element;
 }
 
@@ -104,6 +106,26 @@ Value TargetBuilder::combine(Combiner combiner, Value lhs, Value rhs) {
   if (tiny::isSigned(element))
     return isMax ? binary<arith::MaxSIOp>(lhs, rhs) : binary<arith::MinSIOp>(lhs, rhs);
   return isMax ? binary<arith::MaxUIOp>(lhs, rhs) : binary<arith::MinUIOp>(lhs, rhs);
+}
+
+Value TargetBuilder::widen(Value bits) {
+  const int64_t lanes = lanesOf(bits);
+  Value wide = arith::ExtUIOp::create(*this, withLanes(getI32Type(), lanes), bits);
+  return arith::BitcastOp::create(*this, withLanes(getF32Type(), lanes),
+                                  binary<arith::ShLIOp>(wide, integer(getI32Type(), 16)));
+}
+
+Value TargetBuilder::narrow(Value value) {
+  const int64_t lanes = lanesOf(value);
+  Type word = withLanes(getI32Type(), lanes);
+  auto upperHalf = [&](Value x) { return binary<arith::ShRUIOp>(x, splat(word, 16)); };
+  Value bits = arith::BitcastOp::create(*this, word, value);
+  Value isOdd = binary<arith::AndIOp>(upperHalf(bits), splat(word, 1));
+  bits = binary<arith::AddIOp>(binary<arith::AddIOp>(bits, splat(word, 0x7fff)), isOdd);
+  // The carry could turn a NaN into a number.
+  Value isNan = arith::CmpFOp::create(*this, arith::CmpFPredicate::UNO, value, value);
+  bits = binary<arith::OrIOp>(bits, arith::ExtSIOp::create(*this, word, isNan));
+  return arith::TruncIOp::create(*this, withLanes(getI16Type(), lanes), upperHalf(bits));
 }
 
 Value TargetBuilder::apply(Operation *op, MutableArrayRef<Value> inputs) {

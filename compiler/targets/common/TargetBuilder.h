@@ -17,7 +17,7 @@ class TargetBuilder : public ImplicitLocOpBuilder {
 public:
   using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
 
-  /// `i1` takes a byte.
+  /// `i1` takes a byte, and `bf16` is moved as `i16`.
   static Type inMemory(Type element);
   /// `element` itself if `lanes` is 1.
   static Type withLanes(Type element, int64_t lanes);
@@ -44,6 +44,9 @@ public:
   Value select(Value mask, Value chosen, Value otherwise);
   Value floorDivide(Value dividend, int64_t divisor, bool mayBeNegative);
   Value combine(kernel::Combiner combiner, Value lhs, Value rhs);
+  /// From the bits of a `bf16` to an `f32`, and back to the nearest or else the even one.
+  Value widen(Value bits);
+  Value narrow(Value value);
   /// What an op of a nest's body that has no map, and is no reduction, makes of `inputs`.
   Value apply(Operation *op, MutableArrayRef<Value> inputs);
 

@@ -18,7 +18,11 @@ LogicalResult generatePart(OwningOpRef<ModuleOp> part, const Machine &machine, F
   const std::unique_ptr<llvm::Module> module = translateToLlvm(std::move(part), context);
   if (!module)
     return failure();
-  contents = generateCode(*module, x86Triple, machine.arch, format);
+  const StringRef processor = abi::nameOfLevel(std::min<int64_t>(machine.level, abi::X86V4));
+  const StringRef features = machine.level == abi::X86Amx    ? "+avx512bf16,+amx-tile,+amx-bf16"
+                             : machine.level == abi::X86Bf16 ? "+avx512bf16"
+                                                             : "";
+  contents = generateCode(*module, x86Triple, processor, format, features);
   return success();
 }
 

@@ -32,6 +32,17 @@ Value CodeBuilder::combineLanes(Combiner combiner, Value vector) {
   return vector;
 }
 
+Value CodeBuilder::toBf16(Value value) {
+  if (Value bits = loadedBits.lookup(value))
+    return bits;
+  if (machine.level < abi::X86Bf16)
+    return narrow(value);
+  const int64_t lanes = lanesOf(value);
+  return arith::BitcastOp::create(
+      *this, withLanes(getI16Type(), lanes),
+      arith::TruncFOp::create(*this, withLanes(getBF16Type(), lanes), value));
+}
+
 /// Shuffles within 128 bits cost least. So squares of four are transposed where they lie, and then
 /// they change places.
 Values CodeBuilder::transpose(Values rows) {
@@ -84,6 +95,11 @@ Value CodeBuilder::load(Value pointer, Type element, int64_t lanes, Value mask) 
         LLVM::MaskedLoadOp::create(*this, type, pointer, mask, splat(type, 0), bytesOf(element));
   else
     value = LLVM::LoadOp::create(*this, type, pointer, bytesOf(element));
+  if (element.isBF16()) {
+    Value wide = widen(value);
+    loadedBits[wide] = value;
+    return wide;
+  }
   return element.isInteger(1) ? compare(arith::CmpIPredicate::ne, value, splat(type, 0)) : value;
 }
 

@@ -13,7 +13,8 @@ constexpr int64_t zerosBytes = 128;
 /// Adds what the CPU's code needs: whole vectors, and raw pointers. Indices are `i64`.
 class CodeBuilder : public TargetBuilder {
 public:
-  using TargetBuilder::TargetBuilder;
+  CodeBuilder(MLIRContext *context, const Machine &machine)
+      : TargetBuilder(UnknownLoc::get(context), context), machine(machine) {}
 
   Type pointerType() { return LLVM::LLVMPointerType::get(getContext()); }
   Value index(int64_t number) { return integer(getI64Type(), number); }
@@ -27,13 +28,20 @@ public:
   Value mul(Value lhs, int64_t rhs) { return binary<arith::MulIOp>(lhs, index(rhs)); }
   Value min(Value lhs, Value rhs) { return binary<arith::MinSIOp>(lhs, rhs); }
   Value max(Value lhs, Value rhs) { return binary<arith::MaxSIOp>(lhs, rhs); }
+  Value alignUp(Value count, int64_t multiple) {
+    return mul(floorDivide(add(count, index(multiple - 1)), multiple, /*mayBeNegative=*/false),
+               multiple);
+  }
   Value combineLanes(kernel::Combiner combiner, Value vector);
+  /// The bits of the nearest `bf16`, at no cost for a value that was loaded as one.
+  Value toBf16(Value value);
   /// As many vectors as each has lanes.
   Values transpose(Values rows);
 
   /// `offset` counts elements. A vector of offsets gives a vector of pointers.
   Value advance(Value pointer, Type element, Value offset);
-  /// From consecutive elements, or from a vector of pointers. Masked-off lanes are zero.
+  /// From consecutive elements, or from a vector of pointers. Masked-off lanes are zero. A `bf16`
+  /// is widened.
   Value load(Value pointer, Type element, int64_t lanes, Value mask = {});
   void store(Value pointer, Value value, Value mask = {});
   /// Into the first cache, or else into the second. The address need not exist.
@@ -43,6 +51,10 @@ public:
 
   Values loop(Value begin, Value end, int64_t step, ValueRange carried,
               function_ref<Values(Value counter, Values carried)> body);
+
+private:
+  const Machine &machine;
+  DenseMap<Value, Value> loadedBits;
 };
 
 } // namespace tinyc::compiler::cpu

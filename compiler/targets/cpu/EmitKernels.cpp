@@ -39,8 +39,7 @@ int64_t roundsOf(NestOp nest) {
 class KernelEmitter {
 public:
   KernelEmitter(ModuleOp module, const Machine &machine, size_t mostParts)
-      : b(UnknownLoc::get(module.getContext()), module.getContext()), machine(machine),
-        mostParts(mostParts) {
+      : b(module.getContext(), machine), machine(machine), mostParts(mostParts) {
     prefix = llvm::formatv("{0}_v{1}", modelOf(module).getModelName(), machine.level);
   }
 
@@ -50,7 +49,8 @@ public:
         launch ? llvm::to_vector(launch.getOps<NestOp>()) : SmallVector{cast<NestOp>(kernel)};
     auto callees = llvm::map_to_vector(nests, [&](NestOp nest) { return functionFor(nest); });
     const int64_t spillOffset = extentOf(kernel, Space::Scratch);
-    const int64_t spillBytes = *llvm::max_element(llvm::map_to_vector(nests, spillBytesOf));
+    const int64_t spillBytes = *llvm::max_element(
+        llvm::map_to_vector(nests, [&](NestOp nest) { return spillBytesOf(nest, machine); }));
 
     const std::string symbol = (prefix + "_" + name).str();
     code.kernels[kernel] = {symbol, launch ? launch.getTasks() : tasksOf(nests.front()),

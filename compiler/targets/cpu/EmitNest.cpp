@@ -4,7 +4,8 @@
 #include "compiler/targets/cpu/EmitNest.h"
 
 #include "compiler/nest/Costs.h"
-#include "compiler/nest/Dataflow.h"
+#include "compiler/targets/cpu/EmitMatrices.h"
+#include "compiler/targets/cpu/Epilogue.h"
 #include "compiler/targets/cpu/Panel.h"
 #include "compiler/targets/cpu/Prefetch.h"
 
@@ -13,10 +14,6 @@ using llvm::divideCeilSigned;
 
 namespace tinyc::compiler::cpu {
 namespace {
-
-/// How many vectors to compute side by side. One alone would wait for each step of a long
-/// polynomial.
-int64_t vectorsAtOnce(NestOp nest) { return hasPolynomial(nest) ? 4 : 1; }
 
 int64_t slotBytes(Type element, int64_t lanes) {
   return lanes * std::max<int64_t>(sizeof(float), element.getIntOrFloatBitWidth() / 8);
@@ -55,23 +52,11 @@ public:
   }
 
   void emit() {
-    Window window;
-    for (int64_t extent : context.extents) {
-      window.begin.push_back(b.index(0));
-      window.end.push_back(b.index(extent));
-    }
-    Value task = arguments.task;
-    for (auto [loop, step] : llvm::reverse(schedule.getTasks())) {
-      const int64_t count = divideCeilSigned(context.extents[loop], step);
-      Value rest = b.floorDivide(task, count, /*mayBeNegative=*/false);
-      narrow(b, context, window, {loop, step}, b.mul(b.add(task, b.mul(rest, -count)), step));
-      task = rest;
-    }
     if (!blockLevels.empty())
       cursor = b.allocate(sizeof(int64_t));
     if (panel)
       packed = b.advance(arguments.spill, b.getI8Type(), b.index(waitingBytesOf(nest)));
-    walkOuter(0, window);
+    walkOuter(0, windowOfTask(b, context, arguments.task));
   }
 
 private:
@@ -185,7 +170,7 @@ private:
             schedule.getLanes()));
     if (schedule.getRows()) {
       prefetchFactors(b, context, window, block);
-      b.when(isLastBlock(window), [&] { prefetchEpilogue(b, context, window); });
+      b.when(isLastBlock(b, context, window), [&] { prefetchEpilogue(b, context, window); });
     }
     sums = walkInner(inner, window, std::move(sums));
     if (reducesVector())
@@ -295,22 +280,10 @@ private:
     return b.load(slot, getElementTypeOrSelf(like), b.lanesOf(like));
   }
 
-  Value isLastBlock(const Window &window) {
-    Value isLast = b.splat(b.getI1Type(), 1);
-    for (size_t level : blockLevels) {
-      const unsigned loop = levels[level].loop;
-      isLast = b.both(isLast, b.compare(arith::CmpIPredicate::eq, window.end[loop],
-                                        b.index(context.extents[loop])));
-    }
-    return isLast;
-  }
-
   /// Every block visits the tiles in one order, so a cursor finds each tile's earlier sums.
   void finishBlock(const Window &window, ArrayRef<Value> sums) {
     using enum arith::CmpIPredicate;
-    Value isFirst, isLast = isLastBlock(window);
-    for (size_t level : blockLevels)
-      isFirst = b.both(isFirst, b.compare(eq, window.begin[levels[level].loop], b.index(0)));
+    Value isFirst = isFirstBlock(b, context, window), isLast = isLastBlock(b, context, window);
     auto negate = [&](Value condition) {
       return b.compare(eq, condition, b.splat(b.getI1Type(), 0));
     };
@@ -339,7 +312,7 @@ private:
     for (Operation &op : *nest.getBody())
       cost += reducingOps.contains(&op) ? 0 : costOf(&op);
     if (sums.empty() || window.height == 1 || cost <= longestUnrolled)
-      return emitStores(window, sums);
+      return emitStores(b, context, window, sums, arguments.isFirstRound);
 
     const int64_t perRow = divideCeilSigned(window.width, schedule.getLanes());
     int64_t rows = std::max<int64_t>(vectorsAtOnce(nest) / perRow, 1);
@@ -357,41 +330,9 @@ private:
       Values own = slotsFor(first, b.advance(stack, b.getI8Type(), b.mul(turn, turnBytes))).first;
       for (auto [slot, like] : llvm::zip(own, first))
         slot = reload(slot, like);
-      emitStores(part, own);
+      emitStores(b, context, part, own, arguments.isFirstRound);
       return Values();
     });
-  }
-
-  void emitStores(const Window &window, ArrayRef<Value> sums) {
-    Tile tile(b, context, window.begin, window.height, window.width);
-    const SmallVector<Tile::Cell> all = tile.cells();
-    const size_t atOnce = vectorsAtOnce(nest);
-    for (size_t first = 0; first < all.size(); first += atOnce) {
-      ArrayRef<Tile::Cell> cells = ArrayRef(all).drop_front(first).take_front(atOnce);
-      for (Tile::Cell cell : cells) {
-        for (Operation *reduction : reductions)
-          tile.define(reduction->getResult(0), cell, sums.consume_front());
-        // State is updated in place, so all of it is read before any is written.
-        if (atOnce > 1 || writesState(nest))
-          for (auto store : nest.getOps<StoreOp>())
-            tile.at(store.getValue(), cell);
-      }
-      for (Tile::Cell cell : cells)
-        for (Operation &op : *nest.getBody()) {
-          if (auto store = dyn_cast<StoreOp>(op))
-            emitStore(tile, store, cell);
-          else if (!reducingOps.contains(&op))
-            tile.at(op.getResult(0), cell);
-        }
-    }
-  }
-
-  void emitStore(Tile &tile, StoreOp store, Tile::Cell cell) {
-    Value value = tile.at(store.getValue(), cell);
-    if (std::optional<Combiner> onto = store.getOnto())
-      value =
-          b.select(arguments.isFirstRound, value, b.combine(*onto, tile.read(store, cell), value));
-    tile.write(store, cell, value);
   }
 
   CodeBuilder &b;
@@ -417,7 +358,10 @@ private:
 } // namespace
 
 void emitNest(CodeBuilder &b, const NestContext &context, const NestArguments &arguments) {
-  NestEmitter(b, context, arguments).emit();
+  if (context.schedule.getMatrix())
+    emitMatrices(b, context, arguments);
+  else
+    NestEmitter(b, context, arguments).emit();
 }
 
 int64_t tasksOf(NestOp nest) {
@@ -427,7 +371,9 @@ int64_t tasksOf(NestOp nest) {
   return tasks;
 }
 
-int64_t spillBytesOf(NestOp nest) {
+int64_t spillBytesOf(NestOp nest, const Machine &machine) {
+  if (nest.getScheduleAttr().getMatrix())
+    return matrixBytesOf(nest, machine);
   return waitingBytesOf(nest) + (nest.getScheduleAttr().getPack() ? Panel(nest).bytes() : 0);
 }
 

@@ -18,7 +18,7 @@ void emitNest(CodeBuilder &b, const NestContext &context, const NestArguments &a
 
 int64_t tasksOf(kernel::NestOp nest);
 
-/// The scratch in which sums wait between the blocks of a reduction.
-int64_t spillBytesOf(kernel::NestOp nest);
+/// The scratch for packed factors, and for sums that wait between the blocks of a reduction.
+int64_t spillBytesOf(kernel::NestOp nest, const Machine &machine);
 
 } // namespace tinyc::compiler::cpu

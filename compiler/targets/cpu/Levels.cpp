@@ -57,6 +57,39 @@ void narrow(CodeBuilder &b, const NestContext &context, Window &window, Level le
   window.end[level.loop] = extent % level.step == 0 ? end : b.min(end, b.index(extent));
 }
 
+Window windowOfTask(CodeBuilder &b, const NestContext &context, Value task) {
+  Window window;
+  for (int64_t extent : context.extents) {
+    window.begin.push_back(b.index(0));
+    window.end.push_back(b.index(extent));
+  }
+  for (auto [loop, step] : llvm::reverse(context.schedule.getTasks())) {
+    const int64_t count = llvm::divideCeilSigned(context.extents[loop], step);
+    Value rest = b.floorDivide(task, count, /*mayBeNegative=*/false);
+    narrow(b, context, window, {loop, step}, b.mul(b.add(task, b.mul(rest, -count)), step));
+    task = rest;
+  }
+  return window;
+}
+
+/// Whether the reducing loops' `bounds` are all where `expected` says.
+static Value reaches(CodeBuilder &b, NestOp nest, ArrayRef<Value> bounds,
+                     ArrayRef<int64_t> expected) {
+  Value holds = b.splat(b.getI1Type(), 1);
+  for (unsigned loop = nest.getParallel().size(); loop < nest.getNumLoops(); ++loop)
+    holds =
+        b.both(holds, b.compare(arith::CmpIPredicate::eq, bounds[loop], b.index(expected[loop])));
+  return holds;
+}
+
+Value isFirstBlock(CodeBuilder &b, const NestContext &context, const Window &window) {
+  return reaches(b, context.nest, window.begin, SmallVector<int64_t>(context.extents.size(), 0));
+}
+
+Value isLastBlock(CodeBuilder &b, const NestContext &context, const Window &window) {
+  return reaches(b, context.nest, window.end, context.extents);
+}
+
 Values walk(CodeBuilder &b, const NestContext &context, size_t index, const Window &window,
             ValueRange carried, function_ref<Values(Window, Values)> body) {
   ScheduleAttr schedule = context.schedule;
@@ -82,6 +115,16 @@ Values walk(CodeBuilder &b, const NestContext &context, size_t index, const Wind
                                                step, carried, enterWhole);
   return b.when(b.compare(arith::CmpIPredicate::sgt, window.end[loop], edge), values,
                 [&] { return enter(edge, extent % step, values); });
+}
+
+void walkAll(CodeBuilder &b, const NestContext &context, size_t first, size_t end,
+             const Window &window, function_ref<void(const Window &)> body) {
+  if (first == end)
+    return body(window);
+  walk(b, context, first, window, {}, [&](const Window &part, const Values &) {
+    walkAll(b, context, first + 1, end, part, body);
+    return Values();
+  });
 }
 
 } // namespace tinyc::compiler::cpu

@@ -28,9 +28,19 @@ SmallVector<int64_t> sizesAt(kernel::NestOp nest, size_t index);
 void narrow(CodeBuilder &b, const NestContext &context, Window &window, kernel::Level level,
             Value begin);
 
+Window windowOfTask(CodeBuilder &b, const NestContext &context, Value task);
+
+/// Whether a window that has yet to be cut into tiles starts the reduction, or ends it.
+Value isFirstBlock(CodeBuilder &b, const NestContext &context, const Window &window);
+Value isLastBlock(CodeBuilder &b, const NestContext &context, const Window &window);
+
 /// Runs `body` for each step of a level. What a loop leaves over gets a smaller tile of its own, so
 /// there are no scalar tails.
 Values walk(CodeBuilder &b, const NestContext &context, size_t index, const Window &window,
             ValueRange carried, function_ref<Values(Window, Values)> body);
+
+/// Runs `body` for each step of the levels from `first` to before `end`.
+void walkAll(CodeBuilder &b, const NestContext &context, size_t first, size_t end,
+             const Window &window, function_ref<void(const Window &)> body);
 
 } // namespace tinyc::compiler::cpu

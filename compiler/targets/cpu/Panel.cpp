@@ -36,7 +36,7 @@ ScheduleAttr Panel::scheduleOfCopy() const {
     levels.append({{vector, lanes}, {along, lanes}});
     rows = vector;
   }
-  return ScheduleAttr::get(schedule.getContext(), {}, levels, along, lanes, rows, 1, {});
+  return ScheduleAttr::get(schedule.getContext(), {}, levels, along, lanes, rows, 1, {}, {});
 }
 
 Value Panel::pointerTo(CodeBuilder &b, const Window &block, Value packed, const Window &window,
@@ -72,15 +72,10 @@ void Panel::pack(CodeBuilder &b, const NestContext &context, const Window &block
                  Value packed) const {
   NestContext copy = context;
   copy.schedule = scheduleOfCopy();
-  auto descend = [&](auto &self, size_t index, const Window &window) -> void {
-    if (index == copy.schedule.getLevels().size())
-      return copyTile(b, copy, window, pointerTo(b, block, packed, window, along == vector));
-    walk(b, copy, index, window, {}, [&](const Window &part, const Values &) {
-      self(self, index + 1, part);
-      return Values();
-    });
-  };
-  descend(descend, 0, {block.begin, block.end});
+  walkAll(b, copy, 0, copy.schedule.getLevels().size(), {block.begin, block.end},
+          [&](const Window &window) {
+            copyTile(b, copy, window, pointerTo(b, block, packed, window, along == vector));
+          });
 }
 
 void Panel::read(CodeBuilder &b, const Window &block, Value packed, const Window &window,

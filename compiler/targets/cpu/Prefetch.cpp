@@ -9,24 +9,26 @@ using llvm::divideCeilSigned;
 namespace tinyc::compiler::cpu {
 namespace {
 
-/// A rectangle of a tensor of floats: runs of consecutive lines.
+constexpr int64_t lineBytes = 64;
+
+/// A rectangle of a tensor: runs of consecutive lines, so many bytes apart.
 struct Patch {
   int64_t lines = 1, runs = 1, runStride = 0;
 
   /// The part that `sizes` points of each loop cover. Of more than two loops, the nearest count.
-  Patch(ArrayRef<int64_t> strides, ArrayRef<int64_t> sizes) {
+  Patch(ArrayRef<int64_t> strides, ArrayRef<int64_t> sizes, int64_t elementBytes) {
     auto loops = llvm::filter_to_vector(
         llvm::seq(sizes.size()), [&](size_t loop) { return strides[loop] > 0 && sizes[loop] > 1; });
     llvm::stable_sort(loops, [&](size_t a, size_t b) { return strides[a] < strides[b]; });
-    int64_t floats = 1;
+    int64_t elements = 1;
     for (size_t loop : loops) {
-      if (strides[loop] > floats) {
-        runs = sizes[loop], runStride = strides[loop];
+      if (strides[loop] > elements) {
+        runs = sizes[loop], runStride = strides[loop] * elementBytes;
         break;
       }
-      floats += strides[loop] * (sizes[loop] - 1);
+      elements += strides[loop] * (sizes[loop] - 1);
     }
-    lines = divideCeilSigned(floats, floatsPerLine);
+    lines = divideCeilSigned(elements * elementBytes, lineBytes);
   }
 
   /// Asks for one of `shares` equal parts of it.
@@ -43,19 +45,30 @@ struct Patch {
     Value piece = b.sub(share, b.mul(group, piecesPerRun));
     b.when(b.compare(arith::CmpIPredicate::slt, group, b.index(divideCeilSigned(runs, runsEach))),
            [&] {
-             Value first = b.advance(corner, b.getF32Type(),
-                                     b.add(b.mul(group, runsEach * runStride),
-                                           b.mul(piece, linesEach * floatsPerLine)));
+             Value first = b.advance(
+                 corner, b.getI8Type(),
+                 b.add(b.mul(group, runsEach * runStride), b.mul(piece, linesEach * lineBytes)));
              for (int64_t run = 0; run < runsEach; ++run)
                for (int64_t line = 0; line < linesEach; ++line)
-                 b.prefetch(b.advance(first, b.getF32Type(),
-                                      b.index(run * runStride + line * floatsPerLine)),
-                            /*isSoon=*/false);
+                 b.prefetch(
+                     b.advance(first, b.getI8Type(), b.index(run * runStride + line * lineBytes)),
+                     /*isSoon=*/false);
            });
   }
 };
 
 } // namespace
+
+void prefetchShare(CodeBuilder &b, const NestContext &context, Operation *access,
+                   ArrayRef<Value> corner, ArrayRef<int64_t> sizes, Value share, int64_t shares) {
+  Value tensor = context.accesses.lookup(access).first;
+  if (!tensor || !exceedsCache(tensor, context.machine))
+    return;
+  if (const auto strides =
+          loopStridesOf({cast<MappedOpInterface>(access), tensor, 0}, context.variation))
+    Patch(*strides, sizes, elementBytes(tensor.getType()))
+        .prefetch(b, Tile(b, context, corner, 1, 1).pointerTo(access), share, shares);
+}
 
 void prefetchEpilogue(CodeBuilder &b, const NestContext &context, const Window &window) {
   const DenseSet<Operation *> reducing = reducingOpsOf(context.nest);
@@ -84,14 +97,6 @@ void prefetchFactors(CodeBuilder &b, const NestContext &context, const Window &w
     return b.floorDivide(b.sub(window.begin[loop], block.begin[loop]), tileStepOf(schedule, loop),
                          /*mayBeNegative=*/false);
   };
-  auto prefetch = [&](Value factor, ArrayRef<Value> corner, ArrayRef<int64_t> points, Value share,
-                      int64_t shares) {
-    const auto strides = loopStridesOf(factor, context.variation);
-    auto load = factor.getDefiningOp<LoadOp>();
-    if (strides && exceedsCache(load.getTensor(), context.machine))
-      Patch(*strides, points)
-          .prefetch(b, Tile(b, context, corner, 1, 1).pointerTo(load), share, shares);
-  };
   const Factors factors(nest, vector, context.variation);
 
   Values corner = window.begin;
@@ -101,7 +106,8 @@ void prefetchFactors(CodeBuilder &b, const NestContext &context, const Window &w
   const auto strides = loopStridesOf(factors.other, context.variation);
   const bool rowsShareLines = strides && (*strides)[rows] == 1;
   corner[rows] = b.add(corner[rows], b.index(rowsShareLines ? 2 * points[rows] - 1 : points[rows]));
-  prefetch(factors.other, corner, points, stepAlong(vector), stepsOf(vector));
+  prefetchShare(b, context, factors.other.getDefiningOp(), corner, points, stepAlong(vector),
+                stepsOf(vector));
 
   // A thread takes consecutive tasks, so the next block is the next step of the nearest level.
   ArrayRef<Level> around = first > 0 ? schedule.getLevels().take_front(first) : schedule.getTasks();
@@ -110,9 +116,9 @@ void prefetchFactors(CodeBuilder &b, const NestContext &context, const Window &w
   const auto [loop, step] = around.back();
   corner = block.begin;
   corner[loop] = b.add(corner[loop], b.index(step));
-  prefetch(factors.panel, corner, sizes,
-           b.add(b.mul(stepAlong(rows), stepsOf(vector)), stepAlong(vector)),
-           stepsOf(rows) * stepsOf(vector));
+  prefetchShare(b, context, factors.panel.getDefiningOp(), corner, sizes,
+                b.add(b.mul(stepAlong(rows), stepsOf(vector)), stepAlong(vector)),
+                stepsOf(rows) * stepsOf(vector));
 }
 
 } // namespace tinyc::compiler::cpu

@@ -7,6 +7,11 @@
 
 namespace tinyc::compiler::cpu {
 
+/// One of `shares` equal parts of what a load or store touches in `sizes` points from `corner` on.
+/// Nothing for another op, or for a tensor that is likely to be in the cache.
+void prefetchShare(CodeBuilder &b, const NestContext &context, Operation *access,
+                   ArrayRef<Value> corner, ArrayRef<int64_t> sizes, Value share, int64_t shares);
+
 /// What the tile at `window` reads and writes after its reduction.
 void prefetchEpilogue(CodeBuilder &b, const NestContext &context, const Window &window);
 

@@ -191,6 +191,8 @@ Value Tile::read(Operation *op, Cell cell, Value mask) {
 
 void Tile::write(Operation *op, Cell cell, Value code) {
   auto [pointer, count] = addressOf(op, cell);
+  if (tiny::elementOf(context.accesses.at(op).first).isBF16())
+    code = b.toBf16(code);
   b.store(pointer, b.broadcast(code, count), count > 1 ? lanesAt(cell) : Value());
 }
 
@@ -215,8 +217,9 @@ Value Tile::loadTransposed(LoadOp load, Cell cell) {
   if (stride <= 1 || access.strideAlong(*context.schedule.getRows(), context.variation) != 1)
     return {};
   Value corner = pointerTo(load);
+  Type element = tiny::elementOf(load.getTensor());
   const Values rows = b.transpose(llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
-    return b.load(b.advance(corner, load.getType(), b.index(lane * stride)), load.getType(), lanes);
+    return b.load(b.advance(corner, element, b.index(lane * stride)), element, lanes);
   }));
   for (Cell each : cells())
     define(load, each, rows[each.row]);

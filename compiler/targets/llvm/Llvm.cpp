@@ -85,7 +85,7 @@ static void initializeBackEnds() {
 }
 
 static std::unique_ptr<llvm::TargetMachine> targetFor(const llvm::Triple &triple,
-                                                      StringRef processor) {
+                                                      StringRef processor, StringRef features) {
   static std::once_flag initialized;
   std::call_once(initialized, initializeBackEnds);
   std::string error;
@@ -93,17 +93,20 @@ static std::unique_ptr<llvm::TargetMachine> targetFor(const llvm::Triple &triple
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, error)
-          ->createTargetMachine(triple, processor, "", options, llvm::Reloc::PIC_));
+          ->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_));
 }
 
 std::string generateCode(llvm::Module &module, StringRef triple, StringRef processor,
-                         CodeFormat format) {
+                         CodeFormat format, StringRef features) {
   module.setTargetTriple(llvm::Triple(triple));
-  const auto target = targetFor(module.getTargetTriple(), processor);
+  const auto target = targetFor(module.getTargetTriple(), processor, features);
   module.setDataLayout(target->createDataLayout());
   for (llvm::Function &function : module)
-    if (!function.isDeclaration())
+    if (!function.isDeclaration()) {
       function.addFnAttr("target-cpu", processor);
+      if (!features.empty())
+        function.addFnAttr("target-features", features);
+    }
   optimize(module, *target);
 
   SmallString<0> buffer;

@@ -26,6 +26,6 @@ std::unique_ptr<llvm::Module> translateToLlvm(mlir::OwningOpRef<mlir::ModuleOp> 
 
 /// Optimizes `module`, and gives the contents of a file.
 std::string generateCode(llvm::Module &module, llvm::StringRef triple, llvm::StringRef processor,
-                         CodeFormat format);
+                         CodeFormat format, llvm::StringRef features = "");
 
 } // namespace tinyc::compiler

@@ -152,7 +152,14 @@ class Borrower:
 
     def claim_all(self) -> None:
         """For after the session has read a file, which follows `borrow`."""
-        self._claim(self._tensors)
+        self._claim([n for n in self._tensors if n in self._changing or not self._is_rounded(n)])
+
+    def _is_rounded(self, name: str) -> bool:
+        """Whether the session has the module's values in bf16, as it keeps a frozen weight."""
+        with unnoticed():
+            own = self._tensors[name].detach().cpu()
+        held = torch.from_numpy(self.handle.read(name))
+        return own.is_floating_point() and torch.equal(own.bfloat16().float(), held)
 
     def give_back(self) -> None:
         for name in self._tensors.keys() - self.stale:

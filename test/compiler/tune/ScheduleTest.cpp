@@ -84,12 +84,12 @@ protected:
     const std::optional<unsigned> packs[] = {std::nullopt, own.getVector(),
                                              below(nest.getNumLoops() + 1)};
     return ScheduleAttr::get(context.get(), tasks, levels, own.getVector(), own.getLanes(), rows,
-                             1 + below(3), packs[below(3)]);
+                             1 + below(3), packs[below(3)], {});
   }
 
   ScheduleAttr inventValid(NestOp nest) {
     for (int attempt = 0; attempt < 1000; ++attempt)
-      if (ScheduleAttr schedule = invent(nest); objectionTo(schedule, nest).empty())
+      if (ScheduleAttr schedule = invent(nest); objectionTo(schedule, nest, machine).empty())
         return schedule;
     return nest.getScheduleAttr();
   }
@@ -135,8 +135,8 @@ TEST_F(Schedules, TheBenchSeesMissingTerms) {
     SmallVector<Level> levels(own.getLevels());
     levels.back().step = 2;
     auto broken = ScheduleAttr::get(context.get(), own.getTasks(), levels, own.getVector(),
-                                    own.getLanes(), own.getRows(), 1, std::nullopt);
-    EXPECT_NE(objectionTo(broken, nest), "");
+                                    own.getLanes(), own.getRows(), 1, {}, {});
+    EXPECT_NE(objectionTo(broken, nest, machine), "");
     EXPECT_NE(wrongOnes(nest, {broken}), "");
   }
   EXPECT_GT(tried, 0);

@@ -33,7 +33,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as os.environ["TINYC_CACHE_DIR"]:
         start = time.perf_counter()
-        trainer = tinyc.compile(work.net, loss, work.make_optimizer(), (inputs, labels), precision=options.precision)
+        trainer = tinyc.compile(
+            work.net, loss, work.make_optimizer(), (inputs, labels), precision=options.precision
+        )
         print(time.perf_counter() - start)
         trainer.export(options.library)
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "compiler/targets/cpu/Levels.h"
+
+namespace tinyc::compiler::cpu {
+
+/// The rows, the columns or the depth of a packed matrix: one block of several loops, laid end to
+/// end. Each run of the innermost is padded to a multiple of `step`.
+struct Side {
+  /// Those of `which` that the schedule's matrix levels walk.
+  Side(kernel::NestOp nest, LoopSet which, int64_t step);
+
+  /// Where `window` starts within `block`, and how long the block is.
+  Value offsetOf(CodeBuilder &b, const Window &block, const Window &window) const;
+  Value lengthOf(CodeBuilder &b, const Window &block) const;
+
+  /// The most that any block leaves over when it is cut into parts of `part`.
+  int64_t remainderBy(int64_t part) const { return std::max(length % part, lastLength % part); }
+
+  /// Outermost first.
+  SmallVector<unsigned> loops;
+  SmallVector<int64_t> strides;
+  int64_t step;
+  /// Of a whole block, and of the last one, whose outermost loop may come short.
+  int64_t length = 1, lastLength = 1;
+};
+
+} // namespace tinyc::compiler::cpu
