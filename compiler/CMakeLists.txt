@@ -58,6 +58,7 @@ tinyc_add_library(tinyc_passes
   nest/Nest.cpp
   nest/Partials.cpp
   nest/Scores.cpp
+  nest/Side.cpp
   nest/Strides.cpp
   nest/VectorCosts.cpp
   schedule/BucketAllReduces.cpp
@@ -67,6 +68,7 @@ tinyc_add_library(tinyc_passes
   schedule/Launch.cpp
   schedule/MatrixSchedule.cpp
   schedule/OrderKernels.cpp
+  schedule/PackWeights.cpp
   schedule/PartitionWeights.cpp
   schedule/RecomputeBlocks.cpp
   schedule/RegisterTile.cpp

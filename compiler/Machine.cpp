@@ -67,9 +67,9 @@ std::optional<Machine> Machine::named(llvm::StringRef arch, Precision precision)
 
 Machine Machine::vulkan() { return {0, "vulkan", 16, 0, 0, 32 * kibibyte}; }
 
-Machine Machine::cuda(bool withTensorCores) {
+Machine Machine::cuda(Precision precision) {
   // Tensor cores need deeper tiles. Without them two workgroups fit into any multiprocessor.
-  return {0, "cuda", 16, 0, 0, (withTensorCores ? 80 : 48) * kibibyte, withTensorCores};
+  return {0, "cuda", 16, 0, 0, (precision == Precision::F32 ? 48 : 80) * kibibyte, precision};
 }
 
 double Machine::cyclesPerByte(double bytes) const {

@@ -15,8 +15,8 @@ inline const char *nameOf(Target target) {
   return target == Target::Cpu ? "cpu" : target == Target::Vulkan ? "vulkan" : "cuda";
 }
 
-/// Of the factors of contractions and, on a CPU, of the activations in memory. Arithmetic, sums and
-/// trained parameters are always `f32`.
+/// Of the factors of contractions and, for `Bf16`, of the activations in memory. Arithmetic, sums
+/// and trained parameters are always `f32`.
 enum class Precision { F32, Tf32, Bf16 };
 
 /// What multiplies a CPU's matrices: `f32` multiply-adds, `vdpbf16ps`, or AMX tiles.
@@ -31,7 +31,7 @@ struct Machine {
   static std::optional<Machine> named(llvm::StringRef arch, Precision precision = Precision::F32);
   /// A GPU counts as one of its multiprocessors, with twice `lanes` operations per cycle.
   static Machine vulkan();
-  static Machine cuda(bool withTensorCores);
+  static Machine cuda(Precision precision);
 
   /// The `abi::X86Level` that its code needs, and its name.
   int64_t level;
@@ -42,13 +42,13 @@ struct Machine {
   int64_t cacheBytes;
   /// The memory that a workgroup may use; only a GPU has any.
   int64_t sharedBytes = 0;
-  bool hasTensorCores = false;
   Precision precision = Precision::F32;
   Multiplier multiplier = Multiplier::Fma;
 
   /// Whether the multiplier's instructions have to be spelt out in plain vectors.
   bool isSimulated() const { return multiplier != Multiplier::Fma && level < abi::X86Bf16; }
   bool isGpu() const { return sharedBytes > 0; }
+  bool hasTensorCores() const { return isGpu() && precision != Precision::F32; }
   bool hasFma() const { return isGpu() || level >= abi::X86V3; }
 
   /// Multiply-adds that a core finishes per cycle.

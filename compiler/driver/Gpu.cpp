@@ -72,7 +72,7 @@ FailureOr<std::vector<Program>> compileForVulkan(ModuleOp model, const Options &
 FailureOr<std::vector<Program>> compileForCuda(ModuleOp model, const Options &options) {
   const SmallVector<int64_t> archs = cuda::archsNamed(options.archs);
   FailureOr<Kernels> kernels =
-      emitFor(model, Machine::cuda(options.precision != Precision::F32),
+      emitFor(model, Machine::cuda(options.precision),
               *cuda::makeTarget(*model.getContext(), options.precision), options);
   if (failed(kernels))
     return failure();

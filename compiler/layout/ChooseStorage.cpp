@@ -110,32 +110,46 @@ private:
     return coarse;
   }
 
-  /// The tensors that a scalar of a body is computed from.
-  Set tensorsBehind(Value scalar) const {
+  /// The tensors that a nest reads to compute a scalar or a result.
+  Set tensorsBehind(Value value) const {
     Set tensors;
     SetVector<Value> seen;
-    seen.insert(scalar);
+    seen.insert(value);
     for (size_t next = 0; next < seen.size(); ++next)
       for (Value node : graph.before(seen[next]))
         isTensor(node) ? tensors.insert(node).second : seen.insert(node);
     return tensors;
   }
 
-  /// Whether `node` becomes an index, or looks for a value that another nest has stored, as the
-  /// gradient of a maximum does.
-  bool needsExactOperands(Value node) const {
+  /// Whether `node` tests two learned values for equality, as the gradient of a maximum does.
+  bool seeksValue(Value node) const {
+    using enum arith::CmpFPredicate;
     auto compare = node.getDefiningOp<arith::CmpFOp>();
-    if (!compare)
-      return comesFrom<arith::FPToSIOp, math::FloorOp>(node);
-    return llvm::is_contained({arith::CmpFPredicate::OEQ, arith::CmpFPredicate::UNE},
-                              compare.getPredicate()) &&
-           learned.contains(compare.getLhs()) && learned.contains(compare.getRhs()) &&
-           tensorsBehind(compare.getLhs()) != tensorsBehind(compare.getRhs());
+    return compare && llvm::is_contained({OEQ, UNE}, compare.getPredicate()) &&
+           learned.contains(compare.getLhs()) && learned.contains(compare.getRhs());
   }
 
+  /// What becomes an index must be exact. So must a value that is sought, and what it is sought
+  /// among, unless both come from the same tensors and so from the same roundings.
   Set findExact() const {
-    Set exact = graph.upstream([&](Value node) { return needsExactOperands(node); },
+    Set seeds, sought;
+    for (Value node : graph.nodes()) {
+      if (comesFrom<arith::FPToSIOp, math::FloorOp>(node))
+        seeds.insert(node);
+      if (!seeksValue(node))
+        continue;
+      const Set among = tensorsBehind(graph.before(node).front()),
+                own = tensorsBehind(graph.before(node).back());
+      if (own == among)
+        continue;
+      if (own.size() == 1 && tensorsBehind(*own.begin()) == among)
+        sought.insert_range(own);
+      else
+        seeds.insert(node);
+    }
+    Set exact = graph.upstream([&](Value node) { return seeds.contains(node); },
                                [&](Value node) { return !comesFrom<DotOp>(node); });
+    exact.insert_range(sought);
     for (Value layer : layers)
       if (!rounds(layer)) {
         exact.insert_range(tensorsBehind(layer));

@@ -31,8 +31,8 @@ Value BodyBuilder::integer(Type type, uint64_t bits) {
 
 Value BodyBuilder::load(Value tensor, ArrayRef<AffineExpr> subscripts, ValueRange symbols,
                         Value mask) {
-  return LoadOp::create(*this, tiny::elementOf(tensor), tensor, mapTo(subscripts, symbols.size()),
-                        symbols, mask);
+  return LoadOp::create(*this, scalarOf(tensor.getType()), tensor,
+                        mapTo(subscripts, symbols.size()), symbols, mask);
 }
 
 Value BodyBuilder::index(AffineExpr expr) {

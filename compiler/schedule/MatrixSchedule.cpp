@@ -43,6 +43,12 @@ public:
     const LoopSet parallel = parallelLoopsOf(nest);
     batch = inOrderOf(factors.other, parallel & ~factors.rows & ~factors.columns);
     rows = inOrderOf(factors.other, factors.rows);
+    // A band that keeps to one line of a small picture can skip the taps that fall outside it.
+    constexpr int64_t smallPicture = 10;
+    if (Value mask = dotOf(nest).getMask(); mask && !rows.empty())
+      std::stable_partition(rows.begin(), rows.end() - 1, [&](unsigned loop) {
+        return variation.varies(mask, loop) && extents[loop] <= smallPicture;
+      });
     columns = inOrderOf(factors.panel, factors.columns & ~(LoopSet{1} << vector));
     columns.push_back(vector);
     // The depth ends with the loop that a factor is contiguous along, if there is one.
@@ -95,8 +101,10 @@ public:
     addBlocks(Loops(llvm::drop_end(columns)), ones, blocks, levels);
     levels.push_back({vector, epilogueWidth()});
     addBlocks(depth, ones, blocks, levels);
-    return ScheduleAttr::get(nest.getContext(), tasks, levels, vector, machine.lanes, {}, 1, {},
-                             matrix);
+    const bool transposes =
+        isContiguous(factors.panel, depth) && !isContiguous(factors.panel, columns);
+    return ScheduleAttr::get(nest.getContext(), tasks, levels, vector, machine.lanes, {}, 1,
+                             transposes ? depth.back() : vector, matrix);
   }
 
 private:
@@ -125,17 +133,16 @@ private:
         loops, [&](unsigned loop) { return divideCeilSigned(extents[loop], sizes[loop]); }));
   }
 
-  /// The lowest band that wastes few rows of its last tile.
+  /// The lowest band that fills its tiles, and divides the rows about evenly.
   void chooseBand() {
     const int64_t step = std::lcm(unit.rows, machine.lanes), lowest = std::max<int64_t>(step, 48);
     double best = INFINITY;
     for (int64_t points = lowest; points <= 3 * lowest; points += machine.lanes) {
       Sizes sizes = extents;
       cut(sizes, rows, points, step);
-      const int64_t height = pointsOf(rows, sizes);
-      const double waste = static_cast<double>(llvm::alignTo(height, unit.rows)) / height;
-      if (waste < 0.98 * best)
-        best = waste, band = sizes;
+      const double padded = blocksOf(rows, sizes) * llvm::alignTo(pointsOf(rows, sizes), unit.rows);
+      if (padded < 0.97 * best)
+        best = padded, band = sizes;
     }
   }
 
@@ -143,7 +150,7 @@ private:
   /// tasks pack least. But the threads want many, and equal ones.
   double costOfTasks(int64_t tasksWanted) const {
     // What packing an element costs, in multiply-adds.
-    const double copying = 4 * unit.productsPerCycle / (machine.lanes * unit.termsPerWord);
+    const double copying = 6 * unit.productsPerCycle / (machine.lanes * unit.termsPerWord);
     const double ofPanel = isContiguous(factors.panel, columns) ? copying : 2 * copying;
     const double ofOther = isContiguous(factors.other, depth) ? copying : 2 * copying;
     const double height = pointsOf(rows, blocks), width = pointsOf(columns, blocks);

@@ -43,7 +43,7 @@ StringRef objectionToPacking(NestOp nest) {
     return "";
   if (*pack >= nest.getNumLoops() || !nest.isReducing(*pack) || !variation.varies(panel, *pack))
     return "it packs along a loop that is neither the vector nor one of the panel's reducing loops";
-  const int64_t block = cpu::sizesAt(nest, cpu::firstLevelOfBlock(nest))[*pack];
+  const int64_t block = sizesAt(nest, cpu::firstLevelOfBlock(nest))[*pack];
   return block >= nest.getExtents()[*pack] || block % schedule.getLanes() == 0
              ? ""
              : "it transposes blocks that are not whole vectors long";

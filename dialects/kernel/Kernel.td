@@ -81,6 +81,7 @@ def Kernel_ScheduleAttr : Kernel_Attr<"Schedule", "schedule"> {
 
     With `matrix`, the levels from that one on are a matrix product of packed copies of both
     factors. They list its rows, then its columns, which end with the vector, and then its depth.
+    Without `pack`, its panel is packed already, by a nest that has only those columns and that depth.
 
     ```mlir
     #kernel.schedule<tasks [0 by 96] levels [0 by 6, 1 by 16, 2 by 1] vector 1 lanes 8 rows 0 unroll 4>

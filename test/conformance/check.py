@@ -36,9 +36,7 @@ def main():
     )
     parser.add_argument("--share", type=float, default=1, help="runs a seeded part of the cases")
     options = parser.parse_args()
-    settings = settings_from(
-        options, loosen=options.loosen, seed=options.seed
-    )
+    settings = settings_from(options, loosen=options.loosen, seed=options.seed)
 
     check = check_against_autocast if options.autocast else check_case
     checks = {

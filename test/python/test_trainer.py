@@ -372,3 +372,25 @@ def test_arrays_may_be_read_only_or_big_endian():
     x, y = pair.batch
     labels = np.frombuffer(y.numpy().tobytes(), np.int64)
     assert pair.trainer.step(x.numpy().astype(">f4"), labels) == pytest.approx(pair.twin_step(x, y))
+
+
+def test_bf16_trains_and_leaves_the_modules_frozen_weights_unrounded(tmp_path):
+    model = nn.Sequential(
+        nn.Linear(16, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 4)
+    )
+    frozen = model[2].weight.requires_grad_(False).clone()
+    batch = torch.randn(32, 16), torch.randint(4, (32,))
+    wanted = F.cross_entropy(model(batch[0]), batch[1]).item()
+    optimizer = torch.optim.SGD([p for p in model.parameters() if p.requires_grad], 0.1)
+
+    def cross_entropy(net, x, y):
+        return F.cross_entropy(net(x), y)
+
+    with tinyc.compile(model, cross_entropy, optimizer, batch, precision="bf16") as trainer:
+        first = trainer.step(*batch)
+        assert first != wanted
+        assert first == pytest.approx(wanted, rel=2**-8)
+        trainer.checkpoint(tmp_path / "state.safetensors")
+        trainer.resume(tmp_path / "state.safetensors")
+        assert trainer.step(*batch) < first
+    assert torch.equal(model[2].weight, frozen)

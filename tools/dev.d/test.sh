@@ -12,6 +12,14 @@ test_conformance() {
   against_pytorch check.py "$slice"
   against_pytorch check.py --flags=-O0 nets
 }
+test_bf16() {
+  local share=--share=0.1
+  [[ -z ${TINYC_SLOW_TESTS:-} ]] || share=--share=1
+  against_pytorch check.py --autocast --flags='--precision bf16' "$share" \
+    nets layers wide recipes state loops
+  against_pytorch check.py --autocast --flags='--precision bf16 --arch simulated-amx' "$share" \
+    nets ops attention batches
+}
 on_stand_in() {
   TINYC_PTXAS='' against_pytorch check.py --flags="--target cuda --precision $1" \
     --launcher="env LD_LIBRARY_PATH='$build/test/fake-cuda'" "${@:2}"

@@ -17,10 +17,10 @@ static cl::opt<bool> noWinograd("no-winograd", cl::desc("Keep convolutions direc
 static cl::opt<bool> keepGradients("keep-grads", cl::desc("Keep the last step's gradients"));
 
 static Settings settingsFromFlags() {
-  std::optional<Machine> machine =
-      arch == "vulkan" ? Machine::vulkan()
-      : arch == "cuda" ? Machine::cuda(/*withTensorCores=*/false)
-                       : Machine::named(arch, bf16 ? Precision::Bf16 : Precision::F32);
+  const Precision precision = bf16 ? Precision::Bf16 : Precision::F32;
+  std::optional<Machine> machine = arch == "vulkan" ? Machine::vulkan()
+                                   : arch == "cuda" ? Machine::cuda(precision)
+                                                    : Machine::named(arch, precision);
   if (!machine)
     llvm::reportFatalUsageError(Twine("unknown architecture '") + arch + "'");
   return {*machine, !plain, !noWinograd, keepGradients};

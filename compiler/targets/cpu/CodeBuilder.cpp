@@ -129,6 +129,23 @@ Value CodeBuilder::allocate(int64_t bytes) {
   return LLVM::AllocaOp::create(*this, pointerType(), getI8Type(), index(bytes), abi::alignment);
 }
 
+void CodeBuilder::callApart(ValueRange arguments, function_ref<void(ValueRange)> body) {
+  auto caller = getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
+  const InsertPoint call = saveInsertionPoint();
+  setInsertionPoint(caller);
+  auto type = LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(getContext()),
+                                          llvm::to_vector(arguments.getTypes()));
+  auto function = LLVM::LLVMFuncOp::create(*this, (caller.getName() + "." + Twine(helpers++)).str(),
+                                           type, LLVM::Linkage::Internal);
+  function.setNoInline(true);
+  function.setNoUnwind(true);
+  setInsertionPointToStart(function.addEntryBlock(*this));
+  body(function.getArguments());
+  LLVM::ReturnOp::create(*this, ValueRange());
+  restoreInsertionPoint(call);
+  LLVM::CallOp::create(*this, function, arguments);
+}
+
 Values CodeBuilder::loop(Value begin, Value end, int64_t step, ValueRange carried,
                          function_ref<Values(Value, Values)> body) {
   APInt first, last;

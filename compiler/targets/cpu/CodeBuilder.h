@@ -49,12 +49,16 @@ public:
   /// In the function's frame.
   Value allocate(int64_t bytes);
 
+  /// Puts `body` into a function of its own, so that it has all the registers to itself.
+  void callApart(ValueRange arguments, function_ref<void(ValueRange)> body);
+
   Values loop(Value begin, Value end, int64_t step, ValueRange carried,
               function_ref<Values(Value counter, Values carried)> body);
 
 private:
   const Machine &machine;
   DenseMap<Value, Value> loadedBits;
+  int64_t helpers = 0;
 };
 
 } // namespace tinyc::compiler::cpu

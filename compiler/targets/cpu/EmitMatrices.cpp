@@ -27,6 +27,10 @@ struct Matrices {
         sumsStride(llvm::alignTo(llvm::alignTo(columns.length, unit.columns), floatsPerLine) +
                    floatsPerLine),
         bandLevel(*nest.getScheduleAttr().getMatrix()), blockLevel(bandLevel) {
+    if (nest.getScheduleAttr().getPack())
+      rightBytes = right.bytes();
+    else
+      right.placeIn(factors.panel.getDefiningOp<LoadOp>().getTensor());
     ArrayRef<Level> levels = nest.getScheduleAttr().getLevels();
     while (blockLevel > 0 && contains(factors.rows, levels[blockLevel - 1].loop))
       --blockLevel;
@@ -43,7 +47,7 @@ struct Matrices {
   Factors factors;
   Side rows, columns, depth;
   PackedFactor left, right;
-  int64_t sumsStride;
+  int64_t rightBytes = 0, sumsStride;
   /// The first levels within a band, and within a block of the panel.
   size_t bandLevel, blockLevel;
   /// Whether the depth has several blocks, and how many bands' sums wait between those.
@@ -64,12 +68,12 @@ public:
     Value cursor = b.allocate(sizeof(int64_t));
     walkAll(b, context, 0, blockLevel, windowOfTask(b, context, arguments.task),
             [&](const Window &block) {
-              right.pack(b, context, block, arguments.spill);
+              Value panel = packPanel(block);
               b.store(cursor, b.index(0));
               walkAll(b, context, blockLevel, bandLevel, block, [&](const Window &band) {
                 Value number = b.load(cursor, b.getI64Type(), 1);
                 b.store(cursor, b.add(number, b.index(1)));
-                emitBand(block, band, number);
+                emitBand(block, band, number, panel);
               });
             });
     product->finish(b);
@@ -78,16 +82,37 @@ public:
 private:
   Value inScratch(Value offset) { return b.advance(arguments.spill, b.getI8Type(), offset); }
 
-  void emitBand(const Window &block, const Window &band, Value number) {
-    Value packed = inScratch(b.index(right.bytes()));
-    const Words sums = {inScratch(b.add(b.index(right.bytes() + left.bytes()),
+  Value packPanel(const Window &block) {
+    if (!context.schedule.getPack())
+      return Tile(b, context, block.begin, 1, 1).pointerTo(factors.panel.getDefiningOp());
+    right.pack(b, context, block, arguments.spill);
+    return arguments.spill;
+  }
+
+  /// The conditions of the product's mask that are the same throughout a band; null if none is.
+  Value maskOfWhole(const Window &band) {
+    Tile corner(b, context, band.begin, 1, 1);
+    Value holds;
+    for (Value conjunct : conjunctsOf(dotOf(context.nest).getMask()))
+      if (llvm::none_of(context.schedule.getLevels().drop_front(bandLevel), [&](Level level) {
+            return context.variation.varies(conjunct, level.loop);
+          }))
+        holds = b.both(holds, corner.at(conjunct, {0, 0}));
+    return holds;
+  }
+
+  void emitBand(const Window &block, const Window &band, Value number, Value panel) {
+    Value packed = inScratch(b.index(rightBytes));
+    const Words sums = {inScratch(b.add(b.index(rightBytes + left.bytes()),
                                         b.mul(number, isDeep ? bandBytes() : 0))),
                         sumsStride};
-    left.pack(b, context, band, packed);
+    Value hasTerms = maskOfWhole(band);
+    b.when(hasTerms, [&] { left.pack(b, context, band, packed); });
 
     Value words = b.alignUp(
-        b.floorDivide(depth.lengthOf(b, band), unit.termsPerWord, /*mayBeNegative=*/false),
+        b.floorDivide(lengthOf(b, depth, band), unit.termsPerWord, /*mayBeNegative=*/false),
         unit.wordStep);
+    words = b.select(hasTerms, words, b.index(0));
     Value isFirst = isFirstBlock(b, context, band), isLast = isLastBlock(b, context, band);
     const Values nextBand = cornerAfter(bandLevel, band),
                  nextBlock = cornerAfter(blockLevel, block);
@@ -96,7 +121,7 @@ private:
                   forEachPart(rows, band, unit.rows, unit.rowStep, [&](Value row, int64_t height) {
                     prefetch(band, nextBand, nextBlock, number, row, column, isLast);
                     product->multiply(b, {left.wordsAt(b, packed, row),
-                                          right.wordsAt(b, arguments.spill, column),
+                                          right.wordsAt(b, panel, column),
                                           {sums.at(b, row, column), sums.stride},
                                           height,
                                           width,
@@ -111,7 +136,7 @@ private:
   void forEachPart(const Side &side, const Window &band, int64_t part, int64_t step,
                    function_ref<void(Value, int64_t)> body) {
     const int64_t smaller = llvm::alignTo(side.remainderBy(part), step) % part;
-    Value length = side.lengthOf(b, band);
+    Value length = lengthOf(b, side, band);
     b.loop(b.index(0), length, part, {}, [&](Value first, const Values &) {
       Value isWhole = smaller == 0             ? Value()
                       : side.length <= smaller ? b.splat(b.getI1Type(), 0)
@@ -173,7 +198,7 @@ private:
     const int64_t lanes = context.machine.lanes;
     walkAll(b, context, bandLevel, firstInnerLevel(context.nest), band, [&](const Window &window) {
       const Words own = {
-          sums.at(b, rows.offsetOf(b, band, window), columns.offsetOf(b, band, window)), 0};
+          sums.at(b, offsetAlong(b, rows, band, window), offsetAlong(b, columns, band, window)), 0};
       const Values vectors = llvm::map_to_vector(
           llvm::seq(divideCeilSigned(window.width, lanes)), [&](int64_t vector) {
             return b.load(own.at(b, 0, vector * lanes), b.getF32Type(), lanes);
@@ -188,15 +213,31 @@ private:
   std::unique_ptr<TileProduct> product;
 };
 
+/// A task of the nest that packs a weight ahead of its products.
+void emitPacking(CodeBuilder &b, const NestContext &context, Value task) {
+  NestOp nest = context.nest;
+  StoreOp store = *nest.getOps<StoreOp>().begin();
+  const LoopSet columns = (LoopSet{2} << *context.schedule.getVector()) - 1;
+  PackedFactor panel(store.getValue(), PackedFactor::Right, Side(nest, columns, 1),
+                     Side(nest, ~columns, 1), /*unseen=*/0, context.machine);
+  panel.placeIn(nest.getResult(0));
+  const Window block = windowOfTask(b, context, task);
+  panel.pack(b, context, block, Tile(b, context, block.begin, 1, 1).pointerTo(store));
+}
+
 } // namespace
 
 void emitMatrices(CodeBuilder &b, const NestContext &context, const NestArguments &arguments) {
+  if (!isContraction(context.nest))
+    return emitPacking(b, context, arguments.task);
   MatrixEmitter(b, context, arguments).emit();
 }
 
 int64_t matrixBytesOf(NestOp nest, const Machine &machine) {
+  if (!isContraction(nest))
+    return 0;
   const Matrices matrices(nest, machine);
-  return matrices.left.bytes() + matrices.right.bytes() + matrices.bands * matrices.bandBytes();
+  return matrices.left.bytes() + matrices.rightBytes + matrices.bands * matrices.bandBytes();
 }
 
 } // namespace tinyc::compiler::cpu

@@ -41,15 +41,6 @@ int64_t tileStepOf(ScheduleAttr schedule, std::optional<unsigned> loop) {
   return 1;
 }
 
-SmallVector<int64_t> sizesAt(NestOp nest, size_t index) {
-  ScheduleAttr schedule = nest.getScheduleAttr();
-  SmallVector<int64_t> sizes = nest.getExtents();
-  for (auto [loop, step] :
-       llvm::concat<const Level>(schedule.getTasks(), schedule.getLevels().take_front(index)))
-    sizes[loop] = step;
-  return sizes;
-}
-
 void narrow(CodeBuilder &b, const NestContext &context, Window &window, Level level, Value begin) {
   Value end = b.add(begin, b.index(level.step));
   const int64_t extent = context.extents[level.loop];
@@ -88,6 +79,21 @@ Value isFirstBlock(CodeBuilder &b, const NestContext &context, const Window &win
 
 Value isLastBlock(CodeBuilder &b, const NestContext &context, const Window &window) {
   return reaches(b, context.nest, window.end, context.extents);
+}
+
+Value offsetAlong(CodeBuilder &b, const Side &side, const Window &block, const Window &window) {
+  Value offset = b.index(0);
+  for (auto [loop, stride] : llvm::zip(side.loops, side.strides))
+    offset = b.add(offset, b.mul(b.sub(window.begin[loop], block.begin[loop]), stride));
+  return offset;
+}
+
+Value lengthOf(CodeBuilder &b, const Side &side, const Window &block) {
+  if (side.lastLength == side.length)
+    return b.index(side.length);
+  const unsigned outermost = side.loops.front();
+  Value points = b.sub(block.end[outermost], block.begin[outermost]);
+  return b.alignUp(b.mul(points, side.strides.front()), side.step);
 }
 
 Values walk(CodeBuilder &b, const NestContext &context, size_t index, const Window &window,

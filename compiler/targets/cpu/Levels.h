@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "compiler/nest/Side.h"
 #include "compiler/targets/cpu/Tile.h"
 
 namespace tinyc::compiler::cpu {
@@ -21,9 +22,6 @@ size_t firstLevelOfBlock(kernel::NestOp nest);
 /// The step of the last level of `loop`, if there is such a loop.
 int64_t tileStepOf(kernel::ScheduleAttr schedule, std::optional<unsigned> loop);
 
-/// The most points of each loop that the tasks and the levels before `index` leave.
-SmallVector<int64_t> sizesAt(kernel::NestOp nest, size_t index);
-
 /// Leaves one step of `level`, from `begin` on.
 void narrow(CodeBuilder &b, const NestContext &context, Window &window, kernel::Level level,
             Value begin);
@@ -33,6 +31,10 @@ Window windowOfTask(CodeBuilder &b, const NestContext &context, Value task);
 /// Whether a window that has yet to be cut into tiles starts the reduction, or ends it.
 Value isFirstBlock(CodeBuilder &b, const NestContext &context, const Window &window);
 Value isLastBlock(CodeBuilder &b, const NestContext &context, const Window &window);
+
+/// Where `window` starts on a side of the packed matrix of `block`, and how long that side is.
+Value offsetAlong(CodeBuilder &b, const Side &side, const Window &block, const Window &window);
+Value lengthOf(CodeBuilder &b, const Side &side, const Window &block);
 
 /// Runs `body` for each step of a level. What a loop leaves over gets a smaller tile of its own, so
 /// there are no scalar tails.

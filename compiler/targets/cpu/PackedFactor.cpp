@@ -17,6 +17,11 @@ PackedFactor::PackedFactor(Value factor, Position position, Side lines, Side dep
       llvm::alignTo(words * (position == Left ? 1 : unit.columns), floatsPerLine) + floatsPerLine;
 }
 
+void PackedFactor::placeIn(Value tensor) {
+  constexpr unsigned stripAxis = 1;
+  stride = stridesOf(tensor.getType())[stripAxis] / unit.termsPerWord;
+}
+
 int64_t PackedFactor::bytes() const {
   const int64_t count = position == Left ? llvm::alignTo(lines.length, unit.rows)
                                          : divideCeilSigned(lines.length, unit.columns);
@@ -58,7 +63,7 @@ ScheduleAttr PackedFactor::scheduleOfCopy(const NestContext &context, bool isAlo
 /// Vectors of words: by line and then along the depth, or by word and then along the lines.
 SmallVector<Values> PackedFactor::readWords(CodeBuilder &b, const NestContext &copy,
                                             const Window &window, bool isAlongDepth) const {
-  Value mask = dotOf(copy.nest).getMask();
+  Value mask = isContraction(copy.nest) ? dotOf(copy.nest).getMask() : Value();
   const Values forOtherFactor = llvm::filter_to_vector(
       conjunctsOf(mask), [&](Value conjunct) { return copy.variation.of(conjunct) & unseen; });
   Tile tile(b, copy, window.begin, window.height, window.width, forOtherFactor);
@@ -100,7 +105,7 @@ void PackedFactor::pack(CodeBuilder &b, const NestContext &context, const Window
     return strides && (*strides)[side.loops.back()] == 1;
   };
   const bool isAlongDepth = position == Left ? isContiguous(depth) || !isContiguous(lines)
-                                             : isContiguous(depth) && !isContiguous(lines);
+                                             : context.schedule.getPack() == depth.loops.back();
   NestContext copy = context;
   copy.schedule = scheduleOfCopy(context, isAlongDepth);
   walkAll(b, copy, 0, copy.schedule.getLevels().size(), {block.begin, block.end},
@@ -114,8 +119,8 @@ void PackedFactor::pack(CodeBuilder &b, const NestContext &context, const Window
               square.truncate(divideCeilSigned(window.width, isAlongDepth ? unit.termsPerWord : 1));
               words = llvm::map_to_vector(square, [](Value own) { return Values{own}; });
             }
-            Value line = lines.offsetOf(b, block, window);
-            Value word = b.floorDivide(depth.offsetOf(b, block, window), unit.termsPerWord,
+            Value line = offsetAlong(b, lines, block, window);
+            Value word = b.floorDivide(offsetAlong(b, depth, block, window), unit.termsPerWord,
                                        /*mayBeNegative=*/false);
             for (auto [row, own] : llvm::enumerate(words))
               for (auto [vector, value] : llvm::enumerate(own)) {
@@ -132,9 +137,9 @@ void PackedFactor::pack(CodeBuilder &b, const NestContext &context, const Window
 void PackedFactor::padDepth(CodeBuilder &b, const Window &block, Value packed) const {
   if (depth.remainderBy(unit.wordStep * unit.termsPerWord) == 0)
     return;
-  Value end = b.floorDivide(depth.lengthOf(b, block), unit.termsPerWord, /*mayBeNegative=*/false);
+  Value end = b.floorDivide(lengthOf(b, depth, block), unit.termsPerWord, /*mayBeNegative=*/false);
   const int64_t linesAtOnce = position == Left ? 1 : lanes, wordsAtOnce = lanes / linesAtOnce;
-  b.loop(b.index(0), lines.lengthOf(b, block), linesAtOnce, {}, [&](Value line, const Values &) {
+  b.loop(b.index(0), lengthOf(b, lines, block), linesAtOnce, {}, [&](Value line, const Values &) {
     return b.loop(
         end, b.alignUp(end, unit.wordStep), wordsAtOnce, {}, [&](Value word, const Values &) {
           b.store(pointerTo(b, packed, line, word), b.splat(b.withLanes(b.getF32Type(), lanes), 0));

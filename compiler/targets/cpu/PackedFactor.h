@@ -4,7 +4,7 @@
 #pragma once
 
 #include "compiler/nest/MatrixUnit.h"
-#include "compiler/targets/cpu/Side.h"
+#include "compiler/targets/cpu/Levels.h"
 #include "compiler/targets/cpu/TileProduct.h"
 
 namespace tinyc::compiler::cpu {
@@ -18,6 +18,9 @@ public:
   /// The factor does not change with the loops `unseen`, which are the other one's lines.
   PackedFactor(Value factor, Position position, Side lines, Side depth, LoopSet unseen,
                const Machine &machine);
+
+  /// Makes it lie in a tensor that `pack-weights` laid out, and not in scratch.
+  void placeIn(Value tensor);
 
   int64_t bytes() const;
   /// What a tile that starts at `line` reads.

@@ -9,6 +9,21 @@ public:
   explicit VectorProduct(const Machine &machine) : machine(machine), lanes(machine.lanes) {}
 
   void multiply(CodeBuilder &b, const Operands &tile) override {
+    const Values arguments = {tile.left.pointer, tile.right.pointer, tile.sums.pointer, tile.depth,
+                              tile.isFirst};
+    b.callApart(arguments, [&](ValueRange own) {
+      emitLoop(b, {{own[0], tile.left.stride},
+                   {own[1], tile.right.stride},
+                   {own[2], tile.sums.stride},
+                   tile.rows,
+                   tile.columns,
+                   own[3],
+                   own[4]});
+    });
+  }
+
+private:
+  void emitLoop(CodeBuilder &b, const Operands &tile) const {
     const int64_t vectors = tile.columns / lanes, steps = MatrixUnit(machine).wordStep;
     Type f32 = b.getF32Type();
     Values sums(tile.rows * vectors, b.splat(b.withLanes(f32, lanes), 0));
@@ -41,7 +56,6 @@ public:
       b.store(slotOf(static_cast<int64_t>(i)), sum);
   }
 
-private:
   Value accumulate(CodeBuilder &b, Value sum, Value left, Value right) const {
     if (machine.multiplier == Multiplier::Fma)
       return math::FmaOp::create(b, left, right, sum);

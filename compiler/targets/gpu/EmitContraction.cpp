@@ -130,7 +130,8 @@ private:
     const Values masks = masksAt(point, factor, b.within(term, terms), lanes);
 
     auto load = factor.value.getDefiningOp<LoadOp>();
-    if (load && target.hasAsyncCopy() && llvm::all_equal(masks))
+    if (load && tiny::elementOf(load.getTensor()).isF32() && target.hasAsyncCopy() &&
+        llvm::all_equal(masks))
       if (Value address = point.commonAddress(load, masks.front()))
         return b.when(
             isOwned, [&] { target.copyAsync(b, b.evaluate(word), address, lanes, masks.front()); });

@@ -171,8 +171,7 @@ private:
       b.when(b.within(b.symbol(point.at(subscript).front()) - segment * segmentSize, segmentSize),
              [&] {
                Value term = point.at(op.getValue()).front();
-               point.write(
-                   op, b.combine(op.getCombiner(), point.read(op, term.getType()).front(), term));
+               point.write(op, b.combine(op.getCombiner(), point.read(op).front(), term));
              });
     });
   }

@@ -56,7 +56,7 @@ std::array<int64_t, 2> chooseRows(int64_t batch, int64_t m, int64_t n, int64_t k
 }
 
 int64_t chooseDepth(TileShape tile, int64_t k, const Machine &machine) {
-  const int64_t least = machine.hasTensorCores ? 16 : 8;
+  const int64_t least = machine.hasTensorCores() ? 16 : 8;
   auto fits = [&](int64_t depth) {
     int64_t words = 0;
     for (unsigned factor : {0, 1})

@@ -6,10 +6,14 @@ namespace tinyc::compiler::gpu {
 
 static constexpr int64_t widestAccess = 16;
 
-static int64_t bytesPerElement(Operation *access) {
-  Value element = isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(0);
-  return Builder::bytesOf(element.getType());
+static Type elementOf(Operation *access) {
+  if (auto load = dyn_cast<LoadOp>(access))
+    return tiny::elementOf(load.getTensor());
+  auto store = dyn_cast<StoreOp>(access);
+  return tiny::elementOf(access->getParentOp()->getResult(store ? store.getTarget() : 0));
 }
+
+static int64_t bytesPerElement(Operation *access) { return Builder::bytesOf(elementOf(access)); }
 
 static Value advance(Builder &b, Value address, int64_t bytes) {
   return bytes == 0 ? address : arith::AddIOp::create(b, address, b.i64(bytes));
@@ -43,7 +47,7 @@ Values Point::at(Value value) {
 
 Values Point::compute(Operation *op) {
   if (auto load = dyn_cast<LoadOp>(op))
-    return read(op, load.getType(), load.getMask() ? at(load.getMask()) : Values());
+    return read(op, load.getMask() ? at(load.getMask()) : Values());
   if (auto mapped = dyn_cast<MappedOpInterface>(op))
     return computeIndex(mapped);
 
@@ -105,7 +109,8 @@ Value Point::commonAddress(Operation *access, Value mask) {
   return addressOf(access, offsets.front(), mask);
 }
 
-Values Point::read(Operation *access, Type element, ArrayRef<Value> masks) {
+Values Point::read(Operation *access, ArrayRef<Value> masks) {
+  Type element = elementOf(access);
   auto maskOf = [&](int64_t lane) { return masks.empty() ? Value() : masks[lane]; };
   Values values;
   auto load = [&](Value address, int64_t count) {
@@ -114,7 +119,8 @@ Values Point::read(Operation *access, Type element, ArrayRef<Value> masks) {
       values.push_back(element.isInteger(1)
                            ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value,
                                                    b.integer(value.getType(), 0))
-                           : value);
+                       : element.isBF16() ? b.widen(value)
+                                          : value);
   };
   if (Value address = llvm::all_equal(masks) ? commonAddress(access, maskOf(0)) : Value()) {
     const int64_t bytes = bytesPerElement(access), count = std::min(lanes, widestAccess / bytes);
@@ -134,6 +140,8 @@ Values Point::read(Operation *access, Type element, ArrayRef<Value> masks) {
 
 void Point::write(Operation *access, ArrayRef<Value> values) {
   const Values stored = llvm::map_to_vector(values, [&](Value value) -> Value {
+    if (elementOf(access).isBF16())
+      return b.narrow(value);
     return value.getType().isInteger(1) ? arith::ExtUIOp::create(b, b.getI8Type(), value) : value;
   });
   if (Value address = commonAddress(access)) {

@@ -35,7 +35,7 @@ public:
   /// The address of a load's or a store's lanes, if they are consecutive and aligned. Where `mask`
   /// is false it is that of the tensor's start.
   Value commonAddress(Operation *access, Value mask = {});
-  Values read(Operation *access, Type element, ArrayRef<Value> masks = {});
+  Values read(Operation *access, ArrayRef<Value> masks = {});
   void write(Operation *access, ArrayRef<Value> values);
 
   /// Runs the epilogue, whose reductions have been defined.

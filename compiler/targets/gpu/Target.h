@@ -21,8 +21,8 @@ public:
   virtual Value workgroup(Builder &b, unsigned axis) const = 0;
   virtual Value subgroupSize(Builder &b, int64_t threads) const = 0;
 
-  /// `address` is an `i64` aligned to the whole type, which is `f32`, `i64`, `i32` or `i8`, or a
-  /// vector of two or four of those, of at most 16 bytes.
+  /// `address` is an `i64` aligned to the whole type, which is `f32`, `i64`, `i32`, `i16` or `i8`,
+  /// or a vector of two or four of those, of at most 16 bytes.
   virtual Value load(Builder &b, Type type, Value address) const = 0;
   virtual void store(Builder &b, Value value, Value address) const = 0;
 

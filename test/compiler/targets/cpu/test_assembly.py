@@ -11,6 +11,8 @@ LEVELS = {
     "x86-64-v3": ("ymm", 16, r"vfmadd\d+ps"),
     "x86-64-v4": ("zmm", 32, r"vfmadd\d+ps"),
 }
+# A vector that goes to memory, or comes back from the stack.
+SPILL = re.compile(r"%[xyz]mm\d+, \S*\(|\(%rsp\).*%[xyz]mm")
 LAYERS = {
     "matmul": ([192, 384], {"op": "linear", "out_features": 384}),
     "convolution": (
@@ -61,9 +63,7 @@ def test_the_inner_loop_of_each_pass(compile_model, tinyc_run, layer, level):
         listing = "\n".join([kernel["name"], *hottest])
         assert all(f"%{register}" in line for line in products), listing
         assert len(products) >= registers / 2, listing
-        # A spill is a vector that goes to memory, or comes back from the stack.
-        spill = re.compile(r"%[xyz]mm\d+, \S*\(|\(%rsp\).*%[xyz]mm")
-        assert not any(map(spill.search, hottest)), listing
+        assert not any(map(SPILL.search, hottest)), listing
 
 
 @pytest.mark.parametrize("op", ["exp", "log", "log1p", "tanh", "sigmoid", "erf", "sin", "cos"])
@@ -73,3 +73,33 @@ def test_common_functions_are_vector_polynomials(compile_model, op):
     assembly = listing.read_text()
     assert re.search(r"vfmadd\d+ps\t.*%ymm", assembly)
     assert not re.search(r"\b(exp|log|log1p|tanh|erf|sin|cos)f\b", assembly)
+
+
+@pytest.mark.parametrize(
+    ("level", "product", "fewest"),
+    [
+        ("x86-64-v3", "vfmadd", 12),
+        ("x86-64-v4-bf16", "vdpbf16ps", 24),
+        ("x86-64-v4-amx", "tdpbf16ps", 4),
+    ],
+)
+@pytest.mark.parametrize("layer", LAYERS)
+def test_the_inner_loops_in_bf16(compile_model, layer, level, product, fewest):
+    model = three_passes(*LAYERS[layer])
+    model["graph"][0]["in"] = "_"
+    model["graph"].insert(0, {"op": "tanh", "in": "x"})
+    flags = ["--precision", "bf16", "--arch", level, "--no-winograd"]
+    assembly = compile_model(model, *flags, output="model.s").read_text()
+    loops = [loop for loop in inner_loops(assembly) if sum(product in x for x in loop) >= fewest]
+    loops = [loop for loop in loops if not any("LCPI" in line for line in loop)]  # polynomials
+    assert len(loops) >= 3
+    if "amx" in level:
+        for function in functions_of(assembly).values():
+            assert (
+                ("tdpbf16ps" in function)
+                == ("ldtilecfg" in function)
+                == ("tilerelease" in function)
+            )
+    else:
+        for loop in loops:
+            assert not any(map(SPILL.search, loop)), "\n".join(loop)

@@ -1,18 +1,17 @@
 #pragma once
 
-#include "compiler/targets/cpu/Levels.h"
+#include "compiler/nest/Nest.h"
 
-namespace tinyc::compiler::cpu {
+namespace tinyc::compiler {
+
+/// The most points of each loop that a schedule's tasks and its levels before `index` leave.
+SmallVector<int64_t> sizesAt(kernel::NestOp nest, size_t index);
 
 /// The rows, the columns or the depth of a packed matrix: one block of several loops, laid end to
 /// end. Each run of the innermost is padded to a multiple of `step`.
 struct Side {
   /// Those of `which` that the schedule's matrix levels walk.
   Side(kernel::NestOp nest, LoopSet which, int64_t step);
-
-  /// Where `window` starts within `block`, and how long the block is.
-  Value offsetOf(CodeBuilder &b, const Window &block, const Window &window) const;
-  Value lengthOf(CodeBuilder &b, const Window &block) const;
 
   /// The most that any block leaves over when it is cut into parts of `part`.
   int64_t remainderBy(int64_t part) const { return std::max(length % part, lastLength % part); }
@@ -25,4 +24,4 @@ struct Side {
   int64_t length = 1, lastLength = 1;
 };
 
-} // namespace tinyc::compiler::cpu
+} // namespace tinyc::compiler

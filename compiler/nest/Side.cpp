@@ -1,8 +1,17 @@
-#include "compiler/targets/cpu/Side.h"
+#include "compiler/nest/Side.h"
 
 using namespace mlir::kernel;
 
-namespace tinyc::compiler::cpu {
+namespace tinyc::compiler {
+
+SmallVector<int64_t> sizesAt(NestOp nest, size_t index) {
+  ScheduleAttr schedule = nest.getScheduleAttr();
+  SmallVector<int64_t> sizes = nest.getExtents();
+  for (auto [loop, step] :
+       llvm::concat<const Level>(schedule.getTasks(), schedule.getLevels().take_front(index)))
+    sizes[loop] = step;
+  return sizes;
+}
 
 Side::Side(NestOp nest, LoopSet which, int64_t step) : step(step) {
   ScheduleAttr schedule = nest.getScheduleAttr();
@@ -19,19 +28,4 @@ Side::Side(NestOp nest, LoopSet which, int64_t step) : step(step) {
   }
 }
 
-Value Side::offsetOf(CodeBuilder &b, const Window &block, const Window &window) const {
-  Value offset = b.index(0);
-  for (auto [loop, stride] : llvm::zip(loops, strides))
-    offset = b.add(offset, b.mul(b.sub(window.begin[loop], block.begin[loop]), stride));
-  return offset;
-}
-
-Value Side::lengthOf(CodeBuilder &b, const Window &block) const {
-  if (lastLength == length)
-    return b.index(length);
-  const unsigned outermost = loops.front();
-  return b.alignUp(b.mul(b.sub(block.end[outermost], block.begin[outermost]), strides.front()),
-                   step);
-}
-
-} // namespace tinyc::compiler::cpu
+} // namespace tinyc::compiler
