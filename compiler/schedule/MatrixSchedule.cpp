@@ -69,7 +69,7 @@ public:
         !llvm::all_of(conjunctsOf(dotOf(nest).getMask()), masksOneSide))
       return false;
     // Widening a scalar costs as much as multiplying it, so a register tile cannot do both.
-    return machine.multiplier == Multiplier::Fma ? isWidened(factors.other) || getenv("MX")
+    return machine.multiplier == Multiplier::Fma ? isWidened(factors.other)
                                                  : dotOf(nest).getRounds();
   }
 

@@ -9,7 +9,7 @@ import torch
 
 from conformance.comparison import KEEP_GRADS, Mismatch, expected, family, observed, prepare, rms
 
-MOST_DRAWS = 9
+MOST_DRAWS = 21
 
 
 def by_kind(results, keys):

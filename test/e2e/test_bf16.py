@@ -90,9 +90,10 @@ def test_a_factor_is_rounded_as_in_pytorch(compile_model, tinyc_run, data_file, 
     out = tmp_path / "y.safetensors"
     tinyc_run("predict", library, "--load", weights, "--data", data_file(x=x), "--out", out)
     np.testing.assert_array_equal(load_file(out)["y"], torch.from_numpy(x).bfloat16().float())
-    x.view("u4")[2, 0] = 0x7FFFFFFF  # a NaN that rounding would carry into the sign
     with tinyc.load(library) as session:
-        assert np.isnan(session.predict(x)["y"]).all(1).tolist() == [i == 2 for i in range(16)]
+        # A NaN that rounding would carry into the sign.
+        session.write("shift", np.full((1, 32), 0x7FFFFFFF, "u4").view("f4"))
+        assert np.isnan(session.predict(x)).all()
 
 
 @pytest.mark.parametrize("form", FORMS)
