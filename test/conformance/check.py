@@ -29,7 +29,7 @@ def main():
     parser = make_parser(__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"])
     parser.add_argument(
-        "--loosen", type=float, default=1, help="multiplies the tolerances: for tensor cores only"
+        "--loosen", type=float, default=1, help="multiplies the tolerances: for tf32 only"
     )
     parser.add_argument(
         "--autocast", action="store_true", help="for bf16: allows twice the error of PyTorch's"

@@ -29,7 +29,7 @@ test_cuda() {
   on_stand_in f32 "$slice" nets ops edges recipes loops state indexing resampling \
     'attention/short_causal*' attention/long_causal_key_mask
   on_stand_in tf32 --loosen 20 "${contractions[@]}"
-  on_stand_in bf16 --loosen 200 "${contractions[@]}"
+  on_stand_in bf16 --autocast "${contractions[@]}"
 }
 # All the cases take lavapipe too long, most of it to compile shaders.
 test_vulkan() {

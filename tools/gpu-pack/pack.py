@@ -29,7 +29,7 @@ from support.programs import define_flags
 
 MAX_BYTES = 60_000_000
 TARGETS = ["cuda", "vulkan"]
-LOOSEN = {"f32": 1, "tf32": 20, "bf16": 200}
+LOOSEN = {"f32": 1, "tf32": 20, "bf16": None}
 DEFAULT_CASES = ["nets/*", "ops/*", "edges/*", "recipes/*"]
 CONTRACTIONS = ["ops/matmul*", "ops/linear*", "ops/conv*", "ops/attention*"]
 SOURCES = ["test/conformance", "test/support", "samples/models", "tools/bench", "tools/gpu-pack"]

@@ -12,7 +12,7 @@ class Check:
     build: str  # a target and a precision, such as "cuda tf32"
     case: str  # suite/name
     flags: list[str]
-    loosen: float
+    loosen: float | None  # without one, the error is judged by that of autocast
 
 
 @dataclass

@@ -25,6 +25,7 @@ sys.path.append(str(PACK / "spare"))
 
 import torch
 
+from conformance.autocast import check_against_autocast
 from conformance.comparison import Failure, Settings, check_case
 from conformance.suites import SUITES
 from contenders import PEERS, CannotRun, execute, parse
@@ -69,10 +70,13 @@ class Run:
             return NOT_RUN, ""
         # A case runs up to nine programs, which must all fit into the other half.
         timeout = 60 * self.options.minutes / 18
-        settings = Settings(self.bin, check.flags, [], timeout, check.loosen, builds=((),))
+        settings = Settings(self.bin, check.flags, [], timeout, check.loosen or 1, builds=((),))
         with tempfile.TemporaryDirectory() as folder:
             try:
-                check_case(CASES[check.case], Path(folder), settings, note=lambda _: None)
+                if check.loosen:
+                    check_case(CASES[check.case], Path(folder), settings, note=lambda _: None)
+                else:
+                    check_against_autocast(CASES[check.case], Path(folder), settings)
             except Failure as failure:
                 return FAILED, str(failure)
         return PASSED, ""
