@@ -125,7 +125,8 @@ class Peer:
     def turns(self, python: Path, model: str, seconds: float, *more: object) -> Iterator[Timing]:
         """The process sleeps between its turns, so that it starts and compiles only once."""
         command = [python, HERE / "peers" / self.script, model, "--seconds", seconds]
-        words = [str(word) for word in (*command, *self.arguments, *more)]
+        limit = ["timeout", "--foreground", TIMEOUT_SECONDS]
+        words = [str(word) for word in (*limit, *command, *self.arguments, *more)]
         environment, pipe = {**os.environ, **self.environment}, subprocess.PIPE
         with tempfile.TemporaryFile("w+", errors="replace") as messages:
             try:
