@@ -7,6 +7,10 @@ namespace tinyc::compiler {
 /// The most points of each loop that a schedule's tasks and its levels before `index` leave.
 SmallVector<int64_t> sizesAt(kernel::NestOp nest, size_t index);
 
+inline int64_t pointsOf(ArrayRef<unsigned> loops, ArrayRef<int64_t> sizes) {
+  return productOf(llvm::map_to_vector(loops, [&](unsigned loop) { return sizes[loop]; }));
+}
+
 /// The rows, the columns or the depth of a packed matrix: one block of several loops, laid end to
 /// end. Each run of the innermost is padded to a multiple of `step`.
 struct Side {

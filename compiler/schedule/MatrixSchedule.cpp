@@ -7,6 +7,7 @@
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Factors.h"
 #include "compiler/nest/MatrixUnit.h"
+#include "compiler/nest/Side.h"
 
 #include <cmath>
 
@@ -18,10 +19,6 @@ namespace {
 
 using Loops = SmallVector<unsigned>;
 using Sizes = SmallVector<int64_t>;
-
-int64_t pointsOf(ArrayRef<unsigned> loops, ArrayRef<int64_t> sizes) {
-  return productOf(llvm::map_to_vector(loops, [&](unsigned loop) { return sizes[loop]; }));
-}
 
 bool isWidened(Value factor) {
   auto load = factor.getDefiningOp<LoadOp>();

@@ -60,16 +60,12 @@ struct WholePanel {
     return count;
   }
 
-  int64_t pointsOf(ArrayRef<unsigned> loops) const {
-    return productOf(llvm::map_to_vector(loops, [&](unsigned loop) { return extents[loop]; }));
-  }
-
   Type packedType() const {
     Builder b(load->getContext());
-    return RankedTensorType::get({pointsOf(batch), pointsOf(columns) / unit.columns,
-                                  pointsOf(depth) / unit.termsPerWord, unit.columns,
-                                  unit.termsPerWord},
-                                 unit.termsPerWord == 1 ? b.getF32Type() : b.getBF16Type());
+    return RankedTensorType::get(
+        {pointsOf(batch, extents), pointsOf(columns, extents) / unit.columns,
+         pointsOf(depth, extents) / unit.termsPerWord, unit.columns, unit.termsPerWord},
+        unit.termsPerWord == 1 ? b.getF32Type() : b.getBF16Type());
   }
 
   /// `at` has a value for each of the product's loops.

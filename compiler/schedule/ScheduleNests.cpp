@@ -4,6 +4,7 @@
 
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Factors.h"
+#include "compiler/nest/Side.h"
 #include "compiler/schedule/MatrixSchedule.h"
 #include "compiler/schedule/RegisterTile.h"
 
@@ -72,10 +73,6 @@ private:
       blocks[loop] = llvm::alignTo(divideCeilSigned(extents[loop], count), step);
       points /= blocks[loop];
     }
-  }
-
-  int64_t pointsOf(ArrayRef<unsigned> loops, ArrayRef<int64_t> sizes) const {
-    return productOf(llvm::map_to_vector(loops, [&](unsigned loop) { return sizes[loop]; }));
   }
 
   void blockStream() {

@@ -36,7 +36,7 @@ struct Matrices {
       --blockLevel;
     isDeep = blockLevel > 0 && nest.isReducing(levels[blockLevel - 1].loop);
     for (auto [loop, step] : levels.slice(blockLevel, bandLevel - blockLevel))
-      bands *= isDeep ? divideCeilSigned(sizesAt(nest, blockLevel)[loop], step) : 1;
+      bands *= divideCeilSigned(sizesAt(nest, blockLevel)[loop], step);
   }
 
   int64_t bandBytes() const {
@@ -50,7 +50,7 @@ struct Matrices {
   int64_t rightBytes = 0, sumsStride;
   /// The first levels within a band, and within a block of the panel.
   size_t bandLevel, blockLevel;
-  /// Whether the depth has several blocks, and how many bands' sums wait between those.
+  /// Whether the depth has several blocks, between which the sums of all a block's bands wait.
   bool isDeep;
   int64_t bands = 1;
 };
@@ -174,18 +174,14 @@ private:
   void prefetch(const Window &band, ArrayRef<Value> nextBand, ArrayRef<Value> nextBlock,
                 Value number, Value row, Value column, Value isLast) {
     NestOp nest = context.nest;
-    const SmallVector<int64_t> sizes = sizesAt(nest, bandLevel),
-                               ofBlock = sizesAt(nest, blockLevel);
+    const SmallVector<int64_t> sizes = sizesAt(nest, bandLevel);
     const int64_t down = divideCeilSigned(rows.length, unit.rows),
                   tiles = down * divideCeilSigned(columns.length, unit.columns);
     Value tile = b.add(b.mul(b.floorDivide(column, unit.columns, /*mayBeNegative=*/false), down),
                        b.floorDivide(row, unit.rows, /*mayBeNegative=*/false));
-    int64_t bandsPerBlock = 1;
-    for (auto [own, all] : llvm::zip(sizes, ofBlock))
-      bandsPerBlock *= divideCeilSigned(all, own);
     prefetchShare(b, context, factors.other.getDefiningOp(), nextBand, sizes, tile, tiles);
     prefetchShare(b, context, factors.panel.getDefiningOp(), nextBlock, sizes,
-                  b.add(b.mul(number, tiles), tile), bandsPerBlock * tiles);
+                  b.add(b.mul(number, tiles), tile), bands * tiles);
     b.when(isLast, [&] {
       const DenseSet<Operation *> reducing = reducingOpsOf(nest);
       for (const Access &access : accessesOf(nest))
@@ -237,7 +233,8 @@ int64_t matrixBytesOf(NestOp nest, const Machine &machine) {
   if (!isContraction(nest))
     return 0;
   const Matrices matrices(nest, machine);
-  return matrices.left.bytes() + matrices.rightBytes + matrices.bands * matrices.bandBytes();
+  return matrices.left.bytes() + matrices.rightBytes +
+         (matrices.isDeep ? matrices.bands : 1) * matrices.bandBytes();
 }
 
 } // namespace tinyc::compiler::cpu
