@@ -68,7 +68,7 @@ tinyc_add_library(tinyc_passes
   schedule/Launch.cpp
   schedule/MatrixSchedule.cpp
   schedule/OrderKernels.cpp
-  schedule/PackWeights.cpp
+  schedule/PackPanels.cpp
   schedule/PartitionWeights.cpp
   schedule/RecomputeBlocks.cpp
   schedule/RegisterTile.cpp

@@ -161,8 +161,8 @@ LogicalResult bucketAllReduces(tiny::FunctionOp function, const Settings &settin
 /// Picks each nest's tasks, cache blocks and register tile.
 LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings);
 
-/// Packs a weight once, ahead of the matrix products that would each pack it several times.
-LogicalResult packWeights(ModuleOp module, const Settings &settings);
+/// Packs a panel once, ahead of a matrix product that would pack it several times.
+LogicalResult packPanels(ModuleOp module, const Settings &settings);
 
 /// Gives every tensor its place. Tensors that are never live together share memory.
 LogicalResult planMemory(ModuleOp module, const Settings &settings);

@@ -67,7 +67,7 @@ const Stage pipeline[] = {
   {"order-kernels",          orderKernels,          Stage::Required,     "Free memory early and write state late"},
   {"bucket-all-reduces",     bucketAllReduces,      Stage::Required,     "Overlap all-reduces with the backward pass"},
   {"schedule-nests",         scheduleNests,         Stage::Required,     "Pick tasks, blocks and register tiles", Stage::Cpu},
-  {"pack-weights",           packWeights,           Stage::Optimization, "Pack a weight once for all its tiles", Stage::Cpu},
+  {"pack-panels",            packPanels,            Stage::Optimization, "Pack a panel once for all its tiles", Stage::Cpu},
   {"schedule-gpu-nests",     gpu::scheduleNests,    Stage::Required,     "Pick workgroups, teams and tiles", Stage::Gpu},
   {"plan-memory",            planMemory,            Stage::Required,     "Give every tensor its place"},
 };

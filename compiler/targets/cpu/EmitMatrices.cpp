@@ -209,7 +209,7 @@ private:
   std::unique_ptr<TileProduct> product;
 };
 
-/// A task of the nest that packs a weight ahead of its products.
+/// A task of the nest that packs a panel ahead of its product.
 void emitPacking(CodeBuilder &b, const NestContext &context, Value task) {
   NestOp nest = context.nest;
   StoreOp store = *nest.getOps<StoreOp>().begin();

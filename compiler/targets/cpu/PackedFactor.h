@@ -19,7 +19,7 @@ public:
   PackedFactor(Value factor, Position position, Side lines, Side depth, LoopSet unseen,
                const Machine &machine);
 
-  /// Makes it lie in a tensor that `pack-weights` laid out, and not in scratch.
+  /// Makes it lie in a tensor that `pack-panels` laid out, and not in scratch.
   void placeIn(Value tensor);
 
   int64_t bytes() const;

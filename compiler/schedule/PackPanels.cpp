@@ -1,5 +1,5 @@
 // A matrix product packs its panel for each task's rows, in each slice of a launch and each turn of
-// a loop. A weight that would be packed that often gets a packed copy, made once in each call:
+// a loop. One that would be packed that often gets a packed copy, made once in each call:
 //
 //     w[k, n]  →  copy[batch, n floordiv C, k floordiv T, n mod C, k mod T]
 //
@@ -82,7 +82,7 @@ struct WholePanel {
   }
 
   /// Each task packs one of the product's blocks.
-  Value pack(OpBuilder &builder, Value weight) const {
+  Value pack(OpBuilder &builder, Value tensor) const {
     const auto loops =
         llvm::to_vector_of<unsigned>(llvm::concat<const unsigned>(batch, columns, depth));
     auto copy =
@@ -102,7 +102,7 @@ struct WholePanel {
     }
     const auto source = llvm::map_to_vector(LoadOp(load).getMap().getResults(),
                                             [&](AffineExpr e) { return e.replaceDims(at); });
-    b.store(b.load(weight, source), 0, packedSubscripts(at));
+    b.store(b.load(tensor, source), 0, packedSubscripts(at));
     auto own = [&](unsigned loop) -> unsigned { return llvm::find(loops, loop) - loops.begin(); };
     copy.setScheduleAttr(ScheduleAttr::get(b.getContext(), tasks, levels, own(columns.back()),
                                            schedule.getLanes(), {}, 1, own(*schedule.getPack()),
@@ -136,18 +136,17 @@ public:
   }
 
   void run(FunctionOp function) {
-    const DenseSet<Value> activations = activationsOf(function);
     function.walk([&](NestOp nest) {
       if (!isContraction(nest) || !nest.getScheduleAttr().getMatrix())
         return;
       WholePanel panel(nest, machine);
       if (!panel.hasWholeTiles())
         return;
-      Value weight = panel.load.getTensor();
-      RepeatOp loop = loopAround(weight);
-      if (!activations.contains(weight) && weight.getParentBlock() == function.getBody() &&
+      Value tensor = panel.load.getTensor();
+      RepeatOp loop = loopAround(tensor);
+      if (tensor.getParentBlock() == function.getBody() &&
           panel.packings() * (loop ? loop.getCount() : 1) >= fewestPackings)
-        panel.readFrom(packBefore(kernelOf(nest), weight, panel));
+        panel.readFrom(packBefore(kernelOf(nest), tensor, panel));
     });
   }
 
@@ -162,12 +161,12 @@ private:
   }
 
   /// An invariant is packed before its loop, and the copy becomes another.
-  Value packBefore(Operation *kernel, Value weight, const WholePanel &panel) {
+  Value packBefore(Operation *kernel, Value tensor, const WholePanel &panel) {
     OpBuilder b(kernel);
-    RepeatOp loop = loopAround(weight);
+    RepeatOp loop = loopAround(tensor);
     if (!loop)
-      return panel.pack(b, weight);
-    FlatSymbolRefAttr name = weight.getDefiningOp<tiny::ReadOp>().getStateAttr();
+      return panel.pack(b, tensor);
+    FlatSymbolRefAttr name = tensor.getDefiningOp<tiny::ReadOp>().getStateAttr();
     auto variables = llvm::to_vector(loop.getInputVariables());
     Value copy =
         packBefore(loop, loop.getInputs()[llvm::find(variables, name) - variables.begin()], panel);
@@ -188,7 +187,7 @@ private:
 
 } // namespace
 
-LogicalResult packWeights(ModuleOp module, const Settings &settings) {
+LogicalResult packPanels(ModuleOp module, const Settings &settings) {
   Packer packer(module, settings.machine);
   for (auto function : module.getOps<FunctionOp>())
     packer.run(function);

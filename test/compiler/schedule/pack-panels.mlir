@@ -1,5 +1,5 @@
 // RUN: tinyc-opt %s --bf16 --arch x86-64-v4-amx --lower-to-nests --choose-storage --schedule-nests \
-// RUN:   --pack-weights --mlir-print-local-scope | FileCheck %s
+// RUN:   --pack-panels --mlir-print-local-scope | FileCheck %s
 
 !many = tensor<8192x256xf32>
 !few = tensor<32x256xf32>
