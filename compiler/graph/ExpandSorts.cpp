@@ -4,6 +4,8 @@
 #include "compiler/graph/Graph.h"
 #include "dialects/tiny/Scan.h"
 
+#include <cmath>
+
 using namespace mlir::tiny;
 
 namespace tinyc::compiler {
@@ -16,15 +18,18 @@ struct Items {
 
 class Sorter {
 public:
-  explicit Sorter(ArgSortOp op)
-      : b(op), x(op.getInput()), shape(shapeOf(x)), last(rankOf(x) - 1), size(shape[last]),
-        wanted(shapeOf(op)[last]), isDescending(op.getDescending()),
-        place(b.getIntegerType(size <= INT32_MAX / 2 ? 32 : 64)) {}
+  Sorter(GraphBuilder &b, Value x, int64_t wanted, bool isDescending)
+      : b(b), x(x), shape(shapeOf(x)), last(rankOf(x) - 1), size(shape[last]), wanted(wanted),
+        isDescending(isDescending), place(b.getIntegerType(size <= INT32_MAX / 2 ? 32 : 64)) {}
 
   /// By the fewest vector operations for each element. The network's two gathers go lane by lane.
   Value sort() {
+    constexpr int64_t shortestRun = 4;
     const int64_t rounds = llvm::Log2_64_Ceil(size), stages = rounds * (rounds + 1) / 2;
     const int64_t ranking = 6 * size, selecting = 24 * wanted, merging = 64 * stages;
+    const auto run = static_cast<int64_t>(llvm::bit_floor<uint64_t>(std::sqrt(size / wanted)));
+    if (isDescending && run >= shortestRun && wanted >= shortestRun * shortestRun)
+      return amongBestRuns(run);
     Value places = size == 1 || ranking <= std::min(selecting, merging) ? byRanks()
                    : selecting <= merging                               ? bySelection()
                                                                         : byBitonicNetwork();
@@ -44,6 +49,24 @@ private:
     Value isEarlier = b.compare(Predicate::Lt, lhs.places, rhs.places);
     Value winsTie = b.both(isEarlier, b.negate(isLess(rhs.keys, lhs.keys)));
     return b.either(winsTie, isLess(lhs.keys, rhs.keys));
+  }
+
+  /// The k largest elements lie in the k runs with the largest maxima, so only those are sorted.
+  Value amongBestRuns(int64_t run) {
+    Shape runs(shape), candidates(shape);
+    runs[last] = llvm::divideCeilSigned(size, run);
+    runs.push_back(run);
+    Value keys = b.reshape(b.pad(x, last, 0, 1, runs[last] * run, -INFINITY), runs);
+    Value best = Sorter(b, b.reduce(ReduceKind::Max, keys, last + 1), wanted, true).sort();
+    // Back in their own order, so that the earlier of equal elements still comes first.
+    best = b.gather(best, Sorter(b, best, wanted, false).sort(), last);
+
+    runs[last] = wanted;
+    candidates[last] = wanted * run;
+    Value owners = b.unreduce(best, runs, last + 1);
+    Value places = b.add(b.mul(owners, run), b.iota(runs, last + 1, b.getI64Type()));
+    keys = b.reshape(b.gather(keys, owners, last), candidates);
+    return b.gather(b.reshape(places, candidates), Sorter(b, keys, wanted, true).sort(), last);
   }
 
   /// An element's rank is the number of those that precede it.
@@ -104,7 +127,7 @@ private:
     return loop.finish().getFinals().back();
   }
 
-  GraphBuilder b;
+  GraphBuilder &b;
   Value x;
   ArrayRef<int64_t> shape;
   int64_t last, size, wanted;
@@ -115,7 +138,10 @@ private:
 } // namespace
 
 LogicalResult expandSorts(FunctionOp function, const Settings &) {
-  function.walk([](ArgSortOp op) { replace(op, Sorter(op).sort()); });
+  function.walk([](ArgSortOp op) {
+    GraphBuilder b(op);
+    replace(op, Sorter(b, op.getInput(), shapeOf(op).back(), op.getDescending()).sort());
+  });
   return success();
 }
 

@@ -17,10 +17,11 @@ tinyc_add_library(tinyc_dsl
   Trainees.cpp
   Training.cpp
   ops/Activations.cpp
+  ops/Alignments.cpp
   ops/Attention.cpp
   ops/Augmentations.cpp
+  ops/Boxes.cpp
   ops/Convolutions.cpp
-  ops/Ctc.cpp
   ops/Division.cpp
   ops/Einsum.cpp
   ops/Elementwise.cpp
@@ -34,10 +35,12 @@ tinyc_add_library(tinyc_dsl
   ops/Recurrent.cpp
   ops/Reductions.cpp
   ops/Resizing.cpp
+  ops/RoiAlign.cpp
   ops/Scan.cpp
   ops/Scatters.cpp
   ops/Sorting.cpp
   ops/Sources.cpp
+  ops/Stft.cpp
   ops/Views.cpp)
 target_include_directories(tinyc_dsl PUBLIC include)
 target_link_libraries(tinyc_dsl PUBLIC tinyc_runtime_headers)

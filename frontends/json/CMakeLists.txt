@@ -5,6 +5,7 @@ tinyc_add_library(tinyc_json
   Attributes.cpp
   Builder.cpp
   Config.cpp
+  DetectionOps.cpp
   Diagnostic.cpp
   Document.cpp
   Evaluator.cpp

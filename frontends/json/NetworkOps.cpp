@@ -149,6 +149,21 @@ void addResampling(OpTable &table) {
                                   {"align_corners", &GridSampleOptions::align_corners, Nullable}}));
   table.add("upsample", upsample, required<Ints>("scale_factor"),
             defaulted("mode", UpsampleMode::Nearest));
+  table
+      .addGeneral(
+          "stft", 1, 1,
+          [](const Application &to, StftOptions given) {
+            given.window = to.tensor("window");
+            return stft(to.operands[0], given);
+          },
+          options<StftOptions>({{"n_fft", &StftOptions::n_fft, Required},
+                                {"hop_length", &StftOptions::hop_length},
+                                {"win_length", &StftOptions::win_length},
+                                {"center", &StftOptions::center},
+                                {"pad_mode", &StftOptions::pad_mode},
+                                {"normalized", &StftOptions::normalized},
+                                {"onesided", &StftOptions::onesided, Nullable}}))
+      .linking("window");
 }
 
 void addNorms(OpTable &table) {
@@ -210,6 +225,16 @@ void addLosses(OpTable &table) {
                options<CtcLossOptions>({{"blank", &CtcLossOptions::blank},
                                         {"reduction", &CtcLossOptions::reduction},
                                         {"zero_infinity", &CtcLossOptions::zero_infinity}}));
+  table.add<4>(
+      "rnnt_loss", rnnt_loss,
+      options<RnntLossOptions>({{"blank", &RnntLossOptions::blank},
+                                {"clamp", &RnntLossOptions::clamp},
+                                {"reduction", &RnntLossOptions::reduction},
+                                {"fused_log_softmax", &RnntLossOptions::fused_log_softmax}}));
+  table.add<2>("sigmoid_focal_loss", sigmoid_focal_loss,
+               options<FocalLossOptions>({{"alpha", &FocalLossOptions::alpha},
+                                          {"gamma", &FocalLossOptions::gamma},
+                                          {"reduction", &FocalLossOptions::reduction}}));
   auto reduction = defaulted("reduction", Reduction::Mean);
   table.add<2>("mse_loss", mse_loss, reduction);
   table.add<2>("l1_loss", l1_loss, reduction);

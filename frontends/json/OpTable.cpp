@@ -10,6 +10,7 @@ const OpTable &OpTable::get() {
     addTensorOps(result);
     addIndexingOps(result);
     addNetworkOps(result);
+    addDetectionOps(result);
     addImport(result);
     return result;
   }();

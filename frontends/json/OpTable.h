@@ -110,6 +110,7 @@ private:
 void addTensorOps(OpTable &table);
 void addIndexingOps(OpTable &table);
 void addNetworkOps(OpTable &table);
+void addDetectionOps(OpTable &table);
 void addImport(OpTable &table);
 
 const Argument<ScanOptions> &scanOptions();

@@ -22,11 +22,17 @@ Lens slicing(SliceOptions range, const Shape &result);
 /// For any function that only picks elements. A write through it is a scatter.
 Lens picking(const std::function<Tensor(Tensor)> &pick);
 
+/// The DSL has only plain tensors. Complex numbers are pairs along one more axis, and a list whose
+/// length depends on the data is padded to the longest that it can be: one of places with -1,
+/// and any other with zeros.
+enum class Form : uint8_t { Plain, Complex, Places, List };
+
 /// A tensor's declared shape and type, and where PyTorch would have it in memory.
 struct Layout {
   Shape shape, strides;
   int64_t offset = 0;
   ScalarType type = ScalarType::Float;
+  Form form = Form::Plain;
 
   bool isEmpty() const { return llvm::is_contained(shape, 0); }
   /// Whether PyTorch can give this for `other` without a copy.

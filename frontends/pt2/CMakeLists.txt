@@ -15,6 +15,7 @@ tinyc_add_library(tinyc_pt2
   Predictor.cpp
   Reader.cpp
   Sizes.cpp
+  ops/Detection.cpp
   ops/Elementwise.cpp
   ops/Indexing.cpp
   ops/Losses.cpp
@@ -24,6 +25,7 @@ tinyc_add_library(tinyc_pt2
   ops/Reductions.cpp
   ops/Sources.cpp
   ops/Special.cpp
+  ops/Spectra.cpp
   ops/Views.cpp
   ops/Windows.cpp)
 target_include_directories(tinyc_pt2 SYSTEM PRIVATE ${TINYC_minizip_unzip_h_INCLUDE_DIR})

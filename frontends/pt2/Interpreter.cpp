@@ -49,15 +49,30 @@ std::vector<Alias *> operandsOf(const Frame &frame, const Node &node) {
   return operands;
 }
 
-Layout layoutOf(const Frame &frame, StringRef name) {
+/// Besides plain it may have the `form`. A list is padded to `longest`.
+Layout layoutOf(const Frame &frame, StringRef name, Form form = Form::Plain, int64_t longest = 0) {
   if (!frame.graph.tensors.contains(name))
     return {{0}, {1}};
-  const TensorMeta &meta = frame.graph.tensors.at(name);
+  TensorMeta meta = frame.graph.tensors.at(name);
+  if ((form == Form::Places || form == Form::List) && !meta.sizes.empty()) {
+    meta.sizes[0] = {longest};
+  } else if (form == Form::Complex && meta.type == ScalarType::ComplexFloat) {
+    meta.type = ScalarType::Float;
+    meta.sizes.push_back({2});
+  } else {
+    form = Form::Plain;
+  }
   require(meta.isDense, "a result is a sparse tensor, which tinyc lacks");
   require(dtypeFor(meta.type).has_value(), "a result has the type ", nameOf(meta.type),
           ", which tinyc lacks");
   Layout layout = {frame.sizes.evaluate(meta.sizes), frame.sizes.evaluate(meta.strides),
-                   frame.sizes.evaluate(ArrayRef(meta.offset))[0], meta.type};
+                   frame.sizes.evaluate(ArrayRef(meta.offset))[0], meta.type, form};
+  if (form == Form::Complex) {
+    for (int64_t &stride : layout.strides)
+      stride *= 2;
+    layout.strides.push_back(1);
+    layout.offset *= 2;
+  }
   double elements = 1;
   for (const int64_t size : layout.shape)
     elements *= static_cast<double>(size);
@@ -124,9 +139,22 @@ void Interpreter::apply(Frame &frame, const Node &node) {
   if (llvm::none_of(node.results, isTensor))
     return applyNumeric(frame, node);
   const Spelling spelling(node.target);
-  require(spelling.op, "tinyc lacks this op");
-  const auto layouts =
-      llvm::map_to_vector(node.results, [&](StringRef name) { return layoutOf(frame, name); });
+  // The first operand that is not plain decides which op this is, and how long a list can get.
+  Layout leading;
+  for (const Alias *operand : operandsOf(frame, node))
+    if (leading.shape.empty() ||
+        (leading.form == Form::Plain && operand->layout.form != Form::Plain))
+      leading = operand->layout;
+  const Op *op = spelling.op;
+  if (leading.form != Form::Plain)
+    op = spelling.isInPlace ? nullptr : OpTable::get().find(spelling.name, leading.form);
+  require(op, "tinyc lacks this op",
+          leading.form == Form::Complex ? " for complex numbers"
+          : leading.form != Form::Plain ? " for a list whose length depends on the data"
+                                        : "");
+  const auto layouts = llvm::map_to_vector(node.results, [&](StringRef name) {
+    return layoutOf(frame, name, op->form, leading.shape.empty() ? 0 : leading.shape[0]);
+  });
   require(settings.isHalfPrecision ||
               llvm::none_of(layouts, [](const Layout &x) { return isHalf(x.type); }),
           "this rounds to 16 bits in a model of wider weights, and tinyc computes in f32");
@@ -137,8 +165,7 @@ void Interpreter::apply(Frame &frame, const Node &node) {
     for (const Layout &layout : layouts)
       results.push_back(&aliases.emplace_back(layout, Tensor()));
   } else {
-    results = spelling.op->view ? view(*spelling.op, in, spelling.copies)
-                                : compute(*spelling.op, in, spelling.isInPlace);
+    results = op->view ? view(*op, in, spelling.copies) : compute(*op, in, spelling.isInPlace);
     in.requireAllRead();
   }
   for (auto [name, result] : llvm::zip(node.results, results))
@@ -291,8 +318,11 @@ void Interpreter::fail(Frame &frame, const Node &node, const std::string &cause)
 
 void Interpreter::requireSound(ArrayRef<Alias *> results, StringRef path) const {
   llvm::SmallBitVector found = effects;
-  for (Alias *result : results)
+  for (Alias *result : results) {
+    require(result->layout.form != Form::Complex,
+            "a result of the program is complex; return its view_as_real");
     found |= result->root().faults;
+  }
   if (found.none())
     return;
   std::vector<Error::Note> notes;

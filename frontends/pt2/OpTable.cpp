@@ -7,28 +7,32 @@ namespace tinyc::pt2 {
 const OpTable &OpTable::get() {
   static const OpTable table = [] {
     OpTable result;
-    for (auto *addFamily :
-         {addElementwiseOps, addSpecialFunctions, addReductions, addViews, addMoves, addIndexingOps,
-          addSources, addProducts, addNorms, addWindowOps, addLosses})
+    for (auto *addFamily : {addElementwiseOps, addSpecialFunctions, addReductions, addViews,
+                            addMoves, addIndexingOps, addSources, addProducts, addNorms,
+                            addWindowOps, addLosses, addSpectralOps, addDetectionOps})
       addFamily(result);
     return result;
   }();
   return table;
 }
 
-const Op *OpTable::find(StringRef name) const {
-  const auto found = ops.find(std::string_view(name));
-  return found == ops.end() ? nullptr : &found->second;
+const Op *OpTable::find(StringRef name, Form operands) const {
+  const auto &own = ops[llvm::to_underlying(operands)];
+  const auto found = own.find(std::string_view(name));
+  return found == own.end() ? nullptr : &found->second;
+}
+
+void OpTable::addFor(Form operands, StringRef names, const Op &op) {
+  for (StringRef name : llvm::split(names, ' '))
+    ops[llvm::to_underlying(operands)][name.str()] = op;
 }
 
 void OpTable::add(StringRef names, const decltype(Op::compute) &compute) {
-  for (StringRef name : llvm::split(names, ' '))
-    ops[name.str()] = {.compute = compute};
+  addFor(Form::Plain, names, {.compute = compute});
 }
 
 void OpTable::addView(StringRef names, const decltype(Op::view) &view, Op::Sharing sharing) {
-  for (StringRef name : llvm::split(names, ' '))
-    ops[name.str()] = {.view = view, .sharing = sharing};
+  addFor(Form::Plain, names, {.view = view, .sharing = sharing});
 }
 
 void OpTable::addUnary(StringRef names, const std::function<Tensor(Tensor)> &function) {

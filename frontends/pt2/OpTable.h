@@ -31,6 +31,8 @@ struct Op {
   std::function<Several<Tensor>(const Invocation &)> compute{};
   std::function<Several<Lens>(const Invocation &)> view{};
   Sharing sharing = Sharing::Always;
+  /// What its results may be, besides plain.
+  Form form = Form::Plain;
 };
 
 class OpTable {
@@ -38,19 +40,21 @@ public:
   static const OpTable &get();
 
   /// By name. Those of other libraries than ATen have the library's in front.
-  const std::map<std::string, Op, std::less<>> &all() const { return ops; }
-  /// Null if there is none.
-  const Op *find(StringRef name) const;
+  const std::map<std::string, Op, std::less<>> &all() const { return ops[0]; }
+  /// The one for operands of that form. Null if there is none.
+  const Op *find(StringRef name, Form operands = Form::Plain) const;
 
   /// `names` has spaces between.
   void add(StringRef names, const decltype(Op::compute) &compute);
+  void addFor(Form operands, StringRef names, const Op &op);
   void addView(StringRef names, const decltype(Op::view) &view,
                Op::Sharing sharing = Op::Sharing::Always);
   void addUnary(StringRef names, const std::function<Tensor(Tensor)> &function);
   void addBinary(StringRef names, const std::function<Tensor(Operand, Operand)> &function);
 
 private:
-  std::map<std::string, Op, std::less<>> ops;
+  /// By the form of the operands.
+  std::array<std::map<std::string, Op, std::less<>>, 4> ops;
 };
 
 using In = const Invocation &;
@@ -66,6 +70,8 @@ void addProducts(OpTable &table);
 void addNorms(OpTable &table);
 void addWindowOps(OpTable &table);
 void addLosses(OpTable &table);
+void addSpectralOps(OpTable &table);
+void addDetectionOps(OpTable &table);
 
 /// The gradients of `function`'s operands, where its result has the gradient `g`.
 std::vector<Tensor> pullBack(In in, Tensor g, std::vector<Tensor> operands,

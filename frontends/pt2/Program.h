@@ -21,6 +21,7 @@ enum class ScalarType : uint8_t {
   Half = 6,
   Float = 7,
   Double = 8,
+  ComplexFloat = 10,
   Bool = 12,
   BFloat16 = 13
 };

@@ -37,6 +37,18 @@ bool wraps(const char *stored, const char *wanted) {
   return !*wanted;
 }
 
+/// BERT's files still have TensorFlow's names for a layer norm's tensors.
+bool isSameName(std::string_view stored, std::string_view wanted) {
+  using Names = std::pair<std::string_view, std::string_view>;
+  for (const auto &[old, usual] :
+       {Names("LayerNorm.gamma", "LayerNorm.weight"), Names("LayerNorm.beta", "LayerNorm.bias")})
+    if (stored.ends_with(old) && wanted.ends_with(usual)) {
+      stored.remove_suffix(old.size());
+      wanted.remove_suffix(usual.size());
+    }
+  return stored == wanted;
+}
+
 /// The length of the whole parts that both names end with.
 size_t commonEndLength(std::string_view a, std::string_view b) {
   const auto startsPart = [](std::string_view name, size_t length) {
@@ -128,7 +140,7 @@ void Matcher::pairEqualNames() {
   const size_t wrapper = commonWrapperLength();
   for (Want &want : wants)
     for (Offer &offer : file.offers)
-      if (!want.offer && !offer.isTaken && strcmp(offer.name + wrapper, want.name) == 0)
+      if (!want.offer && !offer.isTaken && isSameName(offer.name + wrapper, want.name))
         take(want, offer);
 
   for (Want &want : wants) {
@@ -237,7 +249,7 @@ void Matcher::pairBy(const Prefixes &prefixes) {
     const char *wanted = after(prefixes.ofModel, want.name);
     for (int64_t i = 0; wanted && !want.offer && i < file.offers.size(); ++i)
       if (const char *stored = after(prefixes.ofFile, unwrapped(i));
-          stored && !file.offers[i].isTaken && strcmp(stored, wanted) == 0)
+          stored && !file.offers[i].isTaken && isSameName(stored, wanted))
         take(want, file.offers[i]);
   }
 }

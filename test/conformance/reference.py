@@ -18,7 +18,7 @@ from conformance.reference_ops import OPS, SOURCES, dtype_of, result_names
 from conformance.reference_training import Trainer, as_list, loss_names, matches, rows_of
 
 STRUCTURE = {"op", "name", "in", "if", "repeat", "share", "doc"}
-LINKS = ("weight", "bias", "pos_weight", "h_0", "c_0", "lengths")
+LINKS = ("weight", "bias", "pos_weight", "h_0", "c_0", "lengths", "window", "idxs", "mask")
 sys.setrecursionlimit(100000)  # values are computed by recursion over the graph
 gc.freeze()  # keeps the collection in trace() cheap
 atexit.register(gc.unfreeze)  # or extension modules report their objects as leaks

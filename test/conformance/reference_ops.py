@@ -3,6 +3,7 @@
 An op is a function of its node (attributes and parameters) and its operands.
 """
 
+import itertools
 import math
 
 import torch
@@ -21,6 +22,7 @@ def result_names(n):
         **dict.fromkeys(["max", "min", "sort", "topk"], ("values", "indices")),
         **dict.fromkeys(["rnn", "gru"], ("output", "h_n")),
         "lstm": ("output", "h_n", "c_n"),
+        "nms": ("indices", "mask"),
         "cutmix": ("images", "labels"),
     }.get(n.op, ())
 
@@ -57,7 +59,15 @@ def _activation(n, x):
     return getattr(F, n.op)(x, **n)
 
 
-@op("max", "min", "sort", "topk")
+@op("topk")
+def _topk(n, x):
+    """PyTorch's leaves the order of equal elements open."""
+    dim = n.get("dim", -1)
+    found = x.sort(dim=dim, descending=n.get("largest", True), stable=True)
+    return {name: getattr(found, name).narrow(dim, 0, n["k"]) for name in ("values", "indices")}
+
+
+@op("max", "min", "sort")
 def _order(n, x):
     found = getattr(torch, n.op)(x, **n, **({"stable": True} if n.op == "sort" else {}))
     return {"values": found.values, "indices": found.indices}
@@ -315,6 +325,81 @@ def _accuracy(n, scores, target):
     counted = target.long() != n.get("ignore_index", -100)
     right = scores.argmax(n.get("dim", 1)) == target
     return right[counted].to(scores.dtype).sum() / counted.sum().clamp(min=1)
+
+
+@op("stft")
+def _stft(n, x):
+    options = {key: value for key, value in n.items() if key != "window"}
+    window = n.tensor("window")
+    window = torch.ones(n.get("win_length", n["n_fft"])) if window is None else window
+    return torch.view_as_real(torch.stft(x, **options, window=window, return_complex=True))
+
+
+@op("rnnt_loss")
+def _rnnt_loss(n, logits, targets, frames, tokens):
+    """The lattice point by point, since torchaudio is not built for every PyTorch."""
+    if n.get("clamp", -1) > 0 and torch.is_grad_enabled():
+        (slope,) = torch.autograd.grad(_lattices(n, logits, targets, frames, tokens).sum(), logits)
+        moved = slope.clamp(-n["clamp"], n["clamp"]) * (logits - logits.detach())
+        losses = _lattices(n, logits.detach(), targets, frames, tokens) + moved.sum((1, 2, 3))
+    else:
+        losses = _lattices(n, logits, targets, frames, tokens)
+    return {"mean": losses.mean(), "sum": losses.sum(), "none": losses}[n.get("reduction", "mean")]
+
+
+def _lattices(n, logits, targets, frames, tokens):
+    losses, blank = [], n.get("blank", -1)
+    scores = logits.log_softmax(3) if n.get("fused_log_softmax", True) else logits
+    for own, text, last_frame, last_state in zip(
+        scores, targets, (frames - 1).tolist(), tokens.tolist(), strict=True
+    ):
+        reached = {}
+        for t, u in itertools.product(range(last_frame + 1), range(last_state + 1)):
+            ways = [reached[t - 1, u] + own[t - 1, u, blank]] if t else []
+            ways += [reached[t, u - 1] + own[t, u - 1, text[u - 1]]] if u else []
+            reached[t, u] = torch.stack(ways).logsumexp(0) if ways else own.new_zeros(())
+        losses.append(-reached[last_frame, last_state] - own[last_frame, last_state, blank])
+    return torch.stack(losses)
+
+
+def _vision():
+    import torchvision  # only here, since it takes every worker seconds
+
+    return torchvision.ops
+
+
+OPS.update(
+    box_iou=lambda n, a, b: _vision().box_iou(a, b),
+    sigmoid_focal_loss=lambda n, x, target: _vision().sigmoid_focal_loss(x, target, **n),
+    roi_align=lambda n, x, boxes: _vision().roi_align(
+        x, boxes.detach() if boxes.dim() == 2 else [*boxes.detach()], **n
+    ),
+)
+
+
+@op("multi_scale_roi_align")
+def _multi_scale_roi_align(n, *operands):
+    *maps, boxes = operands
+    options = n.pick("canonical_scale", "canonical_level")
+    pool = _vision().MultiScaleRoIAlign(
+        range(len(maps)), n["output_size"], n.get("sampling_ratio", 2), **options
+    )
+    size = [int(side / n.get("spatial_scale", 0.25)) for side in maps[0].shape[2:]]
+    return pool(dict(enumerate(maps)), [*boxes.detach()], [size] * len(boxes))
+
+
+@op("nms")
+def _nms(n, boxes, scores):
+    kinds, exists = n.tensor("idxs"), n.tensor("mask")
+    kinds = torch.zeros(scores.shape) if kinds is None else kinds
+    exists = torch.ones(scores.shape).bool() if exists is None else exists
+    places = torch.full((*scores.shape[:-1], n.get("top_k", scores.shape[-1])), -1)
+    for row in itertools.product(*map(range, scores.shape[:-1])):
+        own = exists[row].nonzero()[:, 0]
+        operands = (x[row][own].detach() for x in (boxes, scores, kinds))
+        kept = own[_vision().batched_nms(*operands, n["iou_threshold"])][: places.shape[-1]]
+        places[row][: len(kept)] = kept
+    return {"indices": places.clamp(min=0), "mask": places >= 0}
 
 
 # The augmentations below show the distribution; their draws are not tinyc's.

@@ -98,11 +98,13 @@ class Tinyc:
     def train_imported(self, python: Path, model: str, seconds: float, threads: int) -> Timing:
         return self.time(self.imported(python, model), seconds, threads)
 
-    def time(self, library: Path, seconds: float, threads: int) -> Timing:
+    def time(self, library: Path, seconds: float, threads: int, *more: object) -> Timing:
         memory = self.scratch / "memory"
         # A child's own peak starts from its parent's size, and GNU time is far smaller than Python.
         measured = ["time", "--format=%M", f"--output={memory}", self.build / "bin/tinyc-run"]
-        output = execute(*measured, "bench", library, "--seconds", seconds, "--threads", threads)
+        output = execute(
+            *measured, "bench", library, "--seconds", seconds, "--threads", threads, *more
+        )
         peak_mib = int(memory.read_text()) / 1024
         return Timing(parse(output)["step_ms"], self.compile_seconds[library], peak_mib)
 

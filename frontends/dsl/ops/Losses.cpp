@@ -188,6 +188,19 @@ Tensor bce_with_logits(Operand x, Operand target, Reduction reduction, BceWeight
   return call.result(reduceLosses(losses, reduction));
 }
 
+Tensor sigmoid_focal_loss(Operand x, Operand target, FocalLossOptions options) {
+  Call call("sigmoid_focal_loss", x);
+  const double alpha = options.alpha;
+  call.require(alpha == -1 || (alpha >= 0 && alpha <= 1),
+               "'alpha' must be from 0 to 1, or -1, not ", alpha);
+  auto [logit, wanted] = pairUp(call, x, target);
+  Tensor p = sigmoid(logit), missed = p * (1 - wanted) + (1 - p) * wanted;
+  Tensor losses = bce_with_logits(logit, wanted, Reduction::None) * pow(missed, options.gamma);
+  if (alpha >= 0)
+    losses *= alpha * wanted + (1 - alpha) * (1 - wanted);
+  return call.result(reduceLosses(losses, options.reduction));
+}
+
 Tensor accuracy(Operand scores, Operand target, AccuracyOptions options) {
   Call call("accuracy", scores);
   Tensor input = call.tensor(scores);

@@ -3,6 +3,7 @@
 from conformance.suites import (
     attention,
     batches,
+    detection,
     edges,
     indexing,
     large,
@@ -12,6 +13,7 @@ from conformance.suites import (
     ops,
     recipes,
     resampling,
+    speech,
     state,
     wide,
 )
@@ -30,6 +32,8 @@ SUITES = {
         ops,
         indexing,
         resampling,
+        detection,
+        speech,
         edges,
         recipes,
     )

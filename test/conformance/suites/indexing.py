@@ -18,6 +18,11 @@ def order():
         for largest in (True, False):
             name = f"topk_{method}_{'largest' if largest else 'smallest'}"
             yield op_case(name, [[3, size]], *with_indices("topk", k=k, largest=largest))
+    yield op_case("topk_best_runs", [[2, 5003]], *with_indices("topk", k=70))
+    for name, spoil in [("ties", "floor"), ("nan", "log")]:
+        picked = [node("topk", "s", k=40), node("gather", None, ["a", "s.indices"], dim=0)]
+        shifted = [node("detach"), node("add", None, ["_", 2.6]), node(spoil)]
+        yield op_case(f"topk_best_runs_{name}", [[3001]], *shifted, *picked)
     yield op_case("topk_first_axis", [[40, 2, 3]], *with_indices("topk", k=4, dim=0))
     for size in (1, 50, 1100):
         for descending in (False, True):

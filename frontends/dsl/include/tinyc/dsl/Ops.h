@@ -1,4 +1,5 @@
-// The ops that own no parameters. Each means what the PyTorch op of its name means.
+// The ops that own no parameters. Each means what the op of its name means in PyTorch,
+// torchvision or torchaudio.
 
 #pragma once
 
@@ -300,6 +301,58 @@ struct GridSampleOptions {
 };
 Tensor grid_sample(Operand x, Operand grid, GridSampleOptions options = {});
 
+struct StftOptions {
+  int64_t n_fft = 0;
+  /// Left out, a quarter of `n_fft`, and all of it.
+  std::optional<int64_t> hop_length{}, win_length{};
+  Tensor window{};
+  bool center = true;
+  PadMode pad_mode = PadMode::Reflect;
+  bool normalized = false, onesided = true;
+};
+/// Gives [batch, frequencies, frames, 2]: the real and the imaginary parts.
+Tensor stft(Operand x, const StftOptions &options);
+
+//===-- Boxes: x1, y1, x2, y2 along the last axis -----------------------------------------===//
+
+/// From […, N, 4] and […, M, 4], gives […, N, M].
+Tensor box_iou(Operand boxes1, Operand boxes2);
+struct NmsOptions {
+  double iou_threshold = 0.5;
+  /// Stops at so many boxes, as `keep[:top_k]` would. Left out, there is room for all.
+  std::optional<int64_t> top_k{};
+  /// Each box's category. Boxes of different ones leave each other alone, as in `batched_nms`.
+  Tensor idxs{};
+  /// False for the boxes that are only padding.
+  Tensor mask{};
+};
+/// A list of places, padded with zeros. `mask` is false for those.
+struct Kept {
+  Tensor indices, mask;
+};
+/// Takes […, N, 4] and […, N]. Gives the boxes that are kept, by falling score.
+Kept nms(Operand boxes, Operand scores, const NmsOptions &options);
+struct RoiAlignOptions {
+  Ints output_size{};
+  double spatial_scale = 1;
+  int64_t sampling_ratio = -1;
+  bool aligned = false;
+};
+/// `boxes` is [K, 5], with the picture's number first; or [N, K, 4], with K for each picture. Gives
+/// [boxes, C, height, width].
+Tensor roi_align(Operand x, Operand boxes, const RoiAlignOptions &options);
+struct MultiScaleRoiAlignOptions {
+  Ints output_size{};
+  /// Of the first level. Each further one has half that of the one before.
+  double spatial_scale = 0.25;
+  int64_t sampling_ratio = 2;
+  double canonical_scale = 224;
+  int64_t canonical_level = 4;
+};
+/// Takes each of the boxes, [N, K, 4], from the level of a feature pyramid that suits its size.
+Tensor multi_scale_roi_align(const std::vector<Tensor> &levels, Operand boxes,
+                             const MultiScaleRoiAlignOptions &options);
+
 //===-- Losses and metrics ----------------------------------------------------------------===//
 
 enum class Reduction : uint8_t { Mean, Sum, None };
@@ -342,6 +395,23 @@ struct CtcLossOptions {
 /// `log_probs` has the shape [time, batch, classes], and `targets` [batch, longest].
 Tensor ctc_loss(Operand log_probs, Operand targets, Operand input_lengths, Operand target_lengths,
                 CtcLossOptions options = {});
+struct RnntLossOptions {
+  /// A negative one counts from the end.
+  int64_t blank = -1;
+  /// If positive, it bounds the gradient of each example's loss.
+  double clamp = -1;
+  Reduction reduction = Reduction::Mean;
+  bool fused_log_softmax = true;
+};
+/// `logits` has the shape [batch, time, longest + 1, classes], and `targets` [batch, longest].
+Tensor rnnt_loss(Operand logits, Operand targets, Operand logit_lengths, Operand target_lengths,
+                 RnntLossOptions options = {});
+struct FocalLossOptions {
+  /// The weight of positive targets, or -1 for none.
+  double alpha = 0.25, gamma = 2;
+  Reduction reduction = Reduction::None;
+};
+Tensor sigmoid_focal_loss(Operand x, Operand target, FocalLossOptions options = {});
 struct AccuracyOptions {
   int64_t ignore_index = -100;
   int64_t dim = 1;

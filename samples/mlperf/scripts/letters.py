@@ -1,0 +1,3 @@
+"""The classes of the small transducer, but for the blank."""
+
+ALPHABET = " abcdefghijklmnopqrstuvwxyz'"
