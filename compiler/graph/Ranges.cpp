@@ -61,16 +61,26 @@ Ranges::Range Ranges::ofUnary(UnaryOp op) const {
   llvm_unreachable("unknown unary op");
 }
 
+Ranges::Range Ranges::ofSum(BinaryOp op, Range a, Range b) const {
+  // A bias shifts all alike, whereas a term made from the data may be large in only some places.
+  const bool areData = data.contains(op.getLhs()) && data.contains(op.getRhs());
+  const double larger = mixed(a, b).magnitude();
+  if (areData && !std::isfinite(larger))
+    return {};
+  // Terms of either sign do not add up, or the estimate would double with every residual block.
+  auto hasBothSigns = [](Range x) { return x.low < 0 && x.high > 0; };
+  if (areData && (hasBothSigns(a) || hasBothSigns(b)))
+    return within(larger);
+  return {a.low + b.low, a.high + b.high};
+}
+
 Ranges::Range Ranges::ofBinary(BinaryOp op) const {
   const Range a = of(op.getLhs()), b = of(op.getRhs());
-  // A bias shifts all alike, whereas a term made from the data may be large in only some places.
-  const bool isUneven = data.contains(op.getLhs()) && data.contains(op.getRhs()) &&
-                        !std::isfinite(mixed(a, b).magnitude());
   switch (op.getKind()) {
   case BinaryKind::Add:
-    return isUneven ? Range() : Range{a.low + b.low, a.high + b.high};
+    return ofSum(op, a, b);
   case BinaryKind::Sub:
-    return isUneven ? Range() : Range{a.low - b.high, a.high - b.low};
+    return ofSum(op, a, {-b.high, -b.low});
   case BinaryKind::Mul:
     return within(a.magnitude() * b.magnitude());
   case BinaryKind::Div:

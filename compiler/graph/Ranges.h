@@ -26,6 +26,7 @@ private:
   Range of(Value value) const { return ranges.lookup(value); }
   Range estimate(Operation *op) const;
   Range ofUnary(tiny::UnaryOp op) const;
+  Range ofSum(tiny::BinaryOp op, Range a, Range b) const;
   Range ofBinary(tiny::BinaryOp op) const;
   Range ofSelect(tiny::SelectOp op) const;
 

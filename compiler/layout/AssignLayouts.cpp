@@ -145,12 +145,33 @@ private:
     return cycles * leaning;
   }
 
+  /// The loops along which the free factors are cheapest to make, as their operands lie.
+  LoopSet loopsOfMakers(NestOp nest) const {
+    LoopSet loops = 0;
+    for (const Access &access : accessesOf(nest)) {
+      auto maker = access.tensor.getDefiningOp<NestOp>();
+      if (!isFactor(access) || decided.contains(access.tensor) || !maker || !isElementwise(maker) ||
+          maker.getNumLoops() == 0 ||
+          llvm::none_of(operandsOf(maker), [&](Value x) { return decided.contains(x); }))
+        continue;
+      const unsigned innermost = orderOf(maker).back();
+      for (const Access &write : writesOf(maker))
+        if (write.tensor == access.tensor)
+          for (auto [written, read] :
+               llvm::zip(write.map().getResults(), access.map().getResults()))
+            loops |= written.isFunctionOfDim(innermost) ? loopsOf(read) : 0;
+    }
+    return loops;
+  }
+
   /// The loops of both factors, then the other parallel ones, then the reducing ones with the
-  /// longest last, and last of all `vector`.
-  static SmallVector<unsigned> orderFor(NestOp nest, unsigned vector) {
+  /// longest last, and last of all `vector`. Without a weight to lead, a factor that is still to be
+  /// made keeps its maker's innermost loop, as Winograd's recomputed transform does its channels.
+  SmallVector<unsigned> orderFor(NestOp nest, unsigned vector) const {
     const Variation variation(nest);
     DotOp dot = dotOf(nest);
     const LoopSet common = variation.of(dot.getLhs()) & variation.of(dot.getRhs());
+    const LoopSet ofMakers = hasWeight(nest) ? 0 : loopsOfMakers(nest);
     LoopSet inWindows = 0;
     for (auto load : nest.getOps<LoadOp>())
       for (AffineExpr subscript : load.getMap().getResults())
@@ -158,6 +179,8 @@ private:
           inWindows |= loops;
     auto rank = [&](unsigned loop) {
       if (loop == vector)
+        return 5;
+      if (contains(ofMakers & ~common, loop))
         return 4;
       if (nest.isReducing(loop))
         return contains(inWindows, loop) ? 2 : 3;

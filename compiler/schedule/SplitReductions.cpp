@@ -24,7 +24,10 @@ static int64_t partsFor(NestOp nest, const Machine &machine) {
     }
     cycles += memoryCyclesOf(nest, machine);
   }
-  const int64_t tasks = divideCeilSigned(outputs, std::min<int64_t>(outputsPerTask, 4096));
+  // Small blocks would each read the factors again, which hurts once those come from memory.
+  const bool isTall = isContraction(nest) && length >= 4 * longestSum;
+  const int64_t tasks =
+      divideCeilSigned(outputs, isTall ? 1 << 16 : std::min<int64_t>(outputsPerTask, 4096));
   const int64_t forThreads = std::min<int64_t>(enoughTasks, cycles / cyclesPerTask) / tasks;
   const int64_t forAccuracy = isContraction(nest) && tasks > 1 ? 1 : length / longestSum;
   return std::min(

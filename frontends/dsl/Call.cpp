@@ -104,6 +104,11 @@ Tensor Call::indices(const Operand &operand, StringRef what) const {
 }
 
 Tensor Call::checked(Tensor index, int64_t size, StringRef what, Tensor exempt) const {
+  // An expanded index is checked once, and not at each of its repeats.
+  if (auto repeated = trace.unpinned(value(index)).getDefiningOp<tiny::BroadcastOp>();
+      repeated && !exempt.defined())
+    return wrap(builder().broadcast(value(checked(wrap(repeated.getInput()), size, what)),
+                                    index.shape(), repeated.getAxes()));
   Tensor valid = index >= 0 && index < size;
   return checked(index, exempt.defined() ? valid || exempt : valid, what,
                  compose("[0, ", size, ")"));

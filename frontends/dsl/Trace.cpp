@@ -131,6 +131,12 @@ Value Trace::pin(Value value) {
   return op;
 }
 
+Value Trace::unpinned(Value value) const {
+  while (pins.contains(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
 mlir::Operation *Trace::clone(mlir::Operation *op, mlir::IRMapping &mapping) {
   mlir::Operation *copy = builder.clone(*op, mapping);
   op->walk([&](tiny::CastOp cast) {

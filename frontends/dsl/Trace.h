@@ -68,6 +68,7 @@ public:
   /// A stand-in for `value` that no fold sees through, so that `grad` can tell
   /// a user's tensor from those that it was made of. `finish` removes the needless ones.
   Value pin(Value value);
+  Value unpinned(Value value) const;
   /// A copy of `op` at the builder's place. Copies of pins are pins.
   mlir::Operation *clone(mlir::Operation *op, mlir::IRMapping &mapping);
 

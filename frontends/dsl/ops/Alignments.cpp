@@ -103,8 +103,9 @@ Tensor rnnt_loss(Operand logits, Operand targets, Operand logit_lengths, Operand
         frame >= 0 && frame < appendAxes(duration, 1) && state <= appendAxes(length, 1), 1);
   };
   Tensor used = where(exists(appendAxes(arange(frames), 1)), scores, 0);
-  Tensor moves = gatherAlong(call, used, 3,
-                             unsqueeze(where(arange(2) == 0, blank, appendAxes(labels, 1)), 1), 2);
+  // Comparing with every class fuses with the softmax, in both passes, where a gather would not.
+  Tensor ofLabel = sum(where(unsqueeze(indicate(call, labels, classes, 2), 1), used, 0), 3, true);
+  Tensor moves = cat({slice(used, {.dim = 3, .start = blank, .end = blank + 1}), ofLabel}, 3);
   if (options.fused_log_softmax)
     moves -= logsumexp(used, 3, true);
 
