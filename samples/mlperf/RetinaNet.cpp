@@ -101,14 +101,14 @@ struct RetinaNet {
 } // namespace
 
 Model retinanet() {
-  const Schedule rates = multi_step_schedule({.milestones = {count("decay_step", 1000000, 1200)},
+  const Schedule rates = multi_step_schedule({.milestones = {count("decay_step", 1000000, 2400)},
                                               .warmup = {.epochs = number("warmup_epochs", 1)}});
   return {.graph = RetinaNet(),
           .batch = count("batch", 2),
           .eval_batch = 1,
-          .train = Recipe{.optimizer = {adam({.lr = number("lr", 1e-4, 3e-4)}).with(rates)},
+          .train = Recipe{.optimizer = {adam({.lr = number("lr", 1e-4)}).with(rates)},
                           .freeze = Backbone::frozen(),
-                          .epochs = count("epochs", 8, 10),
+                          .epochs = count("epochs", 8, 20),
                           .eval_every_epoch = true,
                           .accumulate = count("accumulate", 16, 1)}};
 }

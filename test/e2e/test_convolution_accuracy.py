@@ -1,5 +1,7 @@
 """Data that rounding treats badly: blank windows, fill values and large offsets."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -135,3 +137,24 @@ def test_a_norm_keeps_its_digits_on_offset_inputs(
     # The normalised values' mean is how far off the mean was, in standard deviations.
     error = np.abs(got["y"].mean(axes, dtype="f8")) * c.std(axes)
     assert (error <= np.spacing(np.abs(c.mean(axes)).astype("f4"))).all()
+
+
+def test_a_deep_residual_net_with_frozen_norms_keeps_winograd(tinyc, bin_dir, tmp_path):
+    branch = [
+        convolution(32, 1),
+        {"op": "batch_norm", "name": "n"},
+        {"op": "add", "in": ["_", "x"]},
+    ]
+    model = {
+        "inputs": {"image": {"shape": [8, 32, 16, 16], "dtype": "u8"}},
+        "blocks": {"Residual": {"graph": branch}},
+        "graph": [
+            {"op": "div", "name": "first", "in": ["image", 255]},
+            {"op": "Residual", "name": "body", "repeat": 16},
+            {"op": "add", "in": ["_", "first"]},
+            convolution(32, padding=1),
+        ],
+        "outputs": ["c"],
+    }
+    (tmp_path / "model.json").write_text(json.dumps(model))
+    assert uses_winograd(tinyc, bin_dir, tmp_path / "model.so")

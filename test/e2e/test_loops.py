@@ -69,3 +69,14 @@ def test_a_bad_index_in_any_iteration_fails_the_call(compile_model, tinyc_run, d
     options = ["--data", data_file(x=tokens), "--out", tmp_path / "y.safetensors"]
     message = tinyc_run("predict", library, *options, status=1).stderr
     assert "the input 'x'" in message and "outside [0, 5)" in message
+
+
+def test_an_expanded_index_is_not_kept_for_its_check(compile_model):
+    model = looping(
+        {"op": "expand", "shape": [4, 100_000]},
+        {"op": "gather", "in": ["table", "_"], "dim": 0},
+        {"op": "sum", "dim": 1},
+        inputs={"x": {"shape": [4, 500, 1], "dtype": "i64"}},
+    )
+    model["parameters"] = {"table": {"shape": [3, 100_000]}}
+    assert describe(compile_model(model))["memory"]["arena_bytes"] < 16 << 20

@@ -10,8 +10,8 @@ from support.programs import run
 def mlperf(tmp_path):
     """mlperf(task, **settings) compiles the small task, and returns the library and the settings."""
 
-    def compile_task(task, size=("small",), **settings):
-        library, words = tmp_path / f"{task}.so", [f"{k}={v}" for k, v in settings.items()]
+    def compile_task(task, size=("small",), output="so", **settings):
+        library, words = tmp_path / f"{task}.{output}", [f"{k}={v}" for k, v in settings.items()]
         printed = run(BUILD / "samples/mlperf/mlperf", task, library, *size, *words).stdout
         return library, json.loads(printed)
 

@@ -103,6 +103,15 @@ def test_wrappers_are_seen_through(load, rename):
     assert said == ""
 
 
+@pytest.mark.parametrize("prefix", ["", "bert."])
+def test_a_layer_norm_may_have_tensorflows_names(load, prefix):
+    model = json.loads(json.dumps(network()).replace('"norm"', '"LayerNorm"'))
+    own = renamed(lambda name: name.replace("norm", "LayerNorm"))
+    old = {"LayerNorm.weight": "LayerNorm.gamma", "LayerNorm.bias": "LayerNorm.beta"}
+    file = renamed(lambda name: prefix + old.get(name, name), own)
+    assert_has(load(file, model=model, flags=["--load-partial"] * bool(prefix))[0], own)
+
+
 def test_a_layer_may_be_named_module(load):
     model = network(head="module.one")
     own = renamed(lambda name: name.replace("head", "module.one"))
