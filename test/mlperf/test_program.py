@@ -4,9 +4,9 @@ import os
 
 import pytest
 import torch
-from peers.mlperf_twins import TASKS
 from safetensors.torch import load_file, save_file
 
+from peers.mlperf_twins import TASKS
 from support.paths import BUILD
 from support.programs import describe, run
 

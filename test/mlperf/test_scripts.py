@@ -119,7 +119,10 @@ def perfect(rows):
 
 
 def test_boxes(source, prepare, score):
-    thing = "<object><name>{}</name><bndbox><xmin>{}</xmin><ymin>8</ymin><xmax>{}</xmax><ymax>40</ymax></bndbox></object>".format
+    def thing(name, left, right):
+        box = f"<xmin>{left}</xmin><ymin>8</ymin><xmax>{right}</xmax><ymax>40</ymax>"
+        return f"<object><name>{name}</name><bndbox>{box}</bndbox></object>"
+
     things = thing("red", 4, 20) + thing("blue", 40, 70) + thing("red", 9, 9)
     source("Annotations/a.xml").write_text(f"<annotation>{things}</annotation>")
     Image.new("L", (80, 128)).save(source("JPEGImages/a.jpg"))

@@ -1,13 +1,13 @@
-"""One step and the predictions of each task, beside its twin's, with the random choices given."""
+"""One step and a prediction of each task, beside its twin's, with the random choices given."""
 
 import itertools
 import re
 
 import pytest
 import torch
-from peers.mlperf_twins import rnnt, twin_of
 from safetensors.torch import load_file, save_file
 
+from peers.mlperf_twins import rnnt, twin_of
 from support.programs import read_log
 
 DETECTOR = {"height": 64, "width": 96, "channels": 16, "classes": 4, "most_objects": 5}

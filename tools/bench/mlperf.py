@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time a step of each MLPerf task at its reference size and a batch of 1, beside its PyTorch twin."""
+"""Time a step of each MLPerf task, at its reference size and one row, beside its PyTorch twin."""
 
 import argparse
 import sys

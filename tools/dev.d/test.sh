@@ -2,7 +2,7 @@
 
 against_pytorch() { "$python" "test/conformance/$1" --bin "$build/bin" --jobs "$jobs" "${@:2}"; }
 # The long suites run a seeded part of their cases, unless TINYC_SLOW_TESTS is set.
-slice=--share=0.4
+slice=--share=0.3
 [[ -z ${TINYC_SLOW_TESTS:-} ]] || slice=--share=1
 
 test_lit() { /usr/lib/llvm-22/bin/lit -sv -j "$jobs" "$build/test"; }

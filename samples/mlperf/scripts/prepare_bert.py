@@ -18,13 +18,14 @@ PAIRS_PER_SENTENCE = {"train": 10, "test": 1}
 def read_documents(path: Path) -> list[list[str]]:
     documents = defaultdict(list)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        table = csv.DictReader(file)
-        if not {"text", "category"} <= set(table.fieldnames or ()):
+        table = csv.DictReader(file, restval="", skipinitialspace=True)
+        table.fieldnames = [name.strip().lower() for name in table.fieldnames or ()]
+        if not {"text", "category"} <= set(table.fieldnames):
             sys.exit(f"{path}: the first line must name the columns text and category, with commas")
         for row in table:
-            if row["text"]:
-                documents[row["category"]].append(row["text"])
-    return list(documents.values())
+            if row["text"].strip() and row["category"].strip():
+                documents[row["category"].strip()].append(row["text"])
+    return list(documents.values()) or sys.exit(f"{path}: no row has a text and a category")
 
 
 def learn_tokens(documents: list[list[str]], size: int, mask_token: int) -> Tokenizer:

@@ -21,16 +21,15 @@ def main() -> None:
     twin = twin_of(options.model, options.settings)
     rows = twin.rows()
     if options.write_rows:
-        return save_file(rows, options.write_rows)
+        save_file(rows, options.write_rows)
+        return
     if options.channels_last:
         nn.utils.convert_conv2d_weight_memory_format(twin.net, torch.channels_last)
         nn.utils.convert_conv3d_weight_memory_format(twin.net, torch.channels_last_3d)
     # As tinyc-run bench does, so that made-up rows do not make the weights diverge.
     for optimizer in twin.optimizers:
         optimizer.param_groups[0]["lr"] *= 0.001
-    return report(
-        lambda: twin.step(rows), f"PyTorch {torch.__version__}", options.seconds, warm_up=0
-    )
+    report(lambda: twin.step(rows), f"PyTorch {torch.__version__}", options.seconds, warm_up=0)
 
 
 if __name__ == "__main__":

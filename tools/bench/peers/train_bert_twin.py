@@ -35,7 +35,7 @@ def main() -> None:
     guesses, pairs = [], []
     with torch.no_grad():
         for tokens, segments in zip(
-            test["input_ids"].split(64), test["token_type_ids"].split(64), strict=True
+            torch.split(test["input_ids"], 64), torch.split(test["token_type_ids"], 64), strict=True
         ):
             found = twin.net.eval()(tokens, tokens != 0, segments)
             guesses.append(found.prediction_logits.topk(5).indices)
