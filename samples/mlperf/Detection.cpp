@@ -27,9 +27,14 @@ Tensor pick(Tensor list, Tensor places) {
   return gather(list, 1, expand(places, shape));
 }
 
-Scene::Scene(int64_t height, int64_t width, int64_t mostObjects, const Draws &draws)
+Scene::Scene(int64_t height, int64_t width, int64_t mostObjects, int64_t classes,
+             const Draws &draws)
     : image(input("image", {height, width, 3}, DType::U8)), boxes(input("boxes", {mostObjects, 4})),
       labels(input("labels", {mostObjects}, DType::I64)) {
+  labels = checked(labels, labels >= -1 && labels < classes,
+                   "a label is outside [-1, " + std::to_string(classes) + ")");
+  boxes = checked(boxes, unsqueeze(labels < 0 || hasSidesOf(clipped(boxes), 1e-3), 2),
+                  "a box covers nothing of its picture");
   if (!training())
     return;
   isMirrored = draws.uniform("mirror", {image.size(0), 1, 1}) < 0.5;

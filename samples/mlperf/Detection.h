@@ -13,7 +13,7 @@ Tensor pick(Tensor list, Tensor places);
 /// Pictures with their objects. A label of -1 pads the list.
 struct Scene {
   /// Declares the inputs. In training, half of the pictures are mirrored.
-  Scene(int64_t height, int64_t width, int64_t mostObjects, const Draws &draws);
+  Scene(int64_t height, int64_t width, int64_t mostObjects, int64_t classes, const Draws &draws);
 
   /// Mirrors axis `dim` of `x` where the picture is.
   Tensor mirrored(Tensor x, int64_t dim) const;

@@ -184,7 +184,7 @@ struct MaskRcnn {
   }
 
   Results operator()() const {
-    const Scene scene(height, width, mostObjects, draws);
+    const Scene scene(height, width, mostObjects, classes, draws);
     const std::vector<Tensor> maps = backbone.pyramid(scene.image, 2);
     Results results = {.loss = identity(0.0)};
     const Detections proposed = propose(scene, maps, results.metrics);

@@ -89,7 +89,7 @@ struct RetinaNet {
   }
 
   Results operator()() const {
-    const Scene scene(height, width, mostObjects, draws);
+    const Scene scene(height, width, mostObjects, classes, draws);
     const std::vector<Level> levels = network(scene);
     const std::vector<Named> parts = losses(scene, levels);
     return {.loss = parts[0].value + parts[1].value,

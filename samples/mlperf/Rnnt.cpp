@@ -112,6 +112,7 @@ struct Rnnt {
     Tensor audio = input("audio", {mostSamples}), samples = input("audio_length", {}, DType::I64);
     Tensor text = input("text", {mostTokens}, DType::I64),
            tokens = input("text_length", {}, DType::I64);
+    text = where(arange(mostTokens) < unsqueeze(tokens, 1), text, blank);
     const Frames heard = encode(features(audio, samples));
     Tensor expected =
         predict("predictor", pad(text, {1, 0}, {.value = static_cast<double>(blank)})).output;

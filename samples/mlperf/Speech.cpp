@@ -41,6 +41,9 @@ Frames Frames::stacked(int64_t factor) const {
 Frames Features::operator()(Tensor audio, Tensor samples) const {
   // Windows of 20 ms, every 10 ms. The dither keeps the logarithm of silence finite.
   const int64_t batch = audio.size(0), taps = rate / 50, hop = rate / 100;
+  samples = checked(samples, samples >= 0 && samples <= audio.size(1),
+                    "a recording's length is outside [0, most_samples]");
+  audio = where(arange(audio.size(1)) < unsqueeze(samples, 1), audio, 0);
   audio += 1e-5 * draws.normal("dither", audio.shape());
   audio -= 0.97 * pad(audio, {1, -1});
   Tensor hann = square(sin(arange(taps) * (std::numbers::pi / static_cast<double>(taps - 1))));

@@ -6,12 +6,18 @@
 namespace mlperf {
 namespace {
 
-/// From [batch, channel, depth, height, width], the slices `places`, [batch, n], along a spatial
-/// axis.
+/// Lays `x`, [batch, n], along a spatial axis of [batch, channel, depth, height, width].
+Tensor along(int64_t axis, Tensor x) {
+  Shape line = {x.size(0), 1, 1, 1, 1};
+  line[2 + axis] = x.size(1);
+  return reshape(x, line);
+}
+
+/// Each row's own slices along a spatial axis.
 Tensor take(Tensor x, int64_t axis, Tensor places) {
-  Shape shape = x.shape(), line = {places.size(0), 1, 1, 1, 1};
-  shape[2 + axis] = line[2 + axis] = places.size(1);
-  return gather(x, 2 + axis, expand(reshape(places, line), shape));
+  Shape shape = x.shape();
+  shape[2 + axis] = places.size(1);
+  return gather(x, 2 + axis, expand(along(axis, places), shape));
 }
 
 Tensor column(Tensor x, int64_t number) {
@@ -97,10 +103,8 @@ struct UNet3d {
       for (int64_t axis = 3; axis-- > 0;) {
         Tensor places = arange(volume[axis]) - starts[axis];
         Tensor bell = exp(-0.5 * square((places - (window - 1) / 2.0) / (window / 8.0)));
-        Shape line = {x.size(0), 1, 1, 1, 1};
-        line[2 + axis] = volume[axis];
         x = take(x, axis, clamp(places, {0, window - 1})) *
-            reshape(where(places >= 0 && places < window, bell, 0), line);
+            along(axis, where(places >= 0 && places < window, bell, 0));
       }
       return Scanned{.carry = {carry[0] + x}};
     };
@@ -108,9 +112,7 @@ struct UNet3d {
         scan({constant({0}, sums)}, {arange(counts[0] * counts[1] * counts[2])}, addWindow)
             .carry[0];
     const std::vector<Tensor> parts = split(total, classes, 1);
-    // The padding is background.
-    return where(parts[1] > 0, parts[0] / parts[1],
-                 reshape(where(arange(classes) == 0, 100.0, 0.0), {-1, 1, 1, 1}));
+    return parts[0] / parts[1];
   }
 
   /// For each volume and each class but the background.
@@ -124,16 +126,27 @@ struct UNet3d {
   Results operator()() const {
     Tensor image = unsqueeze(input("image", volume), 1),
            label = unsqueeze(input("label", volume, DType::U8), 1);
-    Tensor slack = maximum(input("extent", {3}, DType::I64) - window, 0);
-    if (training())
+    Tensor extent = input("extent", {3}, DType::I64);
+    extent = checked(extent, extent > 0 && extent <= constant(volume, {3}),
+                     "a volume's extent is outside [1, its row's size]");
+    Tensor slack = maximum(extent - window, 0), isInside = identity(true), logits;
+    if (training()) {
       augment(image, label, slack);
-    Tensor logits = training() ? network(image) : slide(image, slack),
-           chosen = argmax(logits, 1, true);
+      logits = network(image);
+    } else {
+      // The padding is background, and counts for nothing.
+      for (int64_t axis = 0; axis < 3; ++axis)
+        isInside = isInside && along(axis, arange(volume[axis]) < column(extent, axis));
+      logits = where(isInside, slide(image, slack),
+                     reshape(where(arange(classes) == 0, 100.0, 0.0), {-1, 1, 1, 1}));
+    }
+    Tensor chosen = argmax(logits, 1, true);
     auto indicate = [&](Tensor x) {
       return to(x == reshape(arange(classes), {-1, 1, 1, 1}), DType::F32);
     };
     Tensor ofOverlap = 1 - mean(dice(softmax(logits, 1), indicate(label)));
-    Tensor ofVoxels = cross_entropy(logits, squeeze(label, 1));
+    Tensor ofVoxels =
+        cross_entropy(logits, squeeze(where(isInside, to(label, DType::I64), -100), 1));
     return {.loss = (ofOverlap + ofVoxels) / 2,
             .metrics = {{"dice_loss", ofOverlap},
                         {"cross_entropy", ofVoxels},

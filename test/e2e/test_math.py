@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from safetensors.numpy import load_file
 
-from support.gpus import fake_cuda
+from support.gpus import fake_cuda, impostor
 
 NAMES = "exp expm1 log log1p sqrt rsqrt reciprocal sin cos tanh sigmoid erf floor sign".split()
 FUNCTIONS = {name: getattr(torch, name) for name in NAMES}
@@ -41,7 +41,9 @@ def test_agrees_with_float64(compile_model, tinyc_run, data_file, tmp_path, name
     assert not wrong.any(), np.stack([INPUTS, got, wanted], axis=1)[wrong]
 
 
-@pytest.fixture(params=["", "-O0", "--arch x86-64-v2", "--arch x86-64-v3", "--target cuda"])
+@pytest.fixture(
+    params=["", "-O0", "--arch x86-64-v2", "--arch x86-64-v3", "--target cuda", "--target vulkan"]
+)
 def flags(request):
     return request.param.split()
 
@@ -67,7 +69,8 @@ def evaluate(compile_model, tinyc_run, data_file, tmp_path, monkeypatch, flags):
         data = data_file(**{name: array[None] for name, array in inputs.items()})
         out = tmp_path / "outputs.safetensors"
         library = compile_model(model, *flags)
-        tinyc_run("predict", library, "--data", data, "--out", out, "--allow-nan", env=fake_cuda())
+        env = impostor(lacks="accuracy") if "vulkan" in flags else fake_cuda()
+        tinyc_run("predict", library, "--data", data, "--out", out, "--allow-nan", env=env)
         return {op: values for op, [values] in load_file(out).items()}
 
     return results_of
@@ -118,4 +121,32 @@ def test_power_has_the_special_cases_of_c(evaluate, smallest):
     wanted[np.abs(wanted) < smallest] *= 0
     got, numbers = evaluate(["pow"], x=x, y=y)["pow"], ~np.isnan(wanted)
     np.testing.assert_array_equal(got, wanted)
+    np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(wanted[numbers]))
+
+
+def test_whole_quotients_and_roots_are_exact(evaluate):
+    n, times = np.random.default_rng(0).integers(1, 4096, (2, 4000)).astype("f4")
+    scale = np.exp2(np.linspace(-120, 103, len(n)).round()).astype("f4")
+    got = evaluate(["div", "floor_divide"], x=n * times * scale, y=n * scale)
+    np.testing.assert_array_equal(got["div"], times)
+    np.testing.assert_array_equal(got["floor_divide"][scale > 2**-90], times[scale > 2**-90])
+    root = n * np.exp2(np.linspace(-62, 51, len(n)).round()).astype("f4")
+    np.testing.assert_array_equal(evaluate(["sqrt"], x=root * root)["sqrt"], root)
+
+
+def test_quotients_are_rounded_to_the_nearest(evaluate):
+    x, y = np.random.default_rng(0).integers(0x800000, 0x7F800000, (2, 8000), "u4").view("f4")
+    exact = x.astype("f8") / y
+    is_normal = (exact > 2 * SMALLEST_NORMAL) & (exact < 2.0**127)
+    assert ulps(evaluate(["div"], x=x, y=y)["div"][is_normal], exact[is_normal]).max() < 0.51
+
+
+def test_division_has_its_special_cases(evaluate):
+    sizes = [0, 2.0**-120, 1, 2.0**127, np.inf]
+    x, y = np.float32([*itertools.product([*sizes, *np.negative(sizes), np.nan], repeat=2)]).T
+    with np.errstate(all="ignore"):
+        wanted = x / y
+    got, counts = evaluate(["div"], x=x, y=y)["div"], np.abs(wanted) != 2.0**-127
+    np.testing.assert_array_equal(got[counts], wanted[counts])
+    numbers = ~np.isnan(wanted)
     np.testing.assert_array_equal(np.signbit(got[numbers]), np.signbit(wanted[numbers]))

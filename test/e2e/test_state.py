@@ -108,5 +108,10 @@ def test_recomputing_saves_memory_and_changes_no_bit(train, compile_model, data_
     recomputed["blocks"]["Block"]["recompute"] = True
     data = data_file(x=np.random.default_rng(0).normal(size=(1024, 6)).astype("f4"))
     np.testing.assert_equal(train(recomputed, data), train(kept, data, name="kept"))
-    less, more = (describe(compile_model(x))["memory"]["arena_bytes"] for x in (recomputed, kept))
-    assert less < more / 2
+    # A larger cache lets one launch reach across several blocks.
+    for arch in ("x86-64-v3", "x86-64-v4"):
+        less, more = (
+            describe(compile_model(x, "--arch", arch))["memory"]["arena_bytes"]
+            for x in (recomputed, kept)
+        )
+        assert less < more / 2

@@ -8,7 +8,7 @@ from support.programs import run
 
 @pytest.fixture
 def mlperf(tmp_path):
-    """mlperf(task, **settings) compiles the small task, and returns the library and the settings."""
+    """mlperf(task, **settings) compiles the small task, and gives its library and settings."""
 
     def compile_task(task, size=("small",), output="so", **settings):
         library, words = tmp_path / f"{task}.{output}", [f"{k}={v}" for k, v in settings.items()]

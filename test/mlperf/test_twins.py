@@ -45,6 +45,14 @@ SIZES = {
         "detections": 10,
     },
 }
+# An input, a value to fill it with, and the complaint.
+BAD_OBJECTS = [("labels", 4, "a label is outside [-1, 4)"), ("boxes", 9, "a box covers nothing")]
+SPOILT = {
+    "unet3d": [("extent", 0, "a volume's extent is outside")],
+    "rnnt": [("audio_length", 4001, "a recording's length is outside")],
+    "retinanet": BAD_OBJECTS,
+    "maskrcnn": BAD_OBJECTS,
+}
 
 
 def close(actual, expected, name):
@@ -77,7 +85,9 @@ def check_unet3d(twin, settings, rows, found):
         for corner in itertools.product(*starts):
             window = [slice(start, start + size) for start in corner]
             sums[:, *window] += bell * twin.net(image[None, None, *window])[0]
-        assert torch.equal(actual, sums.argmax(0).byte())
+        inside = tuple(map(slice, extent))
+        assert torch.equal(actual[inside], sums.argmax(0).byte()[inside])
+        assert actual.sum() == actual[inside].sum()
 
 
 def check_rnnt(twin, settings, rows, found):
@@ -175,6 +185,10 @@ def test_a_step_and_a_prediction(task, mlperf, tinyc_run, tmp_path):
     given = [library, "--data", data, "--load", weights]
     tinyc_run("train", *given, "--steps", 1, "--log", log, "--save-grads", gradients)
     tinyc_run("predict", *given, "-o", found)
+
+    for name, value, message in SPOILT.get(task, []):
+        save_file(rows | {name: torch.full_like(rows[name], value)}, data)
+        assert message in tinyc_run("train", *given, "--steps", 1, status=1).stderr
 
     (record,) = read_log(log, "train")
     losses = twin.losses(rows)

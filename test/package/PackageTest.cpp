@@ -86,7 +86,7 @@ TEST_F(Package, RunsKernelsAndConvertsTheirLayout) {
 TEST_F(Package, ChoosesTheBestProgramThatRuns) {
   std::vector<Program> programs(3, toy());
   for (auto [i, arch, level] :
-       llvm::enumerate(std::array{"old", "future", "best"}, std::array{1, 5, 2})) {
+       llvm::enumerate(std::array{"old", "future", "best"}, std::array{1, 100, 2})) {
     programs[i].manifest.arch = arch;
     programs[i].manifest.archLevel = level;
     programs[i].objects.resize(i == 0); // They share the kernels.

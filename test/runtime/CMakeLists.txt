@@ -13,7 +13,7 @@ foreach(kind shuffle sequential random)
 endforeach()
 
 find_library(TINYC_VULKAN_LOADER libvulkan.so.1 REQUIRED)
-add_library(vulkan_impostor SHARED vulkan/Impostor.cpp)
+add_library(vulkan_impostor SHARED vulkan/Impostor.cpp vulkan/Liberties.cpp)
 target_include_directories(vulkan_impostor SYSTEM PRIVATE ${TINYC_VULKAN_INCLUDE_DIR})
 target_compile_definitions(vulkan_impostor PRIVATE REAL_LOADER="${TINYC_VULKAN_LOADER}")
 target_link_libraries(vulkan_impostor PRIVATE ${CMAKE_DL_LIBS})

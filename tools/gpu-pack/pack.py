@@ -30,7 +30,7 @@ from support.programs import define_flags
 MAX_BYTES = 60_000_000
 TARGETS = ["cuda", "vulkan"]
 LOOSEN = {"f32": 1, "tf32": 20, "bf16": None}
-DEFAULT_CASES = ["nets/*", "ops/*", "edges/*", "recipes/*"]
+DEFAULT_CASES = ["nets/*", "ops/*", "edges/*", "recipes/*", "detection/*", "speech/*"]
 CONTRACTIONS = ["ops/matmul*", "ops/linear*", "ops/conv*", "ops/attention*"]
 SOURCES = ["test/conformance", "test/support", "samples/models", "tools/bench", "tools/gpu-pack"]
 RUN_SCRIPT = """#!/bin/sh

@@ -33,6 +33,7 @@ from plan import LIBRARIES, Check, Plan, target_of
 from tables import NOTHING, figure, table
 
 PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+MOST_HANGS = 3
 PYTORCHS = ["torch-eager", "torch-channels-last", "torch-compile"]
 CASES = {f"{suite}/{case.name}": case for suite, make in SUITES.items() for case in make()}
 
@@ -65,9 +66,12 @@ class Run:
         timing = [model, "--seconds", str(seconds), *PEERS[name].arguments]
         return [sys.executable, str(script), *timing, *choices]
 
-    def check(self, check: Check) -> tuple[str, str]:
-        if self.seconds_until(0.5) < 0:
-            return NOT_RUN, ""
+    def check(self, check: Check) -> str:
+        # The workers count a build's hangs in files, so that it cannot take the others' time.
+        hangs = self.bin / f"hangs of {check.build}"
+        hangs.mkdir(exist_ok=True)
+        if self.seconds_until(0.5) < 0 or len([*hangs.iterdir()]) >= MOST_HANGS:
+            return NOT_RUN
         # A case runs up to nine programs, which must all fit into the other half.
         timeout = 60 * self.options.minutes / 18
         settings = Settings(self.bin, check.flags, [], timeout, check.loosen or 1, builds=((),))
@@ -78,8 +82,11 @@ class Run:
                 else:
                     check_against_autocast(CASES[check.case], Path(folder), settings)
             except Failure as failure:
-                return FAILED, str(failure)
-        return PASSED, ""
+                if isinstance(failure.__cause__, subprocess.TimeoutExpired):
+                    (hangs / Path(folder).name).touch()
+                print(bullet(f"{check.build}, {check.case}", failure), flush=True)
+                return FAILED
+        return PASSED
 
 
 def unpack(folder: Path) -> None:
@@ -96,38 +103,41 @@ def bullet(subject: str, message: object) -> str:
 
 
 def find_devices(run: Run) -> tuple[set[str], list[str]]:
-    """The targets that can run here, and a line about each target."""
+    """The targets that have a device, and a line about each. No kernel runs, so none can fail."""
     usable, lines = set(), []
     for target, library in run.plan.probes.items():
         try:
-            command = run.bench_command(library, 0.01)
-            lines.append(bullet(target, parse(execute(*run.until(0.5), *command))["device"]))
+            command = [run.bin / "tinyc-run", "info", run.bin / library, "--json"]
+            info = parse(execute(*run.until(0.5, longest=0.05), *command))
+            names = [device["name"] for device in info["devices"] if device["default"]]
+            if not names:
+                problems = [device["problem"] for device in info["devices"]]
+                raise CannotRun("; ".join(problems) or info["driver_problem"])
+            lines.append(bullet(target, names[0]))
             usable.add(target)
         except CannotRun as error:
             lines.append(bullet(f"{target} cannot run", error))
     return usable, lines
 
 
-def run_checks(run: Run, targets: set[str]) -> tuple[bool, list[str]]:
+def run_checks(run: Run, targets: set[str]) -> bool:
+    """Prints each failure as it comes, and then the counts."""
     checks = [check for check in run.plan.checks if target_of(check.build) in targets]
     random.Random(0).shuffle(checks)  # so that all builds get their share if time runs out
     torch.set_num_threads(1)  # forking is safe while PyTorch has no threads
     with ProcessPoolExecutor(run.options.jobs, multiprocessing.get_context("fork")) as pool:
         results = list(zip(checks, pool.map(run.check, checks), strict=True))
-    counts = Counter((check.build, outcome) for check, (outcome, _) in results)
+    counts = Counter((check.build, outcome) for check, outcome in results)
     rows = []
     for build, total in sorted(Counter(check.build for check in run.plan.checks).items()):
         passed, failed = counts[build, PASSED], counts[build, FAILED]
         rows.append([build, *map(str, (passed, failed, total - passed - failed))])
-    failures = [bullet(f"{c.build}, {c.case}", why) for c, (_, why) in results if why]
-    all_passed = sum(outcome == PASSED for _, (outcome, _) in results) == len(run.plan.checks)
-    return all_passed, [
-        table(["build", PASSED, FAILED, NOT_RUN], rows),
-        "\n".join(sorted(failures)),
-    ]
+    show(table(["build", PASSED, FAILED, NOT_RUN], rows))
+    return sum(outcome == PASSED for _, outcome in results) == len(run.plan.checks)
 
 
-def run_benchmarks(run: Run, targets: set[str]) -> tuple[bool, list[str]]:
+def run_benchmarks(run: Run, targets: set[str]) -> bool:
+    """Prints each time as it comes, and then a table."""
     seconds, models = run.options.seconds, models_of(run.plan)
     commands = {
         (f"tinyc {b.build}", b.model): run.bench_command(b.library, seconds)
@@ -140,22 +150,22 @@ def run_benchmarks(run: Run, targets: set[str]) -> tuple[bool, list[str]]:
             if model in PEERS[name].models:
                 command = run.peer_command(name, model, seconds)
                 commands[f"{name} {run.plan.precision}", model] = command
-    cells, failures = {}, []
-    for (contender, model), words in commands.items():
+    cells = {}
+    # Vulkan goes last: its first call compiles every shader, and its device may be software.
+    for contender, model in sorted(commands, key=lambda key: "vulkan" in key[0]):
         try:
-            # A software device must not use up the time of all that comes after it.
-            limit = run.until(0.98, longest=0.04 if (contender, model) in ours else 0.2)
-            result = parse(execute(*limit, *words))
+            result = parse(execute(*run.until(0.98, longest=0.2), *commands[contender, model]))
             cells[contender, model] = figure(result["step_ms"])
             versions.add(result.get("version"))
+            line = bullet(f"{contender}, {model}", f"{cells[contender, model]} ms")
         except CannotRun as error:
             why = "it took too long" if str(error).startswith("timeout:") else error
-            failures.append(bullet(f"{contender} could not run {model}", why))
+            line = bullet(f"{contender} could not run {model}", why)
+        print(line, flush=True)
     contenders = [*dict.fromkeys(contender for contender, _ in commands)]
     rows = [[model, *(cells.get((c, model), NOTHING) for c in contenders)] for model in models]
-    all_ran = len(ours) == len(run.plan.benchmarks) and all(key in cells for key in ours)
-    parts = [table(["step (ms)", *contenders], rows), "; ".join(sorted(filter(None, versions)))]
-    return all_ran, [*parts, "\n".join(failures)] if models else []
+    show(table(["step (ms)", *contenders], rows), "; ".join(sorted(filter(None, versions))))
+    return len(ours) == len(run.plan.benchmarks) and all(key in cells for key in ours)
 
 
 def models_of(plan: Plan) -> list[str]:
@@ -187,8 +197,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def show(heading: str, parts: list[str]) -> None:
-    print(f"## {heading}", *filter(None, parts), sep="\n\n", end="\n\n", flush=True)
+def show(*paragraphs: str) -> None:
+    print("", *filter(None, paragraphs), sep="\n", end="\n\n", flush=True)
 
 
 def main() -> int:
@@ -198,14 +208,13 @@ def main() -> int:
         compiling = start_compiling(run)
         unpack(run.bin)
         targets, lines = find_devices(run)
-        show("Devices", ["\n".join(lines)])
-        all_passed, parts = run_checks(run, targets)
-        show("Checks", parts)
+        show("## Devices", "\n".join(["", *lines]))
+        show("## Checks")
+        all_passed = run_checks(run, targets)
         for process in compiling:
             process.wait()
-        all_ran, parts = run_benchmarks(run, targets)
-        if parts:
-            show("Timings", parts)
+        show("## Timings")
+        all_ran = run_benchmarks(run, targets)
     return 0 if all_passed and all_ran else 1
 
 

@@ -94,6 +94,53 @@ Wide exactSum(Term large, Term small) {
   return {sum, large - sum + small};
 }
 
+/// Two parts of 12 significant bits, whose products are therefore exact.
+Wide halvesOf(Term x) {
+  const Term high = (x.bits() & 0xfffff000).asFloat();
+  return {high, x - high};
+}
+
+/// c − a·b, for a product that is near c, without rounding that (Dekker).
+Term residual(Term c, Term a, Term b, Arithmetic arithmetic) {
+  if (arithmetic == Arithmetic::Fused)
+    return (-a).fma(b, c);
+  const Wide x = halvesOf(a), y = halvesOf(b);
+  return c - x.high * y.high - x.high * y.low - x.low * y.high - x.low * y.low;
+}
+
+/// Zeros, infinities and NaNs are right as they are, and have no finite correction.
+Term corrected(Term rough, Term correction) {
+  return rough.unless(correction.abs().below(infinity) & correction.isNot(0), rough + correction);
+}
+
+/// A mantissa from 1 to 2, and a biased exponent. What is no normal number stays as it is.
+std::pair<Term, Term> takeApart(Term x) {
+  const Term exponent = x.bits() >> 23 & 255, isNormal = (exponent - 1).below(254);
+  return {x.unless(isNormal, ((x.bits() & 0x807fffff) | 0x3f800000).asFloat()),
+          exponent.like(127).unless(isNormal, exponent)};
+}
+
+/// A step of Newton's method makes a loose quotient exact wherever the true one is a float. It
+/// works on the mantissas, so that nothing underflows, and Vulkan's bound on the error holds.
+Term refinedQuotient(Term a, Term b) {
+  const auto [dividend, above] = takeApart(a);
+  const auto [divisor, below] = takeApart(b);
+  const Term rough = dividend / divisor;
+  const Term quotient =
+      corrected(rough, residual(dividend, rough, divisor, Arithmetic::Loose) / divisor);
+  // The power of two may not be a float, but its halves are.
+  const Term both = above + 2 * 127 - below, half = both >> 1;
+  return quotient * (half << 23).asFloat() * ((both - half) << 23).asFloat();
+}
+
+Term refinedRoot(Term x) {
+  const Term isTiny = x.below(0x1p-64), square = x.unless(isTiny, x * 0x1p64);
+  const Term rough = square.apply<math::SqrtOp>();
+  const Term root =
+      corrected(rough, residual(square, rough, rough, Arithmetic::Loose) / (rough * 2));
+  return root.unless(isTiny, root * 0x1p-32);
+}
+
 /// The coefficients start at the highest power.
 Term polynomial(Term x, ArrayRef<double> coefficients) {
   Term sum = x.like(coefficients.front());
@@ -143,7 +190,7 @@ Term sine(Term x) {
 }
 
 /// For a positive, finite x = m · 2ᵉ: e ln 2 + 2 atanh s, where s = (m − 1) / (m + 1).
-Wide logarithm(Term x) {
+Wide logarithm(Term x, Arithmetic arithmetic) {
   constexpr auto rootHalf = std::bit_cast<int32_t>(std::numbers::sqrt2_v<float> / 2);
   const Term isTiny = x.below(std::numeric_limits<float>::min());
   const Term bits = x.unless(isTiny, x * 0x1p24).bits() - rootHalf;
@@ -152,7 +199,7 @@ Wide logarithm(Term x) {
 
   const Wide divisor = exactSum(m.like(1), m);
   const Term s = (m - 1) / divisor.high, square = s * s;
-  const Term sLow = ((-s).fma(divisor.high, m - 1) - s * divisor.low) / divisor.high;
+  const Term sLow = (residual(m - 1, s, divisor.high, arithmetic) - s * divisor.low) / divisor.high;
   const Term series = s * square * polynomial(square, {2. / 11, 2. / 9, 2. / 7, 2. / 5, 2. / 3});
   const Wide head = exactSum(e * ln2High, s * 2);
   return exactSum(head.high, e.fma(ln2Low, sLow.fma(square.fma(2, 2), head.low)) + series);
@@ -176,12 +223,12 @@ Term exponential(Wide x) {
 }
 
 /// With the special cases of C's `powf`.
-Term power(Term x, Term y) {
+Term power(Term x, Term y, Arithmetic arithmetic) {
   const Term size = x.abs();
-  const Wide log = logarithm(size);
+  const Wide log = logarithm(size, arithmetic);
   const Term product =
       y * size.unless(size.below(infinity), log.high).unless(size.is(0), -infinity);
-  const Wide exponent = {product, y.fma(log.low, y.fma(log.high, -product))};
+  const Wide exponent = {product, y.fma(log.low, -residual(product, y, log.high, arithmetic))};
   const Term extreme = (product * infinity).unless(product.below(0), 0);
   const Term ofSize =
       extreme.unless(product.abs().below(128), exponential(exponent)).unless(size.is(1), 1);
@@ -208,14 +255,23 @@ Term errorFunction(Term x) {
 
 } // namespace
 
-static void expandByHand(Operation *op) {
+static void expandByHand(Operation *op, Arithmetic arithmetic) {
   TargetBuilder b(op->getLoc(), op);
   const Term x = {&b, op->getOperand(0)};
   const Term result = isa<math::SinOp>(op)   ? sine(x)
                       : isa<math::CosOp>(op) ? shiftedSine(x.abs(), 1)
                       : isa<math::ErfOp>(op) ? errorFunction(x)
-                                             : power(x, {&b, op->getOperand(1)});
+                                             : power(x, {&b, op->getOperand(1)}, arithmetic);
   replace(op, result.value);
+}
+
+/// A walk does not visit the ops that this puts before its own.
+static void refine(Operation *op) {
+  TargetBuilder b(op->getLoc(), op);
+  if (isa<arith::DivFOp>(op))
+    replace(op, refinedQuotient({&b, op->getOperand(0)}, {&b, op->getOperand(1)}).value);
+  else if (isa<math::SqrtOp>(op))
+    replace(op, refinedRoot({&b, op->getOperand(0)}).value);
 }
 
 static void splitFma(math::FmaOp fma) {
@@ -224,13 +280,13 @@ static void splitFma(math::FmaOp fma) {
   replace(fma, arith::AddFOp::create(b, product, fma.getC()).getResult());
 }
 
-LogicalResult expandMath(ModuleOp module, bool hasFma) {
+LogicalResult expandMath(ModuleOp module, Arithmetic arithmetic) {
   SmallVector<Operation *> polynomials;
   module.walk([&](Operation *op) {
     if (isa<math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(op))
       polynomials.push_back(op);
-    else if (isa<math::SinOp, math::CosOp, math::ErfOp>(op) || (hasFma && isa<math::PowFOp>(op)))
-      expandByHand(op);
+    else if (isa<math::SinOp, math::CosOp, math::ErfOp, math::PowFOp>(op))
+      expandByHand(op, arithmetic);
   });
   RewritePatternSet patterns(module.getContext());
   populateMathPolynomialApproximationPatterns(patterns, [](StringRef) { return true; });
@@ -239,8 +295,10 @@ LogicalResult expandMath(ModuleOp module, bool hasFma) {
           GreedyRewriteStrictness::ExistingAndNewOps);
   if (failed(applyOpPatternsGreedily(polynomials, std::move(patterns), config)))
     return failure();
-  if (!hasFma)
+  if (arithmetic == Arithmetic::Unfused)
     module.walk(splitFma);
+  if (arithmetic == Arithmetic::Loose)
+    module.walk(refine);
   return success();
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 LogicalResult generatePart(OwningOpRef<ModuleOp> part, const Machine &machine, Format format,
                            std::string &contents) {
-  if (failed(expandMath(*part, machine.hasFma())))
+  if (failed(expandMath(*part, machine.hasFma() ? Arithmetic::Fused : Arithmetic::Unfused)))
     return failure();
   interleaveChains(*part);
   llvm::LLVMContext context;

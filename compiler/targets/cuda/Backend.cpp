@@ -6,6 +6,7 @@
 #include "compiler/targets/llvm/Llvm.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "llvm/IR/Module.h"
 
@@ -22,10 +23,17 @@ static void forbidUnrolling(ModuleOp module) {
   module.walk([&](scf::ForOp loop) { loop->setAttr("loop_annotation", annotation); });
 }
 
+/// From sm_90 on, rounding ties to even takes one instruction, and away from zero three.
+static void roundTiesToEven(ModuleOp module) {
+  module.walk([](NVVM::ConvertFloatToTF32Op op) { op.setRnd(NVVM::FPRoundingMode::RN); });
+}
+
 static LogicalResult generateKernel(gpu::Kernel &kernel, int64_t arch, std::string &ptx) {
-  if (failed(expandMath(*kernel.module)))
+  if (failed(expandMath(*kernel.module, Arithmetic::Fused)))
     return failure();
   forbidUnrolling(*kernel.module);
+  if (arch >= 90)
+    roundTiesToEven(*kernel.module);
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = translateToLlvm(std::move(kernel.module), context);
   if (!module)

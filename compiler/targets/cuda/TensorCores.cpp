@@ -10,8 +10,7 @@
 //   along the depth   A fragment is consecutive rows, read by `ldmatrix`. The pitch is an odd
 //                     multiple of 4 words, so its rows cover the 32 banks once.
 //   along the rows    Up to four fragments are interleaved, and read by one vector load. The pitch
-//   is
-//                     an odd multiple of 8 words, so each t has a quarter of the banks to itself.
+//                     is an odd multiple of 8 words, so each t has a quarter of the banks.
 
 #include "compiler/targets/cuda/TensorCores.h"
 

@@ -144,7 +144,7 @@ LogicalResult convertBody(spirv::FuncOp entry, spirv::VerCapExtAttr requirements
 } // namespace
 
 FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
-  if (failed(expandMath(*kernel.module)))
+  if (failed(expandMath(*kernel.module, Arithmetic::Loose)))
     return failure();
   func::FuncOp source = kernel.function();
   Builder b(source.getLoc(), source);
@@ -162,7 +162,7 @@ FailureOr<spirv::ModuleOp> convertToSpirv(gpu::Kernel &kernel) {
   if (failed(convertBody(entry, requirements)))
     return failure();
   entry.walk([&](Operation *op) {
-    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp>(op))
+    if (isa<spirv::FAddOp, spirv::FSubOp, spirv::FMulOp, spirv::FDivOp, spirv::GLFmaOp>(op))
       op->setAttr("no_contraction", b.getUnitAttr());
   });
   return module;

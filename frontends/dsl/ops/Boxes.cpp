@@ -48,10 +48,15 @@ Kept nms(Operand boxes, Operand scores, const NmsOptions &options) {
   if (options.mask.defined())
     first = where(perBox(options.mask, "'mask'"), first, -INFINITY);
 
+  // Rounded down, since torchvision compares in double precision.
+  auto threshold = static_cast<float>(options.iou_threshold);
+  if (threshold > options.iou_threshold)
+    threshold = std::nextafter(threshold, -INFINITY);
+
   auto keepBest = [&](const std::vector<Tensor> &carry, const std::vector<Tensor> &) {
     Tensor left = carry[0], best = argmax(left, last, true);
     auto ofBest = [&](Tensor x) { return gatherAlong(call, x, last, best, 1); };
-    Tensor isCovered = intersectionOverUnion(all.map(ofBest), all) > options.iou_threshold;
+    Tensor isCovered = intersectionOverUnion(all.map(ofBest), all) > threshold;
     if (options.idxs.defined())
       isCovered = isCovered && perBox(options.idxs, "'idxs'") == ofBest(options.idxs);
     Tensor isOut = isCovered || indicate(call, squeeze(best, last), shape[last], last);

@@ -1,4 +1,4 @@
-// Ops without operands, and the declarations about the batch.
+// Ops without operands, and the declarations about the batch and the data.
 
 #include "frontends/dsl/ops/Shared.h"
 
@@ -127,6 +127,15 @@ Tensor whole_batches(Operand x, const std::string &reason) {
   if (training())
     return call.result(call.value(x));
   return call.result(tiny::WholeBatchesOp::create(call.builder(), call.value(x), reason));
+}
+
+Tensor checked(Operand x, Operand condition, const std::string &message) {
+  Call call("checked", x);
+  call.require(dtypeOf(condition) == DType::Bool &&
+                   commonShape(shapeOf(x), shapeOf(condition)) == shapeOf(x),
+               "the condition must be bool, and broadcast to ", shapeOf(x));
+  return call.result(tiny::CheckOp::create(
+      call.builder(), call.value(x), call.stretch(condition, shapeOf(x), DType::Bool), message));
 }
 
 } // namespace tinyc

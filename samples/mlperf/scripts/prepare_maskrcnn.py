@@ -15,7 +15,10 @@ def read_masks(picture: Path) -> list[Array]:
     """A picture has a file for each object, or one of the objects' numbers under its own name."""
     folder = picture.parents[1] / "masks"
     if not (folder / picture.name).exists():
-        return [np.asarray(Image.open(path).convert("L")) > 0 for path in files_in(folder, "*.png")]
+        if not folder.is_dir() or folder.parent.name != picture.stem:
+            sys.exit(f"{picture}: there is no mask for it in {folder}")
+        paths = sorted(folder.glob("[!.]*.png"))
+        return [np.asarray(Image.open(path).convert("L")) > 0 for path in paths]
     numbers = np.asarray(Image.open(folder / picture.name))
     if numbers.ndim > 2:
         sys.exit(f"{folder / picture.name}: the objects' numbers need one channel")
@@ -24,6 +27,8 @@ def read_masks(picture: Path) -> list[Array]:
 
 def read_scene(picture: Path, settings: dict[str, Any]) -> Arrays:
     masks = [Image.fromarray(mask) for mask in read_masks(picture) if mask.any()]
+    if any(mask.size != Image.open(picture).size for mask in masks):
+        sys.exit(f"{picture}: a mask has another size than the picture")
     row = scene(picture, [mask.getbbox() or () for mask in masks], [1] * len(masks), settings)
     height, width = settings["height"], settings["width"]
     kind = np.uint8 if settings["most_objects"] < 256 else np.int32

@@ -32,9 +32,7 @@ def main() -> None:
     objects = {path.stem: read_objects(path) for path in files_in(source / "Annotations", "*.xml")}
     classes = sorted({name for things in objects.values() for name, _ in things})
     if len(classes) > settings["classes"]:
-        sys.exit(
-            f"{source}: there are {len(classes)} classes, and the settings have {settings['classes']}"
-        )
+        sys.exit(f"{source}: its {len(classes)} classes are more than the setting 'classes'")
     print("classes:", *classes)
     for split, listing in [("train", "trainval"), ("test", "test")]:
         rows = []

@@ -18,7 +18,7 @@ def read_case(path: Path, label_path: Path, shape: list[int]) -> Arrays:
     image, label = read_volume(path), read_volume(label_path)
     if image.shape != label.shape or image.ndim != len(shape):
         sys.exit(
-            f"{path}: a volume and its labels need the same three sizes, not {image.shape} and {label.shape}"
+            f"{path}: its shape {image.shape} must be 3-D, and equal its labels' {label.shape}"
         )
     what = f"{path}: depth, height and width"
     return {

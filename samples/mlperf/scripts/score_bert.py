@@ -12,9 +12,8 @@ def main() -> None:
     folder, test, found = scoring(__doc__)
     answers, guesses = test["answers"], found["guesses"][..., 0]
     print(f"masked-token accuracy: {(guesses == answers)[answers >= 0].mean():.4f}")
-    print(
-        f"next-sentence accuracy: {(found['next_sentence'].argmax(1) == test['next_sentence_label']).mean():.4f}"
-    )
+    is_right = found["next_sentence"].argmax(1) == test["next_sentence_label"]
+    print(f"next-sentence accuracy: {is_right.mean():.4f}")
 
     word = Tokenizer.from_file(str(folder / "tokenizer.json")).id_to_token
     figure = Figure(figsize=(16, 5))

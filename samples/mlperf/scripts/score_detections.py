@@ -116,8 +116,10 @@ def main() -> None:
     folder, test, found = scoring(__doc__)
     actual, guessed = list_things(test, None), list_things(test, found)
     kinds = {"box": "bbox"} | ({"mask": "segm"} if "instances" in test else {})
+    most = found["found_labels"].shape[1]
+    print(f"of up to {most} detections a picture, where COCO counts 100:")
     for name, kind in kinds.items():
-        scores = average_precisions(test, actual, guessed, kind, found["found_labels"].shape[1])
+        scores = average_precisions(test, actual, guessed, kind, most)
         print(f"{name} AP at IoU 0.5: {scores[0]:.4f}, from 0.5 to 0.95: {scores.mean():.4f}")
     draw(folder / "predictions.png", test["image"], actual, guessed)
 

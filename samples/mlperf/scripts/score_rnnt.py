@@ -17,10 +17,8 @@ def spell(tokens: Array) -> str:
 def main() -> None:
     folder, test, found = scoring(__doc__)
     if not found["is_whole"].all():
-        room = found["transcript"].shape[1]
-        sys.exit(
-            f"row {found['is_whole'].argmin()}: the transcript has more than {room} tokens; train for longer"
-        )
+        row, room = found["is_whole"].argmin(), found["transcript"].shape[1]
+        sys.exit(f"row {row}: the transcript has more than {room} tokens; train for longer")
     said = [
         spell(text[:length]) for text, length in zip(test["text"], test["text_length"], strict=True)
     ]

@@ -143,6 +143,8 @@ TEST_F(Schedules, TheBenchSeesMissingTerms) {
 }
 
 TEST_F(Schedules, EveryProductHasNeighbours) {
+  // With wider vectors, one tile covers most of these small products.
+  machine = *Machine::named("x86-64-v3");
   for (NestOp nest : llvm::filter_to_vector(nestsOf(), isContraction))
     EXPECT_GE(neighboursOf(nest.getScheduleAttr(), nest, machine).size(), 3U) << debugString(nest);
 }

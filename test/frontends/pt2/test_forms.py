@@ -90,3 +90,12 @@ def test_what_padding_or_pairs_would_spoil_is_refused(tinyc, export, tmp_path, f
         message
         in tinyc(export(function, *boxes_and_scores()), "-o", tmp_path / "f.so", status=1).stderr
     )
+
+
+def test_an_overlap_at_the_threshold_counts_as_in_torchvision(compile_model, export):
+    boxes, scores = torch.tensor([[0.0, 0, 10, 10], [0, 0, 3, 10]]), torch.tensor([2.0, 1])
+    session = load(compile_model(export(lambda a, b: ops.nms(a, b, 0.3), boxes, scores)))
+    assert session.predict(boxes[None], scores[None])[0].tolist() == [
+        *ops.nms(boxes, scores, 0.3),
+        -1,
+    ]

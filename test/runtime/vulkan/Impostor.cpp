@@ -6,10 +6,12 @@
 //   IMPOSTOR_HEAP         the size of the device's heap, in bytes
 //   IMPOSTOR_HOST_HEAP    that of the host's
 //   IMPOSTOR_ALLOCATION   maxMemoryAllocationSize, which is enforced
-//   IMPOSTOR_LACKS        address, int64, shuffle, shared, alignment or barriers
+//   IMPOSTOR_LACKS        address, int64, shuffle, shared, alignment, barriers or accuracy
 //   IMPOSTOR_FAIL         function:n:result, for the nth call of that function and all after it;
 //                         a handle that it would have made is garbage, as Vulkan allows
 //   IMPOSTOR_TRACE        a file that gets a line per watched call, starting with its name
+
+#include "Liberties.h"
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
@@ -110,7 +112,6 @@ struct Hook<Result (*)(Arguments...), Tag> {
   X(vkCreateCommandPool)                                                                           \
   X(vkCreateFence)                                                                                 \
   X(vkCreatePipelineLayout)                                                                        \
-  X(vkCreateShaderModule)                                                                          \
   X(vkCreateDevice)                                                                                \
   X(vkEnumerateDeviceExtensionProperties)                                                          \
   X(vkGetPhysicalDeviceMemoryProperties2)                                                          \
@@ -125,6 +126,7 @@ struct Hook<Result (*)(Arguments...), Tag> {
   X(vkGetPhysicalDeviceProperties2)                                                                \
   X(vkGetPhysicalDeviceFeatures2)                                                                  \
   X(vkGetPhysicalDeviceMemoryProperties)                                                           \
+  X(vkCreateShaderModule)                                                                          \
   X(vkCreateComputePipelines)                                                                      \
   X(vkGetBufferMemoryRequirements)                                                                 \
   X(vkGetBufferDeviceAddress)                                                                      \
@@ -217,6 +219,18 @@ VkResult vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *request,
   if (request->memoryTypeIndex == Host)
     mappable().insert(*memory);
   return result;
+}
+
+VkResult vkCreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *request,
+                              const VkAllocationCallbacks *allocator, VkShaderModule *shader) {
+  VkShaderModuleCreateInfo real = *request;
+  std::vector<uint32_t> code;
+  if (lacks("accuracy")) {
+    code = takeLiberties({request->pCode, request->codeSize / sizeof(uint32_t)});
+    real.pCode = code.data();
+    real.codeSize = code.size() * sizeof(uint32_t);
+  }
+  return hooks::vkCreateShaderModule::watch(device, &real, allocator, shader);
 }
 
 VkResult vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,

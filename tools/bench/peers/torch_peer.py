@@ -29,7 +29,9 @@ def time_training(work: Workload, mode: str, seconds: float, device: str, precis
 
     if precision == "bf16":
         loss_of = torch.autocast(device, torch.bfloat16)(loss_of)
-    forward = torch.compile(loss_of) if mode == "compile" else loss_of
+    # On a GPU, that mode replays CUDA graphs, as tinyc does.
+    compile_mode = "reduce-overhead" if device == "cuda" else "default"
+    forward = torch.compile(loss_of, mode=compile_mode) if mode == "compile" else loss_of
 
     def step() -> None:
         optimizer.zero_grad()

@@ -28,7 +28,8 @@ def blank_out(x: Tensor, draws: Tensor, longest: int) -> None:
 
 def features(s: Settings, rows: Tensors) -> list[Tensor]:
     taps, hop = s["sample_rate"] // 50, s["sample_rate"] // 100
-    audio = rows["audio"] + 1e-5 * rows["draws.dither"]
+    is_sound = torch.arange(s["most_samples"]) < rows["audio_length"][:, None]
+    audio = rows["audio"] * is_sound + 1e-5 * rows["draws.dither"]
     audio = audio - 0.97 * F.pad(audio, (1, -1))
     window = torch.hann_window(taps, periodic=False)
     power = torch.stft(audio, s["n_fft"], hop, taps, window, return_complex=True).abs().square()

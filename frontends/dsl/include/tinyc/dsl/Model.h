@@ -25,6 +25,10 @@ Tensor batch_axis(Operand x, int64_t dim = 0);
 /// number. If a result depends on it, data that leaves a short batch is refused with `reason`.
 Tensor whole_batches(Operand x, const std::string &reason);
 
+/// Passes `x` through. A step, an evaluation or a prediction that uses it fails with `message`,
+/// unless `condition` holds everywhere. That must broadcast to `x`.
+Tensor checked(Operand x, Operand condition, const std::string &message);
+
 struct Named {
   std::string name;
   Tensor value;
