@@ -188,7 +188,8 @@ private:
     if (!launch)
       return llvm::all_of(tensor.getUsers(), canChangeUse);
     return llvm::any_of(launch.getResults(), [&](Value result) {
-      return originOf(result) == tensor && llvm::all_of(result.getUsers(), canChangeUse);
+      return originOf(result) == tensor && !result.use_empty() &&
+             llvm::all_of(result.getUsers(), canChangeUse);
     });
   }
 

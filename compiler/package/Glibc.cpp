@@ -18,7 +18,7 @@ constexpr Release libm[] = {
     {"2.2.5",
      "ceil ceilf exp exp10f floor floorf fma fmaf fmax fmaxf fmin fminf ldexp ldexpf log pow rint "
      "rintf sqrt sqrtf trunc truncf"},
-    {"2.27", "exp2f"}};
+    {"2.27", "exp2f powf"}};
 
 constexpr Release libc[] = {
     {"2.2.5",

@@ -159,7 +159,13 @@ void launchInSlices(ArrayRef<NestOp> nests, ArrayRef<Cut> cuts, int64_t parts) {
   SmallVector<Value> yielded;
   for (NestOp nest : members)
     for (OpResult result : nest.getResults()) {
-      if (llvm::any_of(result.getUses(), isOutside))
+      // The backward pass computes a marked block again from what enters it.
+      auto entersBlock = [&](Operation *user) {
+        const std::optional<int64_t> block = tiny::recomputedBlockOf(user->getParentOp());
+        return block && tiny::isForward(user->getParentOp()) &&
+               block != tiny::recomputedBlockOf(nest);
+      };
+      if (llvm::any_of(result.getUses(), isOutside) || llvm::any_of(result.getUsers(), entersBlock))
         yielded.push_back(result);
       else
         slicer.shrink(result);
