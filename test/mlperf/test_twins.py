@@ -116,7 +116,10 @@ def check_detector(twin, settings, rows, found):
         own = {name: found[f"found_{name}"][row, exists] for name in expected}
         close(own["scores"], expected["scores"], "the order")
         # Rounding may exchange two of nearly the same score.
-        keys = [torch.cat([x["boxes"], x["labels"][:, None]], 1).double() for x in (expected, own)]
+        keys = [
+            torch.column_stack([x["boxes"], x["labels"], 100 * x["scores"]]).double()
+            for x in (expected, own)
+        ]
         same = torch.cdist(*keys).argmin(1)
         for name, values in expected.items():
             close(

@@ -154,7 +154,8 @@ def run_benchmarks(run: Run, targets: set[str]) -> bool:
     # Vulkan goes last: its first call compiles every shader, and its device may be software.
     for contender, model in sorted(commands, key=lambda key: "vulkan" in key[0]):
         try:
-            result = parse(execute(*run.until(0.98, longest=0.2), *commands[contender, model]))
+            limit = run.until(0.98, longest=0.04 if "cuda" in contender else 0.2)
+            result = parse(execute(*limit, *commands[contender, model]))
             cells[contender, model] = figure(result["step_ms"])
             versions.add(result.get("version"))
             line = bullet(f"{contender}, {model}", f"{cells[contender, model]} ms")
