@@ -49,6 +49,17 @@ std::vector<Alias *> operandsOf(const Frame &frame, const Node &node) {
   return operands;
 }
 
+/// That of the first operand that is not plain, or else of the first. It decides which op a node
+/// is, and how long a list can get.
+const Layout &leadingLayoutOf(const Frame &frame, const Node &node) {
+  static const Layout none;
+  const std::vector<Alias *> operands = operandsOf(frame, node);
+  for (const Alias *operand : operands)
+    if (operand->layout.form != Form::Plain)
+      return operand->layout;
+  return operands.empty() ? none : operands.front()->layout;
+}
+
 /// Besides plain it may have the `form`. A list is padded to `longest`.
 Layout layoutOf(const Frame &frame, StringRef name, Form form = Form::Plain, int64_t longest = 0) {
   if (!frame.graph.tensors.contains(name))
@@ -139,12 +150,7 @@ void Interpreter::apply(Frame &frame, const Node &node) {
   if (llvm::none_of(node.results, isTensor))
     return applyNumeric(frame, node);
   const Spelling spelling(node.target);
-  // The first operand that is not plain decides which op this is, and how long a list can get.
-  Layout leading;
-  for (const Alias *operand : operandsOf(frame, node))
-    if (leading.shape.empty() ||
-        (leading.form == Form::Plain && operand->layout.form != Form::Plain))
-      leading = operand->layout;
+  const Layout &leading = leadingLayoutOf(frame, node);
   const Op *op = spelling.op;
   if (leading.form != Form::Plain)
     op = spelling.isInPlace ? nullptr : OpTable::get().find(spelling.name, leading.form);

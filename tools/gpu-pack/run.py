@@ -199,7 +199,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def show(*paragraphs: str) -> None:
-    print("", *filter(None, paragraphs), sep="\n", end="\n\n", flush=True)
+    print("\n" + "\n\n".join(filter(None, paragraphs)), end="\n\n", flush=True)
 
 
 def main() -> int:
@@ -209,7 +209,7 @@ def main() -> int:
         compiling = start_compiling(run)
         unpack(run.bin)
         targets, lines = find_devices(run)
-        show("## Devices", "\n".join(["", *lines]))
+        show("## Devices", "\n".join(lines))
         show("## Checks")
         all_passed = run_checks(run, targets)
         for process in compiling:

@@ -27,12 +27,6 @@ Tensor hannWindow(In in) {
              : square(sin(arange(length) * (std::numbers::pi / static_cast<double>(period))));
 }
 
-/// Its gradient at zero is zero.
-Tensor magnitude(In in) {
-  Tensor power = sum(square(in.tensor()), -1);
-  return where(power == 0, 0, sqrt(where(power == 0, 1, power)));
-}
-
 /// Counted from the front, where the axis of the pairs does not shift it.
 int64_t axisOf(In in, int64_t dim) {
   const int64_t rank = in.tensor().dim() - 1;
@@ -54,25 +48,22 @@ Lens transposeOf(In in) {
   return permuting(order);
 }
 
-Lens asDeclared(In in) {
-  require(in.results[0].type == ScalarType::Float, "tinyc cannot view bits as another type");
-  in.ignoreAll();
-  return reshaping(in.shape());
-}
-
 } // namespace
 
 void addSpectralOps(OpTable &table) {
   using enum Form;
   table.add("hann_window", hannWindow);
   table.addFor(Plain, "stft", {.compute = transform, .form = Complex});
-  table.addFor(Complex, "abs", {.compute = magnitude});
+  table.addFor(Complex, "abs", {.compute = [](In in) { return vectorNorm(in.tensor(), 2, {-1}); }});
   table.addFor(Complex, "slice", {.view = sliceOf, .form = Complex});
   table.addFor(Complex, "transpose", {.view = transposeOf, .form = Complex});
-  table.addFor(Complex, "view view_as_real squeeze unsqueeze",
-               {.view = asDeclared, .form = Complex});
-  table.addFor(Complex, "reshape flatten contiguous",
-               {.view = asDeclared, .sharing = Op::Sharing::WherePossible, .form = Complex});
+  // These only take the declared shape, which has the axis of the pairs.
+  for (const auto &[names, like] : {std::pair("view view_as_real squeeze unsqueeze", "view"),
+                                    std::pair("reshape flatten contiguous", "reshape")}) {
+    Op op = *table.find(like);
+    op.form = Complex;
+    table.addFor(Complex, names, op);
+  }
   for (const auto &[name, part] : {std::pair("real", 0), std::pair("imag", 1)})
     table.addFor(Complex, name, {.view = [part](In in) {
                    return slicing({.dim = in.tensor().dim() - 1, .start = part, .end = part + 1},
