@@ -6,7 +6,7 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
-project(tinyc VERSION 0.1.0 LANGUAGES C CXX)
+project(tinyc VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TINYC_WERROR "Treat compiler warnings as errors" OFF)
 option(TINYC_BUILD_TESTS "Build the tests and samples" ON)

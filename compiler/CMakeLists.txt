@@ -2,6 +2,7 @@ tinyc_add_library(tinyc_support support/OutputFiles.cpp)
 target_link_libraries(tinyc_support PRIVATE tinyc_runtime)
 
 tinyc_add_library(tinyc_passes
+  Architecture.cpp
   Machine.cpp
   fuse/InlineProducers.cpp
   fuse/MergeNests.cpp
@@ -43,6 +44,7 @@ tinyc_add_library(tinyc_passes
   layout/StateValues.cpp
   layout/ValueGraph.cpp
   layout/WidenInnerLoops.cpp
+  lower/Attention.cpp
   lower/LowerToNests.cpp
   lower/Random.cpp
   lower/Scalars.cpp
@@ -54,6 +56,7 @@ tinyc_add_library(tinyc_passes
   nest/Dataflow.cpp
   nest/Editing.cpp
   nest/Factors.cpp
+  nest/Hazards.cpp
   nest/MatrixUnit.cpp
   nest/Nest.cpp
   nest/Partials.cpp
@@ -76,6 +79,7 @@ tinyc_add_library(tinyc_passes
   schedule/ScheduleNests.cpp
   schedule/SplitReductions.cpp
   schedule/TileScores.cpp)
+target_link_libraries(tinyc_passes PRIVATE tinyc_runtime)
 
 add_subdirectory(package)
 add_subdirectory(report)

@@ -1,9 +1,9 @@
 #include "compiler/Machine.h"
 
-#include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringMap.h"
-#include "llvm/TargetParser/Host.h"
+#include "compiler/Architecture.h"
+#include "compiler/Device.h"
 
+#include <map>
 #include <unistd.h>
 
 namespace tinyc::compiler {
@@ -11,66 +11,86 @@ namespace {
 
 constexpr int64_t kibibyte = 1024;
 
-Machine atLevel(int64_t level, Precision precision) {
-  if (precision != Precision::Bf16)
-    level = std::min<int64_t>(level, abi::X86V4);
-  // SSE, AVX2 or AVX-512.
-  const int64_t doublings = (level >= abi::X86V3) + (level >= abi::X86V4);
-  return {.level = level,
-          .arch = abi::nameOfLevel(level),
-          .lanes = 4 << doublings,
-          .registers = level >= abi::X86V4 ? 32 : 16,
-          .cacheBytes = (level == abi::X86Amx ? 2048 : 256 << doublings) * kibibyte,
-          .precision = precision,
-          .multiplier = level == abi::X86Amx    ? Multiplier::Amx
-                        : level == abi::X86Bf16 ? Multiplier::Bf16Dot
-                                                : Multiplier::Fma};
+const Architecture &withoutBf16(const Architecture &architecture) {
+  return architecture.multiplier == Multiplier::Fma
+             ? architecture
+             : withoutBf16(architectureAt(architecture.level - 1));
 }
 
-/// The host's level rather than its exact model, so that the runtime can check what a library
-/// needs.
-int64_t hostLevel() {
-  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  const std::initializer_list<llvm::StringRef> additions[] = {
-      {"cx16", "sahf", "popcnt", "sse4.2", "ssse3"},
-      {"avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe"},
-      {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
-      {"avx512bf16"},
-      {"amx-tile", "amx-bf16"}};
-  const auto *lacking = llvm::find_if_not(additions, [&](auto names) {
-    return llvm::all_of(names, [&](llvm::StringRef name) { return features.lookup(name); });
-  });
-  return abi::X86V1 + (lacking - additions);
+Machine machineFor(const Architecture &named, Precision precision) {
+  const Architecture &own = precision == Precision::Bf16 ? named : withoutBf16(named);
+  return {.architecture = &own,
+          .level = own.level,
+          .arch = abi::nameOfLevel(own.level),
+          .lanes = own.lanes,
+          .registers = own.registers,
+          .cacheBytes = own.cacheKibibytes * kibibyte,
+          .precision = precision,
+          .multiplier = own.multiplier};
+}
+
+/// Every architecture lets a workgroup have 99 KiB, and those for data centres hold two of 80.
+constexpr Device nvidia(int64_t multiprocessors, int64_t residentThreads) {
+  return {.multiprocessors = multiprocessors,
+          .residentThreads = residentThreads,
+          .sharedBytes = 80 * kibibyte,
+          .copiesAsync = true,
+          .widestHead = 128};
 }
 
 } // namespace
 
 std::optional<Machine> Machine::named(llvm::StringRef arch, Precision precision) {
+  // The host's level rather than its exact model, so that the runtime can check what a library
+  // needs.
   if (arch == "native") {
-    Machine machine = atLevel(hostLevel(), precision);
+    Machine machine = machineFor(hostArchitecture(), precision);
     if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
       machine.cacheBytes = std::clamp(bytes, 256 * kibibyte, 2048 * kibibyte);
     return machine;
   }
   // The real one's schedules, in code that this processor runs.
   if (arch == "simulated-bf16" || arch == "simulated-amx") {
-    Machine machine = atLevel(arch.ends_with("amx") ? abi::X86Amx : abi::X86Bf16, precision);
-    machine.level = std::min<int64_t>(hostLevel(), abi::X86V4);
+    Machine machine =
+        machineFor(architectureAt(arch.ends_with("amx") ? abi::X86Amx : abi::X86Bf16), precision);
+    machine.architecture = &withoutBf16(hostArchitecture());
+    machine.level = machine.architecture->level;
     machine.arch = arch;
     return machine;
   }
-  for (int64_t level = abi::X86V1; level <= abi::X86Amx; ++level)
-    if (arch == abi::nameOfLevel(level))
-      return atLevel(level, precision);
+  for (const Architecture &architecture : architectures())
+    if (arch == abi::nameOfLevel(architecture.level))
+      return machineFor(architecture, precision);
   return std::nullopt;
 }
 
-Machine Machine::vulkan() { return {0, "vulkan", 16, 0, 0, 32 * kibibyte}; }
-
-Machine Machine::cuda(Precision precision) {
-  // Tensor cores need deeper tiles. Without them two workgroups fit into any multiprocessor.
-  return {0, "cuda", 16, 0, 0, (precision == Precision::F32 ? 48 : 80) * kibibyte, precision};
+Machine Machine::vulkan() {
+  // A middling card. Mesa's lavapipe silently ends a shader's loops after 65,535 iterations.
+  static constexpr Device device{.multiprocessors = 64,
+                                 .residentThreads = 1536,
+                                 .sharedBytes = 32 * kibibyte,
+                                 .widestHead = 96,
+                                 .mostIterations = 1 << 15};
+  return {.device = &device, .arch = "vulkan", .lanes = 16};
 }
+
+Machine Machine::cuda(Precision precision, int64_t capability) {
+  // The largest GPU of each architecture.
+  static const std::map<int64_t, Device> devices = {
+      {80, nvidia(108, 2048)}, {86, nvidia(84, 1536)},   {87, nvidia(16, 1536)},
+      {89, nvidia(128, 1536)}, {90, nvidia(132, 2048)},  {100, nvidia(148, 2048)},
+      {110, nvidia(20, 1536)}, {120, nvidia(170, 1536)}, {121, nvidia(48, 1536)}};
+  return {.device = &std::prev(devices.upper_bound(capability))->second,
+          .arch = "cuda",
+          .lanes = 16,
+          .precision = precision};
+}
+
+bool Machine::isSimulated() const {
+  return multiplier != Multiplier::Fma && architecture->multiplier == Multiplier::Fma;
+}
+
+bool Machine::hasFma() const { return isGpu() || architecture->hasFma; }
 
 double Machine::cyclesPerByte(double bytes) const {
   if (isGpu())

@@ -19,37 +19,41 @@ inline const char *nameOf(Target target) {
 /// and trained parameters are always `f32`.
 enum class Precision { F32, Tf32, Bf16 };
 
-/// What multiplies a CPU's matrices: `f32` multiply-adds, `vdpbf16ps`, or AMX tiles.
+/// What multiplies a CPU's matrices: `f32` multiply-adds, dot products of `bf16` pairs, or AMX.
 enum class Multiplier { Fma, Bf16Dot, Amx };
 
 constexpr int64_t floatsPerLine = 16;
 
+struct Architecture;
+struct Device;
+
 /// What the passes and the code generator know about a processor.
 struct Machine {
-  /// Takes `native`, a level's name, or for tests `simulated-bf16` or `simulated-amx`. In `f32` the
-  /// levels above `x86-64-v4` have nothing to add, and mean that one.
+  /// Takes `native`, a level's name, or for tests `simulated-bf16` or `simulated-amx`. In `f32` a
+  /// level that adds only `bf16` instructions means the one below it.
   static std::optional<Machine> named(llvm::StringRef arch, Precision precision = Precision::F32);
   /// A GPU counts as one of its multiprocessors, with twice `lanes` operations per cycle.
   static Machine vulkan();
-  static Machine cuda(Precision precision);
+  static Machine cuda(Precision precision, int64_t capability = 80);
 
-  /// The `abi::X86Level` that its code needs, and its name.
-  int64_t level;
+  /// A CPU has the one, and a GPU the other.
+  const Architecture *architecture = nullptr;
+  const Device *device = nullptr;
+  /// The `abi::Level` that its code needs, and its name.
+  int64_t level = 0;
   std::string arch;
   /// Floats per vector, and vector registers.
-  int64_t lanes, registers;
+  int64_t lanes = 0, registers = 0;
   /// The cache that a core has to itself.
-  int64_t cacheBytes;
-  /// The memory that a workgroup may use; only a GPU has any.
-  int64_t sharedBytes = 0;
+  int64_t cacheBytes = 0;
   Precision precision = Precision::F32;
   Multiplier multiplier = Multiplier::Fma;
 
   /// Whether the multiplier's instructions have to be spelt out in plain vectors.
-  bool isSimulated() const { return multiplier != Multiplier::Fma && level < abi::X86Bf16; }
-  bool isGpu() const { return sharedBytes > 0; }
+  bool isSimulated() const;
+  bool isGpu() const { return device != nullptr; }
   bool hasTensorCores() const { return isGpu() && precision != Precision::F32; }
-  bool hasFma() const { return isGpu() || level >= abi::X86V3; }
+  bool hasFma() const;
 
   /// Multiply-adds that a core finishes per cycle.
   double productsPerCycle() const { return static_cast<double>(hasFma() ? 2 * lanes : lanes); }

@@ -86,6 +86,8 @@ struct Manifest {
     /// Vulkan: the workgroup memory that it declares. CUDA: its dynamic shared memory.
     int64_t sharedBytes = 0;
     std::vector<Argument> arguments;
+    /// As in `abi::Launch`.
+    bool isBeside = false;
   };
 
   /// Tensors that are summed over the ranks as one message. They lie end to end in the workspace
@@ -123,7 +125,7 @@ struct Manifest {
   Target target = Target::Cpu;
   /// A GPU library has one manifest, which lists all its architectures with commas.
   std::string arch;
-  /// What the kernels need: an `abi::X86Level`, or a compute capability such as 80.
+  /// What the kernels need: an `abi::Level`, or a compute capability such as 80.
   int64_t archLevel = 1;
   std::vector<Module> modules;
   /// Each with the shape of one row.

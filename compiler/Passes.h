@@ -31,7 +31,8 @@ LogicalResult expandEffects(tiny::FunctionOp function, const Settings &settings)
 /// Finds attention that is written out with products and a softmax, and masks that are causal.
 LogicalResult raiseAttention(tiny::FunctionOp function, const Settings &settings);
 
-/// Rewrites attention as products and a softmax, unless it is long and its own derivative will do.
+/// Rewrites attention as products and a softmax, unless its own derivative will do and it is long,
+/// or a GPU has a kernel for it.
 LogicalResult expandShortAttention(tiny::FunctionOp function, const Settings &settings);
 
 /// Rewrites convolutions as Winograd's transforms around a batched product, where that is faster
@@ -78,7 +79,8 @@ LogicalResult sparsifyUpdates(tiny::FunctionOp function, const Settings &setting
 /// Replaces each `tiny.input` by the rows that the sampler or the runtime picks.
 LogicalResult sampleRows(tiny::FunctionOp function, const Settings &settings);
 
-/// Rewrites the attention that is left as a scan over blocks of its scores.
+/// Rewrites the attention that is left as a scan over blocks of its scores, unless a GPU has a
+/// kernel for it.
 LogicalResult expandLongAttention(tiny::FunctionOp function, const Settings &settings);
 
 /// Rewrites each `tiny.argsort` as comparisons, by the method that suits its sizes.

@@ -39,12 +39,20 @@ enum Space : uint8_t { ControlBlock, State, Workspace, Constants, Frozen, FirstI
 
 constexpr int64_t alignment = 64;
 
-/// Each level has the instructions of those before it. The first four are the psABI's.
-enum X86Level : int64_t { X86V1 = 1, X86V2, X86V3, X86V4, X86Bf16, X86Amx };
+/// The instructions that a CPU's code needs. Each level of a family has those of the levels before
+/// it. The first four are the x86-64 psABI's.
+// clang-format off
+enum Level : int64_t {
+  X86V1 = 1, X86V2, X86V3, X86V4, X86Bf16, X86Amx,
+  ArmV8, ArmBf16,
+  WasmSimd, WasmRelaxed
+};
+// clang-format on
 
 constexpr const char *nameOfLevel(int64_t level) {
-  constexpr const char *names[] = {"x86-64",    "x86-64-v2",      "x86-64-v3",
-                                   "x86-64-v4", "x86-64-v4-bf16", "x86-64-v4-amx"};
+  constexpr const char *names[] = {"x86-64",         "x86-64-v2",     "x86-64-v3", "x86-64-v4",
+                                   "x86-64-v4-bf16", "x86-64-v4-amx", "aarch64",   "aarch64-bf16",
+                                   "wasm32",         "wasm32-relaxed"};
   return names[level - 1];
 }
 

@@ -109,7 +109,7 @@ struct Program {
   const Backend *backend;
   /// Null on a CPU.
   const GpuProgram *gpu;
-  /// What the kernels need: an `X86Level`, or a compute capability such as 80.
+  /// What the kernels need: a `Level`, or a compute capability such as 80.
   int64_t archLevel;
   /// Null where the model has none. In a step that accumulates, `count` sees every part before
   /// `step` sees the first, and `update` follows the last.

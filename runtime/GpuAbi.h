@@ -4,7 +4,7 @@
 // CUDA. It is the address of the launch's table, which holds the 64-bit address of each of its
 // `Manifest::Kernel::arguments` and does not change while the kernel runs. A tensor starts at a
 // multiple of `alignment`, as do an input's bound rows, and may be read up to the next multiple.
-// A kernel sees all that the kernels before it wrote.
+// A kernel sees all that the waves before its own wrote.
 //
 // The host queues calls without waiting for them, so the compiler adds two kernels of one thread to
 // every function:

@@ -37,6 +37,9 @@ struct Launch {
   /// Where its table starts among the program's arguments.
   int64_t firstArgument;
   Loop loop;
+  /// Nonzero if it need not wait for the launch before it, but only for what that one waits for.
+  /// Such a run of launches is a wave.
+  int64_t isBeside;
 };
 
 /// A function's kernels.

@@ -19,7 +19,18 @@ struct Kernels {
 };
 
 Manifest::Kernel describeLaunch(const gpu::Launch &launch, const gpu::Kernel &code) {
-  Manifest::Kernel kernel = launch.source.op ? describeKernel(launch.source) : Manifest::Kernel();
+  Manifest::Kernel kernel;
+  SetVector<StringRef> nodes;
+  for (const gpu::Run &run : launch.source.runs)
+    for (const ListedKernel &member : run) {
+      const Manifest::Kernel own = describeKernel(member);
+      kernel.flops += own.flops;
+      kernel.bytes += own.bytes;
+      nodes.insert_range(nodesOf(member.op));
+    }
+  kernel.nodes = llvm::join(nodes, ", ");
+  kernel.loop = launch.source.loop;
+  kernel.isBeside = launch.source.isBeside;
   kernel.symbol = code.symbol;
   kernel.module = static_cast<int64_t>(launch.kernel);
   kernel.tasks = code.grid[0] * code.grid[1];
@@ -40,7 +51,7 @@ FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Ta
     SmallVector<Operation *> ops;
     for (const gpu::Launch &launch : code.launches[op]) {
       function.kernels.push_back(describeLaunch(launch, code.kernels[launch.kernel]));
-      ops.push_back(launch.source.outermost);
+      ops.push_back(launch.source.runs.empty() ? nullptr : launch.source.runs[0][0].outermost);
     }
     return ops;
   });
@@ -72,8 +83,8 @@ FailureOr<std::vector<Program>> compileForVulkan(ModuleOp model, const Options &
 FailureOr<std::vector<Program>> compileForCuda(ModuleOp model, const Options &options) {
   const SmallVector<int64_t> archs = cuda::archsNamed(options.archs);
   FailureOr<Kernels> kernels =
-      emitFor(model, Machine::cuda(options.precision),
-              *cuda::makeTarget(*model.getContext(), options.precision), options);
+      emitFor(model, Machine::cuda(options.precision, archs.front()),
+              *cuda::makeTarget(*model.getContext()), options);
   if (failed(kernels))
     return failure();
   const FailureOr<std::vector<std::string>> ptx = cuda::generate(kernels->code, archs.front());

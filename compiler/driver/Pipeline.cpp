@@ -1,6 +1,6 @@
 #include "compiler/driver/Pipeline.h"
 
-#include "compiler/targets/gpu/Schedule.h"
+#include "compiler/targets/gpu/Passes.h"
 
 #include "mlir/Pass/PassRegistry.h"
 
@@ -61,6 +61,9 @@ const Stage pipeline[] = {
   {"pad-strides",            padStrides,            Stage::Optimization, "Spread rows over the cache's sets", Stage::Cpu},
   {"partition-weights",      partitionWeights,      Stage::Optimization, "Keep a small model's weights in their threads' caches", Stage::Cpu},
   {"split-reductions",       splitReductions,       Stage::Required,     "Cut long reductions into parts", Stage::Cpu},
+  {"round-factors",          gpu::roundFactors,     Stage::Optimization, "Round a product's factors once", Stage::Gpu},
+  {"pool-sums",              gpu::poolSums,         Stage::Optimization, "Sum a product's rows in its epilogue", Stage::Gpu},
+  {"fuse-rows",              gpu::fuseRows,         Stage::Optimization, "Make one kernel of a norm or a softmax", Stage::Gpu},
   {"split-gpu-reductions",   gpu::splitReductions,  Stage::Required,     "Cut reductions into parts for a GPU", Stage::Gpu},
   {"coalesce-loops",         coalesceLoops,         Stage::Optimization, "Join loops that walk memory as one"},
   {"recompute-blocks",       recomputeBlocks,       Stage::Required,     "Recompute marked blocks in the backward pass"},
@@ -69,6 +72,7 @@ const Stage pipeline[] = {
   {"schedule-nests",         scheduleNests,         Stage::Required,     "Pick tasks, blocks and register tiles", Stage::Cpu},
   {"pack-panels",            packPanels,            Stage::Optimization, "Pack a panel once for all its tiles", Stage::Cpu},
   {"schedule-gpu-nests",     gpu::scheduleNests,    Stage::Required,     "Pick workgroups, teams and tiles", Stage::Gpu},
+  {"form-waves",             gpu::formWaves,        Stage::Optimization, "Run independent kernels beside each other", Stage::Gpu},
   {"plan-memory",            planMemory,            Stage::Required,     "Give every tensor its place"},
 };
 // clang-format on

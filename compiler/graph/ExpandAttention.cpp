@@ -1,6 +1,8 @@
 // Short attention is fastest with whole rows of scores, which later passes keep in the cache. Long
-// attention stays an op through autodiff, and then becomes a loop over blocks.
+// attention stays an op through autodiff, and then becomes a loop over blocks. On a GPU attention
+// of any length stays an op until it is a nest.
 
+#include "compiler/Device.h"
 #include "compiler/graph/Graph.h"
 #include "dialects/tiny/Attention.h"
 
@@ -22,26 +24,61 @@ static bool needsGeneralDerivative(AttentionOp op, ArrayRef<GradOp> grads) {
   });
 }
 
-LogicalResult expandShortAttention(FunctionOp function, const Settings &) {
+static bool hasKernel(AttentionOp op, const Settings &settings) {
+  constexpr int64_t shortest = 16, narrowest = 4;
+  const Device *device = settings.machine.device;
+  const auto [shorter, longer] =
+      std::minmax(shapeOf(op.getQuery()).end()[-2], shapeOf(op.getKey()).end()[-2]);
+  const int64_t width = std::max(shapeOf(op.getKey()).back(), shapeOf(op.getValue()).back());
+  // A thread loops over the features for each block of terms.
+  return device && settings.optimize && shorter >= shortest && width >= narrowest &&
+         width <= device->widestHead &&
+         longer / shortest * (width / 2 + shortest) <= device->mostIterations;
+}
+
+/// A kernel's values are as wide as its keys.
+static void equalizeWidths(AttentionOp op) {
+  const int64_t last = rankOf(op.getKey()) - 1, columns = shapeOf(op.getValue()).back();
+  const int64_t width = std::max(shapeOf(op.getKey()).back(), columns);
+  GraphBuilder b(op);
+  for (OpOperand &operand : op->getOpOperands().take_front(3))
+    if (shapeOf(operand.get()).back() < width)
+      operand.set(b.pad(operand.get(), last, 0, 1, width, 0));
+  if (columns == width)
+    return;
+  op.getResult().setType(tensorType(op.getQuery()));
+  b.setInsertionPointAfter(op);
+  Value narrowed = b.slice(op.getResult(), last, 0, 1, columns);
+  op.getResult().replaceAllUsesExcept(narrowed, narrowed.getDefiningOp());
+}
+
+LogicalResult expandShortAttention(FunctionOp function, const Settings &settings) {
   constexpr int64_t mostScoresPerHead = 1 << 20;
   const SmallVector<GradOp> grads = opsOf<GradOp>(function);
   function.walk([&](AttentionOp op) {
     const int64_t scores = shapeOf(op.getQuery()).end()[-2] * shapeOf(op.getKey()).end()[-2];
-    if (scores > mostScoresPerHead && op->getParentOp() == function &&
-        !needsGeneralDerivative(op, grads))
-      return;
-    GraphBuilder b(op);
-    op.getResult().replaceAllUsesWith(expandWithSoftmax(b, op));
+    if ((scores <= mostScoresPerHead && !hasKernel(op, settings)) ||
+        op->getParentOp() != function || needsGeneralDerivative(op, grads)) {
+      GraphBuilder b(op);
+      op.getResult().replaceAllUsesWith(expandWithSoftmax(b, op));
+    } else if (hasKernel(op, settings)) {
+      equalizeWidths(op);
+    }
   });
   eraseUnusedOps(function);
   return success();
 }
 
-LogicalResult expandLongAttention(FunctionOp function, const Settings &) {
-  for (AttentionOp op : opsOf<AttentionOp>(function)) {
-    GraphBuilder b(op);
-    replace(op, expandInBlocks(b, op));
-  }
+LogicalResult expandLongAttention(FunctionOp function, const Settings &settings) {
+  auto expand = [&](auto op, AttentionOp forward) {
+    if (GraphBuilder b(op); !hasKernel(forward, settings))
+      replace(op, expandInBlocks(b, op));
+  };
+  for (AttentionVjpOp vjp : opsOf<AttentionVjpOp>(function))
+    expand(vjp, vjp.getForward());
+  for (AttentionOp op : opsOf<AttentionOp>(function))
+    expand(op, op);
+  eraseUnusedOps(function);
   return success();
 }
 

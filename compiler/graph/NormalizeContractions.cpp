@@ -143,10 +143,21 @@ LogicalResult normalize(ContractOp op, const Settings &settings) {
   return success();
 }
 
+/// Of its two products. Its derivative has four.
+int64_t nominalFlopsOf(AttentionOp op) {
+  const int64_t pairs = sizeOf(op.getTotal()) * shapeOf(op.getKey()).end()[-2];
+  return (op.getCausal() ? 1 : 2) * pairs *
+         (shapeOf(op.getKey()).back() + shapeOf(op.getValue()).back());
+}
+
 } // namespace
 
 LogicalResult normalizeContractions(FunctionOp function, const Settings &settings) {
   int64_t flops = 0;
+  for (auto op : function.getOps<AttentionOp>())
+    flops += nominalFlopsOf(op);
+  for (auto vjp : function.getOps<AttentionVjpOp>())
+    flops += 2 * nominalFlopsOf(vjp.getForward());
   for (ContractOp op : opsOf<ContractOp>(function)) {
     auto nominal = op->getAttrOfType<IntegerAttr>(flopsName);
     flops += nominal ? nominal.getInt() : 2 * productOf(op.getExtents());

@@ -47,16 +47,36 @@ Statistics statisticsOf(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
   return {b.add(mean, correction), averageOver(b, b.mul(centred, centred), axes)};
 }
 
+/// Sums that a GPU's product can make in its epilogue. What cancels here is far less than what
+/// rounding the product to bf16 loses.
+Statistics statisticsInOnePass(GraphBuilder &b, Value x, ArrayRef<int64_t> axes) {
+  Value mean = averageOver(b, x, axes);
+  Value variance = b.sub(averageOver(b, b.mul(x, x), axes), b.mul(mean, mean));
+  return {mean, b.binary(BinaryKind::Max, variance, b.splatLike(variance, 0))};
+}
+
+/// Whether `x` is the result of a product that may round, with or without a bias.
+bool isRoundedProduct(Value x) {
+  Operation *op = x.getDefiningOp();
+  if (auto sum = dyn_cast<BinaryOp>(op); sum && sum.getKind() == BinaryKind::Add)
+    return sum.getRhs().getDefiningOp<BroadcastOp>() && isRoundedProduct(sum.getLhs());
+  if (auto reshape = dyn_cast<ReshapeOp>(op))
+    return isRoundedProduct(reshape.getInput());
+  return isa<ContractOp>(op) && !needsFullPrecision(op);
+}
+
 /// Ranks have equally many elements, so they combine as rows do.
 Statistics poolOverRanks(GraphBuilder &b, Statistics own) {
   Value mean = b.meanOverRanks(own.mean), distance = b.sub(own.mean, mean);
   return {mean, b.meanOverRanks(b.add(own.variance, b.mul(distance, distance)))};
 }
 
-Replacement simplify(GraphBuilder &b, NormalizeOp op) {
+Replacement simplify(GraphBuilder &b, NormalizeOp op, const Machine &machine) {
   Value x = op.getInput();
   auto spread = [&](Value reduced) { return b.unreduce(reduced, shapeOf(x), op.getAxes()); };
-  const Statistics own = statisticsOf(b, x, op.getAxes());
+  const bool poolsSums = machine.isGpu() && machine.precision == Precision::Bf16 &&
+                         llvm::is_contained(op.getAxes(), 0) && isRoundedProduct(x);
+  const Statistics own = (poolsSums ? statisticsInOnePass : statisticsOf)(b, x, op.getAxes());
   auto [mean, variance] = op.getSync() ? poolOverRanks(b, own) : own;
   Value scale = b.unary(UnaryKind::Rsqrt, b.add(variance, op.getEps().convertToDouble()));
   return {b.mul(b.sub(x, spread(mean)), spread(scale)), mean, variance};
@@ -167,10 +187,11 @@ Replacement simplify(GraphBuilder &b, BinaryOp op) {
   return isSum(op) ? simplifySum(b, op) : Replacement();
 }
 
-Replacement simplify(Operation *op) {
+Replacement simplify(Operation *op, const Machine &machine) {
   GraphBuilder b(op);
   return llvm::TypeSwitch<Operation *, Replacement>(op)
-      .Case<SoftmaxOp, NormalizeOp, ReduceOp, BinaryOp, ScatterOp, ConcatOp>(
+      .Case([&](NormalizeOp normalize) { return simplify(b, normalize, machine); })
+      .Case<SoftmaxOp, ReduceOp, BinaryOp, ScatterOp, ConcatOp>(
           [&](auto composite) { return simplify(b, composite); })
       .Case<DetachOp, BatchAxisOp, WholeBatchesOp, StraightThroughOp>(
           [](Operation *marker) { return Replacement{marker->getOperand(0)}; })
@@ -180,9 +201,9 @@ Replacement simplify(Operation *op) {
 
 } // namespace
 
-LogicalResult simplifyGraph(FunctionOp function, const Settings &) {
+LogicalResult simplifyGraph(FunctionOp function, const Settings &settings) {
   for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
-    Replacement replacement = simplify(&op);
+    Replacement replacement = simplify(&op, settings.machine);
     if (replacement.empty() && !isa<ConstantOp>(op))
       (void)OpBuilder(&op).tryFold(&op, replacement);
     if (!replacement.empty())

@@ -207,9 +207,20 @@ private:
     });
   }
 
+  /// Attention reads and writes whole heads, so its features and columns come last.
+  void layOutAttention(NestOp nest, AttentionOp attention) {
+    const AffineMap roles = attention.getMap();
+    const LoopSet across = loopsOf(roles.getResult(1)) | loopsOf(roles.getResult(3));
+    auto order = llvm::to_vector(llvm::seq(nest.getNumLoops()));
+    std::ranges::stable_partition(order, [&](unsigned loop) { return !contains(across, loop); });
+    spread(nest, order);
+  }
+
   void layOutContraction(NestOp nest, Repacker &repacker) {
     if (nest.getNumLoops() == 0)
       return;
+    if (isAttention(nest))
+      return layOutAttention(nest, *nest.getOps<AttentionOp>().begin());
     const SmallVector<Access> accesses = accessesOf(nest);
     auto cycles = llvm::map_to_vector(llvm::seq(nest.getNumLoops()), [&](unsigned loop) {
       return cyclesAlong(nest, loop, accesses);

@@ -15,6 +15,8 @@ ValueGraph::ValueGraph(ModuleOp module, const StateValues &state) {
   };
   module.walk([&](NestOp nest) {
     for (Operation &op : *nest.getBody()) {
+      if (isa<AttentionOp>(op))
+        continue;
       auto store = dyn_cast<StoreOp>(op);
       Value to = nodeOf(store                ? nest.getResult(store.getTarget())
                         : isa<ScatterOp>(op) ? nest.getResult(0)

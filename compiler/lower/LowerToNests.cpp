@@ -1,5 +1,6 @@
 // A nest's parallel loops are the axes of its op's result. Views are nests too, until fusion.
 
+#include "compiler/lower/Attention.h"
 #include "compiler/lower/Random.h"
 #include "compiler/lower/Scalars.h"
 #include "compiler/lower/Transform.h"
@@ -42,13 +43,6 @@ Subscripts with(Subscripts subscripts, int64_t axis, AffineExpr subscript) {
   return subscripts;
 }
 
-AffineExpr rowMajorPlace(BodyBuilder &b, ArrayRef<AffineExpr> at, ArrayRef<int64_t> shape) {
-  AffineExpr place = b.getAffineConstantExpr(0);
-  for (auto [subscript, size] : llvm::zip(at, shape))
-    place = place * size + subscript;
-  return place;
-}
-
 Value loadOrFill(BodyBuilder &b, Value tensor, ArrayRef<AffineExpr> at, Value exists,
                  const APFloat &fill) {
   return b.choose(exists, b.load(tensor, at, {}, exists),
@@ -75,7 +69,7 @@ Value lower(RandomOp op) {
   return tabulate(op, [&](BodyBuilder &b, const Subscripts &at) {
     Value counter = b.load(op.getOffset(), ArrayRef(at).take_front(rankOf(op.getOffset())));
     if (rankOf(op.getOffset()) == 0)
-      counter = arith::AddIOp::create(b, counter, b.index(rowMajorPlace(b, at, shapeOf(op))));
+      counter = arith::AddIOp::create(b, counter, b.index(b.placeOf(at, shapeOf(op))));
     return drawRandom(b, b.load(key, {}), counter, elementOf(op));
   });
 }
@@ -255,8 +249,7 @@ Value elementAt(Operation *op, BodyBuilder &b, Subscripts at) {
       .Case([&](CastOp) { return lowerCast(b, operand(0), type); })
       .Case([&](ReshapeOp reshape) {
         Value input = reshape.getInput();
-        return b.load(input,
-                      kernel::delinearize(rowMajorPlace(b, at, shapeOf(reshape)), shapeOf(input)));
+        return b.load(input, kernel::delinearize(b.placeOf(at, shapeOf(reshape)), shapeOf(input)));
       })
       .Case([&](BroadcastOp broadcast) {
         return b.load(broadcast.getInput(),
@@ -293,6 +286,22 @@ Value lower(Operation *op) {
             op, [&](BodyBuilder &b, Subscripts at) { return elementAt(op, b, std::move(at)); });
       })
       .Default(Value());
+}
+
+/// Derivatives go first, since they refer to their attention.
+void lowerAllAttention(FunctionOp function) {
+  auto lowerOne = [](auto op, AttentionOp forward) {
+    Value key;
+    if (forward.getDropout())
+      key = keyFor(op, *forward.getStream(), GraphBuilder(op).control(ControlValue::Step));
+    replace(op, lowerAttention(op, key));
+  };
+  for (AttentionVjpOp vjp : opsOf<AttentionVjpOp>(function))
+    lowerOne(vjp, vjp.getForward());
+  for (AttentionOp op : opsOf<AttentionOp>(function))
+    lowerOne(op, op);
+  for (const auto nests = opsOf<NestOp>(function); NestOp nest : llvm::reverse(nests))
+    dropUnusedResults(nest);
 }
 
 bool isInMemory(Operation *op) {
@@ -334,8 +343,9 @@ void separateExits(FunctionOp function) {
 } // namespace
 
 LogicalResult lowerToNests(FunctionOp function, const Settings &) {
+  lowerAllAttention(function);
   for (Operation &op : llvm::make_early_inc_range(*function.getBody())) {
-    if (isInMemory(&op) || isExit(op) || isa<RepeatOp>(op))
+    if (isInMemory(&op) || isExit(op) || isa<RepeatOp, NestOp>(op))
       continue;
     Value nest = lower(&op);
     if (!nest)

@@ -3,7 +3,7 @@
 // tensor first. A loop's body gets one buffer of its caller's for its own tensors.
 
 #include "compiler/memory/Places.h"
-#include "compiler/nest/Nest.h"
+#include "compiler/nest/Dataflow.h"
 #include "runtime/Abi.h"
 
 using namespace mlir::kernel;
@@ -35,8 +35,9 @@ Value successorOf(OpOperand &use) {
 class Lifetimes {
 public:
   Lifetimes(Block &block, function_ref<bool(Value)> needsPlace) : block(block) {
-    for (Operation &op : block)
-      positions.try_emplace(&op, positions.size());
+    // The kernels of a wave are at one position.
+    for (int64_t position = 0; Operation &op : block)
+      positions[&op] = position += !op.hasAttr(besideName);
     for (Operation &op : block) {
       if (auto wait = dyn_cast<WaitAllReduceOp>(op)) {
         // Both sides are in use from the start to the wait.

@@ -68,6 +68,18 @@ int64_t runsOf(NestOp nest) {
   return launch ? launch.getTasks() * launch.getRounds() : 1;
 }
 
+/// How often an op runs for each point of the parallel loops. In attention a dot leaves out either
+/// the columns or the features, which are as many, and any other op both.
+static double repeatsOf(Operation &op, NestOp nest) {
+  double repeats = static_cast<double>(productOf(nest.getReducing()));
+  for (auto attention : nest.getOps<AttentionOp>()) {
+    const Interval features = rangeOf(attention.getMap().getResults().back(), nest.getExtents());
+    repeats /= std::pow(features.high + 1, isa<DotOp>(op) ? 1 : 2);
+    repeats /= attention.getPast() || attention.getFuture() ? 2 : 1;
+  }
+  return repeats;
+}
+
 int64_t flopsOf(Operation *kernel) {
   int64_t flops = 0;
   kernel->walk([&](NestOp nest) {
@@ -75,9 +87,9 @@ int64_t flopsOf(Operation *kernel) {
     for (Operation &op : *nest.getBody())
       if (!isa<LoadOp, arith::ConstantOp, arith::SelectOp>(op) && op.getNumResults() == 1 &&
           op.getResult(0).getType().isF32())
-        flops += (isa<DotOp, math::FmaOp>(op) ? 2 : 1) * runsOf(nest) *
-                 productOf(nest.getParallel()) *
-                 (reducing.contains(&op) ? productOf(nest.getReducing()) : 1);
+        flops += std::llround((isa<DotOp, math::FmaOp>(op) ? 2 : 1) * runsOf(nest) *
+                              productOf(nest.getParallel()) *
+                              (reducing.contains(&op) ? repeatsOf(op, nest) : 1));
   });
   return flops;
 }

@@ -37,6 +37,9 @@ bool writesState(Operation *op);
 /// Whether a kernel of the backward pass, or of the update, reads the tensor.
 bool isKeptForBackward(Value tensor);
 
+/// On a GPU's kernel that may run beside the one before it. Such a run of kernels is a wave.
+constexpr StringLiteral besideName = "beside";
+
 /// One of the kernels that a function runs.
 struct ListedKernel {
   /// A nest or a launch, and the op of the function's own body that is it or runs it.

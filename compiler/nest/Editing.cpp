@@ -39,6 +39,13 @@ Value BodyBuilder::index(AffineExpr expr) {
   return IndexOp::create(*this, getI64Type(), mapTo(expr, 0), ValueRange());
 }
 
+AffineExpr BodyBuilder::placeOf(ArrayRef<AffineExpr> subscripts, ArrayRef<int64_t> shape) {
+  AffineExpr place = getAffineConstantExpr(0);
+  for (auto [subscript, size] : llvm::zip(subscripts, shape))
+    place = place * size + subscript;
+  return place;
+}
+
 Value BodyBuilder::within(AffineExpr expr, int64_t limit) {
   AffineMap map = mapTo(expr, 0);
   const Interval range = rangeOf(map.getResult(0), nest.getExtents());
@@ -79,7 +86,7 @@ Value BodyBuilder::combine(Combiner combiner, Value lhs, Value rhs) {
 StoreOp BodyBuilder::store(Value value, unsigned target, ArrayRef<AffineExpr> subscripts,
                            ValueRange symbols) {
   return StoreOp::create(*this, value, target, mapTo(subscripts, symbols.size()), symbols,
-                         CombinerAttr());
+                         CombinerAttr(), IntegerAttr());
 }
 
 void setSubscripts(MappedOpInterface op, ArrayRef<AffineExpr> subscripts, ValueRange symbols) {

@@ -20,6 +20,8 @@ public:
   Value load(Value tensor, ArrayRef<AffineExpr> subscripts, ValueRange symbols = {},
              Value mask = {});
   Value index(AffineExpr expr);
+  /// The place of the element `subscripts` of `shape` in row-major order.
+  AffineExpr placeOf(ArrayRef<AffineExpr> subscripts, ArrayRef<int64_t> shape);
   /// Null, which as a mask means "always", if `expr` is sure to be in [0, limit).
   Value within(AffineExpr expr, int64_t limit);
   /// Either mask may be null.

@@ -15,7 +15,10 @@ LoopSet loopsOf(AffineExpr expr) {
 
 Variation::Variation(NestOp nest) {
   const LoopSet parallel = parallelLoopsOf(nest);
+  LoopSet features = 0;
   for (Operation &op : *nest.getBody()) {
+    if (auto attention = dyn_cast<AttentionOp>(op))
+      features = loopsOf(attention.getMap().getResults().back());
     if (op.getNumResults() == 0)
       continue;
     LoopSet own = 0;
@@ -25,7 +28,11 @@ Variation::Variation(NestOp nest) {
       for (AffineExpr subscript : mapped.getMap().getResults())
         own |= loopsOf(subscript);
     // Every point of the parallel loops has an accumulator of its own.
-    loops[op.getResult(0)] = isa<ReduceOp, DotOp>(op) ? parallel : own;
+    if (auto dot = dyn_cast<DotOp>(op); dot && dot.getScores())
+      own &= ~features;
+    else if (isa<ReduceOp, DotOp>(op))
+      own = parallel;
+    loops[op.getResult(0)] = own;
   }
 }
 

@@ -34,6 +34,7 @@ inline bool isContraction(kernel::NestOp nest) { return !nest.getOps<kernel::Dot
 inline kernel::DotOp dotOf(kernel::NestOp contraction) {
   return *contraction.getOps<kernel::DotOp>().begin();
 }
+inline bool isAttention(kernel::NestOp nest) { return !nest.getOps<kernel::AttentionOp>().empty(); }
 inline bool isScatter(kernel::NestOp nest) { return !nest.getOps<kernel::ScatterOp>().empty(); }
 kernel::Combiner combinerOf(Operation *reduction);
 Value maskOf(Operation *reduction);

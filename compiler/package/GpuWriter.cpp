@@ -39,6 +39,7 @@ Address GpuWriter::routine(const Manifest::Function &function) {
     launch->entryPoint = entryPointOf(kernel);
     llvm::copy(kernel.grid, launch->grid);
     launch->loop = kernel.loop;
+    launch->isBeside = kernel.isBeside;
     launch->firstArgument = arguments.size();
     for (const Manifest::Argument &source : kernel.arguments) {
       Record<abi::Argument> &argument = arguments.emplace_back();

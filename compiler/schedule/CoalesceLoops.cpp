@@ -10,8 +10,9 @@ namespace tinyc::compiler {
 static SmallVector<LinearForm> formsOf(NestOp nest) {
   auto forms = llvm::map_to_vector(accessesOf(nest), [](const Access &a) { return a.offset(); });
   for (auto op : nest.getOps<MappedOpInterface>())
-    if (isa<IndexOp, WithinOp>(op))
-      forms.emplace_back(op.getMap().getResult(0));
+    if (isa<IndexOp, WithinOp, AttentionOp>(op))
+      for (AffineExpr place : op.getMap().getResults())
+        forms.emplace_back(place);
   return forms;
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/nest/Dataflow.h"
 #include "compiler/nest/Editing.h"
+#include "compiler/nest/Hazards.h"
 
 #include <set>
 
@@ -31,41 +32,6 @@ bool isEager(Operation *kernel) {
       freed += bytesOf(tensor.getType());
   return taken <= negligibleBytes || 2 * taken <= freed;
 }
-
-/// What has to happen before state may change.
-struct Hazards {
-  explicit Hazards(tiny::FunctionOp function) {
-    for (auto result : function.getOps<tiny::ResultOp>())
-      if (result.getRole() == tiny::ResultRole::Loss || result.getRole() == tiny::ResultRole::Fault)
-        checks.insert(result.getValue().getDefiningOp());
-    for (auto read : function.getOps<tiny::ReadOp>())
-      for (Operation *user : read->getUsers())
-        loads[read.getStateAttr()].push_back(cast<LoadOp>(user));
-  }
-
-  /// The kernels that must precede the one that computes the value of `write`.
-  SetVector<Operation *> before(tiny::WriteOp write) const {
-    SetVector<Operation *> kernels = checks;
-    for (LoadOp load : loads.lookup(write.getStateAttr()))
-      if (!readsOnlyItsOwnElement(load, cast<OpResult>(originOf(write.getValue()))))
-        kernels.insert(kernelOf(load));
-    return kernels;
-  }
-
-  static bool readsOnlyItsOwnElement(LoadOp load, OpResult written) {
-    NestOp nest = load.getParentOp();
-    return nest == written.getOwner() && !reducingOpsOf(nest).contains(load) &&
-           llvm::any_of(nest.getOps<StoreOp>(), [&](StoreOp store) {
-             return store.getTarget() == written.getResultNumber() &&
-                    store.getMap() == load.getMap() &&
-                    llvm::equal(store.getSymbols(), load.getSymbols());
-           });
-  }
-
-  /// The kernels that compute the loss and the faults.
-  SetVector<Operation *> checks;
-  DenseMap<Attribute, SmallVector<LoadOp>> loads;
-};
 
 struct Node {
   Operation *kernel = nullptr;

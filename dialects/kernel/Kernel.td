@@ -322,15 +322,50 @@ def Kernel_DotOp : Kernel_BodyOp<"dot", [Pure]> {
   let summary = "Sums a product over the points of the reducing loops where `mask` holds";
   let description = [{
     By fused multiply-add, where the target has it. With `rounds`, the target may first round the
-    factors to `bf16`.
+    factors to `bf16`. One that `scores` belongs to a `kernel.attention`.
 
     ```mlir
     %sum = kernel.dot %a, %b if %inside
     ```
   }];
-  let arguments = (ins F32:$lhs, F32:$rhs, Optional<I1>:$mask, UnitAttr:$rounds);
+  let arguments = (ins F32:$lhs, F32:$rhs, Optional<I1>:$mask, UnitAttr:$rounds, UnitAttr:$scores);
   let results = (outs F32:$result);
-  let assemblyFormat = "$lhs `,` $rhs (`if` $mask^)? (`rounds` $rounds^)? attr-dict";
+  let assemblyFormat =
+    "$lhs `,` $rhs (`if` $mask^)? (`rounds` $rounds^)? (`scores` $scores^)? attr-dict";
+}
+
+def Kernel_AttentionOp : Kernel_MappedOp<"attention"> {
+  let summary = "Makes its nest a product of scores, which are themselves products";
+  let description = [{
+    The map gives a point's row and column, which come from parallel loops, and its term and
+    feature, which come from all the reducing ones. A `kernel.dot` that `scores` sums a row's factor
+    times a term's over the features alone. Every other reduction goes over the terms alone; the
+    second factor of its dot is a term's. A store that is the same for all columns is made once.
+
+    With `past`, the terms after a row add nothing, and with `future` those before it.
+
+    ```mlir
+    kernel.attention affine_map<(i, j, k) -> (i, j, k floordiv 4, k mod 4)> {past}
+    ```
+  }];
+  let arguments = (ins AffineMapAttr:$map, Variadic<I64>:$symbols, UnitAttr:$past,
+    UnitAttr:$future);
+  let assemblyFormat = "$map (` ` `[` $symbols^ `]`)? attr-dict";
+}
+
+def Kernel_WeightOp : Kernel_BodyOp<"weight", [Pure]> {
+  let summary = "In attention, the exponential of a score less the largest of its row";
+  let description = [{
+    A largest score of −∞ counts as 0. The nest's sums must be linear in the weight, so that they
+    can be rescaled as larger scores turn up.
+
+    ```mlir
+    %weight = kernel.weight %score
+    ```
+  }];
+  let arguments = (ins F32:$score);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$score attr-dict";
 }
 
 def Kernel_ShuffleOp : Kernel_BodyOp<"shuffle", [Pure]> {
@@ -355,14 +390,19 @@ def Kernel_StoreOp : Kernel_MappedOp<"store"> {
     stored. The map uses no reducing loop. An `f32` is rounded to the nearest `bf16` if the result
     holds those.
 
+    A store that `pools` belongs to a GPU's matrix product. It sums the value over each run of that
+    many rows, and adds the run's number to its first subscript.
+
     ```mlir
     kernel.store %sum to 0 affine_map<(i, j, k) -> (i, j)> : f32
     ```
   }];
   let arguments = (ins Kernel_Scalar:$value, I32Attr:$target, AffineMapAttr:$map,
-    Variadic<I64>:$symbols, OptionalAttr<Kernel_Combiner>:$onto);
-  let assemblyFormat =
-    "$value `to` $target $map (` ` `[` $symbols^ `]`)? (`onto` $onto^)? attr-dict `:` type($value)";
+    Variadic<I64>:$symbols, OptionalAttr<Kernel_Combiner>:$onto, OptionalAttr<SignedI64Attr>:$pools);
+  let assemblyFormat = [{
+    $value `to` $target $map (` ` `[` $symbols^ `]`)? (`onto` $onto^)? (`pools` $pools^)? attr-dict
+    `:` type($value)
+  }];
 }
 
 def Kernel_ScatterOp : Kernel_MappedOp<"scatter"> {

@@ -95,6 +95,7 @@ static LogicalResult verifyMap(MappedOpInterface op, int64_t results) {
 LogicalResult LoadOp::verify() { return verifyMap(*this, getTensor().getType().getRank()); }
 LogicalResult IndexOp::verify() { return verifyMap(*this, 1); }
 LogicalResult WithinOp::verify() { return verifyMap(*this, 1); }
+LogicalResult AttentionOp::verify() { return verifyMap(*this, 4); }
 
 LogicalResult StoreOp::verify() {
   NestOp nest = getParentOp();

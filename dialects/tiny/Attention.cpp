@@ -324,35 +324,43 @@ SmallVector<Value> tiny::expandInBlocks(GraphBuilder &b, AttentionOp op) {
   return {b.mul(joined[2], share), joined[0], joined[1]};
 }
 
-/// Each block of probabilities is computed again, from the queries, the keys and the statistics.
 FailureOr<SmallVector<Value>> AttentionOp::vjps(GraphBuilder &b, ArrayRef<Value> gradients,
                                                 ArrayRef<bool> needed) {
   if (!gradients[0] || gradients[1] || gradients[2] || (getMask() && needed[3]))
     return emitOpError("has a derivative only for its first result, by query, key and value");
-  const int64_t last = rankOf(getQuery()) - 1;
   Value shift = shiftFor(b, getLargest()), share = reciprocalOf(b, *this, getTotal());
-  Value expected = b.sum(b.mul(gradients[0], getResult()), last);
+  Value expected = b.sum(b.mul(gradients[0], getResult()), rankOf(getQuery()) - 1);
+  auto vjp = AttentionVjpOp::create(b, getOperands().take_front(3).getTypes(), getResult(),
+                                    gradients[0], shift, share, expected);
+  SmallVector<Value> parts(needed.size());
+  for (auto [operand, gradient] : llvm::enumerate(vjp.getResults()))
+    if (needed[operand])
+      parts[operand] = gradient;
+  return parts;
+}
 
-  BlockLoop loop(b, *this);
+/// Each block of probabilities is computed again, from the queries, the keys and the statistics.
+SmallVector<Value> tiny::expandInBlocks(GraphBuilder &b, AttentionVjpOp vjp) {
+  AttentionOp op = vjp.getForward();
+  BlockLoop loop(b, op);
   Tile &tile = loop.tile;
-  Value g = loop.ofQueries(gradients[0]), scores = loop.scores();
-  scores = b.sub(scores, tile.spread(loop.ofQueries(shift, INFINITY)));
+  Value g = loop.ofQueries(vjp.getGradient()), scores = loop.scores();
+  scores = b.sub(scores, tile.spread(loop.ofQueries(vjp.getShift(), INFINITY)));
   Value weights = b.unary(UnaryKind::Exp, scores);
-  weights = b.mul(weights, tile.spread(loop.ofQueries(share)));
+  weights = b.mul(weights, tile.spread(loop.ofQueries(vjp.getShare())));
   Value slope = tile.drop(multiply(b, g, loop.value, Transposed::Rhs));
-  slope = tile.scaled(b.mul(weights, b.sub(slope, tile.spread(loop.ofQueries(expected)))));
-  if (getFill())
+  slope = b.sub(slope, tile.spread(loop.ofQueries(vjp.getExpected())));
+  slope = tile.scaled(b.mul(weights, slope));
+  if (op.getFill())
     slope = b.select(b.expand(loop.mask(), shapeOf(slope)), slope, 0);
 
   auto accumulate = [&](const Blocks &side, Value like, Value part) {
     loop.update(side, side.filled(b, like, 0), [&](Value old) { return b.add(old, part); });
   };
-  accumulate(loop.queries, getQuery(), multiply(b, slope, loop.key));
-  accumulate(loop.keys, getKey(), multiply(b, slope, loop.query, Transposed::Lhs));
-  accumulate(loop.keys, getValue(), multiply(b, tile.drop(weights), g, Transposed::Lhs));
-  SmallVector<Value> parts(needed.size());
-  for (auto [operand, blocks] : llvm::enumerate(loop.finish()))
-    if (needed[operand])
-      parts[operand] = (operand == 0 ? loop.queries : loop.keys).join(b, blocks);
-  return parts;
+  accumulate(loop.queries, op.getQuery(), multiply(b, slope, loop.key));
+  accumulate(loop.keys, op.getKey(), multiply(b, slope, loop.query, Transposed::Lhs));
+  accumulate(loop.keys, op.getValue(), multiply(b, tile.drop(weights), g, Transposed::Lhs));
+  const ResultRange blocks = loop.finish();
+  return {loop.queries.join(b, blocks[0]), loop.keys.join(b, blocks[1]),
+          loop.keys.join(b, blocks[2])};
 }

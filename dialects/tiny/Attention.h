@@ -25,5 +25,6 @@ Value expandWithSoftmax(GraphBuilder &b, AttentionOp op);
 
 /// As flash attention: a scan over blocks of the scores, with an online softmax.
 SmallVector<Value> expandInBlocks(GraphBuilder &b, AttentionOp op);
+SmallVector<Value> expandInBlocks(GraphBuilder &b, AttentionVjpOp op);
 
 } // namespace mlir::tiny

@@ -283,6 +283,13 @@ LogicalResult NormalizeOp::verify() {
                       elementOf(getInput()));
 }
 
+LogicalResult AttentionVjpOp::verify() {
+  AttentionOp forward = getForward();
+  if (!forward || forward->getOperands().take_front(3).getTypes() != getResultTypes())
+    return emitOpError("needs the result of an attention, and gives the types of its operands");
+  return success();
+}
+
 LogicalResult AttentionOp::verify() {
   ArrayRef<int64_t> query = shapeOf(getQuery()), key = shapeOf(getKey());
   ArrayRef<int64_t> value = shapeOf(getValue());

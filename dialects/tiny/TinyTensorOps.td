@@ -515,4 +515,31 @@ def Tiny_AttentionOp : Tiny_ValueOp<"attention", Tiny_JointVjp, Tiny_BatchRule,
   let hasVerifier = 1;
 }
 
+def Tiny_AttentionVjpOp : Tiny_ValueOp<"attention_vjp", Tiny_NotDifferentiable, Tiny_LosesBatch,
+    [Pure, AllTypesMatch<["attended", "gradient"]>,
+     AllTypesMatch<["shift", "share", "expected"]>]> {
+  let summary = "The gradients of the query, key and value of a `tiny.attention`";
+  let description = [{
+    `attended` is that op's first result. A query's probabilities are `exp(score − shift) · share`,
+    and `expected` is the dot product of its result and its `gradient`.
+
+    ```mlir
+    %y, %largest, %total = tiny.attention %q, %k, %v {scale = 0.25}
+        : (tensor<9x16xf32>, tensor<9x16xf32>, tensor<9x4xf32>)
+        -> (tensor<9x4xf32>, tensor<9xf32>, tensor<9xf32>)
+    %dq, %dk, %dv = tiny.attention_vjp %y, %dy, %shift, %share, %expected
+        : tensor<9x4xf32>, tensor<9xf32> -> tensor<9x16xf32>, tensor<9x16xf32>, tensor<9x4xf32>
+    ```
+  }];
+  let arguments = (ins Tiny_Floats:$attended, Tiny_Floats:$gradient, Tiny_Floats:$shift,
+    Tiny_Floats:$share, Tiny_Floats:$expected);
+  let results = (outs Tiny_Floats:$query, Tiny_Floats:$key, Tiny_Floats:$value);
+  let assemblyFormat =
+    "operands attr-dict `:` type($gradient) `,` type($shift) `->` type(results)";
+  let extraClassDeclaration = [{
+    AttentionOp getForward() { return getAttended().getDefiningOp<AttentionOp>(); }
+  }];
+  let hasVerifier = 1;
+}
+
 #endif

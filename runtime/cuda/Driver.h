@@ -10,6 +10,7 @@ struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphExec_st;
+struct CUgraphNode_st;
 struct CUmod_st;
 struct CUstream_st;
 
@@ -24,7 +25,15 @@ using Function = CUfunc_st *;
 using Graph = CUgraph_st *;
 using GraphExec = CUgraphExec_st *;
 using Module = CUmod_st *;
+using Node = CUgraphNode_st *;
 using Stream = CUstream_st *;
+
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+struct KernelNode {
+  Function function;
+  unsigned grid[3], block[3], sharedBytes;
+  void **parameters, **extra;
+};
 
 /// Our name, cuda.h's, and the value.
 #define TINYC_CUDA_CONSTANTS(X)                                                                    \
@@ -50,8 +59,7 @@ using Stream = CUstream_st *;
   X(jitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                       \
   X(mapToDevice, CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                     \
   X(nonBlocking, CU_STREAM_NON_BLOCKING, 1)                                                        \
-  X(withoutTiming, CU_EVENT_DISABLE_TIMING, 2)                                                     \
-  X(captureThisThread, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)
+  X(withoutTiming, CU_EVENT_DISABLE_TIMING, 2)
 
 /// The symbol, then its parameters. Each returns a `Result`, and enumerations are `int`.
 #define TINYC_CUDA_FUNCTIONS(X)                                                                    \
@@ -93,8 +101,8 @@ using Stream = CUstream_st *;
   X(cuFuncSetAttribute, Function, int, int)                                                        \
   X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
     unsigned, Stream, void **, void **)                                                            \
-  X(cuStreamBeginCapture_v2, Stream, int)                                                          \
-  X(cuStreamEndCapture, Stream, Graph *)                                                           \
+  X(cuGraphCreate, Graph *, unsigned) \
+  X(cuGraphAddKernelNode, Node *, Graph, const Node *, size_t, const KernelNode *) \
   X(cuGraphInstantiateWithFlags, GraphExec *, Graph, unsigned long long)                           \
   X(cuGraphLaunch, GraphExec, Stream)                                                              \
   X(cuGraphDestroy, Graph)                                                                         \

@@ -1,5 +1,7 @@
 #include "runtime/cuda/Kernels.h"
 
+#include <algorithm>
+
 namespace tinyc::runtime::cuda {
 
 /// A cubin runs on its own architecture and on later minor versions of it. If none loads, the
@@ -64,25 +66,41 @@ tinyc_status Kernels::launch(const abi::Launch &launch, uint64_t tables, Stream 
                     entry.sharedBytes, stream, parameters, nullptr);
 }
 
-tinyc_status Kernels::record(abi::List<abi::Launch> launches, uint64_t tables, Stream stream,
-                             GraphExec &executable) {
-  TINYC_TRY(TINYC_CUDA(cuStreamBeginCapture_v2, stream, captureThisThread));
-  tinyc_status status = abi::runInOrder(
-      launches, 0, launches.count, [&](int64_t i) { return launch(launches[i], tables, stream); });
-  Graph graph = nullptr;
-  const Result ended = driver.cuStreamEndCapture(stream, &graph);
-  status = status ? status : driver.check(ended, "cuStreamEndCapture");
-  status = status ? status : TINYC_CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
-  const Result destroyed = graph ? driver.cuGraphDestroy(graph) : success;
-  return status ? status : driver.check(destroyed, "cuGraphDestroy");
+/// Each launch depends on all those of the wave before its own.
+tinyc_status Kernels::addNodes(abi::List<abi::Launch> launches, uint64_t tables, Graph graph) {
+  Buffer<Node> nodes;
+  int64_t previousWave = 0, wave = 0;
+  return abi::runInOrder(launches, 0, launches.count, [&](int64_t i) {
+    const abi::Launch &launch = launches[i];
+    if (!launch.isBeside)
+      previousWave = std::exchange(wave, nodes.size());
+    const abi::EntryPoint &entry = code.entryPoints[launch.entryPoint];
+    uint64_t table = tableOf(launch, tables);
+    void *parameters[] = {&table};
+    KernelNode kernel{.function = functions[launch.entryPoint],
+                      .sharedBytes = static_cast<unsigned>(entry.sharedBytes),
+                      .parameters = parameters};
+    std::copy_n(launch.grid, 3, kernel.grid);
+    std::copy_n(entry.block, 3, kernel.block);
+    Node node = nullptr;
+    const Node *awaited = wave > previousWave ? &nodes[previousWave] : nullptr;
+    TINYC_TRY(TINYC_CUDA(cuGraphAddKernelNode, &node, graph, awaited, wave - previousWave, &kernel));
+    return nodes.push(node) ? TINYC_OK : driver.error.outOfMemory();
+  });
 }
 
 tinyc_status Kernels::run(int64_t segment, abi::List<abi::Launch> launches, uint64_t tables,
                           Stream stream) {
-  GraphExec &graph = graphs[segment];
-  if (!graph)
-    TINYC_TRY(record(launches, tables, stream, graph));
-  return TINYC_CUDA(cuGraphLaunch, graph, stream);
+  GraphExec &executable = graphs[segment];
+  if (!executable) {
+    Graph graph = nullptr;
+    TINYC_TRY(TINYC_CUDA(cuGraphCreate, &graph, 0));
+    tinyc_status status = addNodes(launches, tables, graph);
+    status = status ? status : TINYC_CUDA(cuGraphInstantiateWithFlags, &executable, graph, 0);
+    const Result destroyed = driver.cuGraphDestroy(graph);
+    TINYC_TRY(status ? status : driver.check(destroyed, "cuGraphDestroy"));
+  }
+  return TINYC_CUDA(cuGraphLaunch, executable, stream);
 }
 
 } // namespace tinyc::runtime::cuda

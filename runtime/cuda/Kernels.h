@@ -21,8 +21,7 @@ public:
 
 private:
   tinyc_status loadModule(const abi::Module &source, int64_t arch, Module &module);
-  tinyc_status record(abi::List<abi::Launch> launches, uint64_t tables, Stream stream,
-                      GraphExec &executable);
+  tinyc_status addNodes(abi::List<abi::Launch> launches, uint64_t tables, Graph graph);
 
   const Instance &driver;
   const abi::GpuProgram &code;

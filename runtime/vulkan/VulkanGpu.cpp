@@ -140,6 +140,7 @@ public:
     TINYC_TRY(openPrologue(commands));
     abi::Launch once = launch;
     once.loop = {};
+    once.isBeside = 0;
     return record(commands, {&once, 1}, tables);
   }
 
@@ -212,7 +213,8 @@ private:
   /// No barrier here holds back copies, which is what lets them overlap.
   tinyc_status record(VkCommandBuffer commands, abi::List<abi::Launch> launches, uint64_t tables) {
     TINYC_TRY(abi::runInOrder(launches, 0, launches.count, [&](int64_t i) {
-      barrier(commands, i == 0 ? kernels | copies : kernels, kernels);
+      if (!launches[i].isBeside)
+        barrier(commands, i == 0 ? kernels | copies : kernels, kernels);
       return pipelines.dispatch(commands, launches[i], tables);
     }));
     barrier(commands, kernels, host);

@@ -27,8 +27,6 @@
   X(MisalignedAddress, MISALIGNED_ADDRESS, 716, "misaligned address")                              \
   X(LaunchFailed, LAUNCH_FAILED, 719, "unspecified launch failure")                                \
   X(NotSupported, NOT_SUPPORTED, 801, "operation not supported")                                   \
-  X(CaptureUnsupported, STREAM_CAPTURE_UNSUPPORTED, 900, "not permitted while capturing")          \
-  X(CaptureInvalidated, STREAM_CAPTURE_INVALIDATED, 901, "an error ended the capture")             \
   X(Unknown, UNKNOWN, 999, "unknown error")
 
 namespace fake_cuda {

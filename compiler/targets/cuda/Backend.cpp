@@ -43,6 +43,8 @@ static LogicalResult generateKernel(gpu::Kernel &kernel, int64_t arch, std::stri
   entry.addFnAttr("nvvm.maxntid", std::to_string(kernel.threads));
   // Otherwise the assembler spills registers to fit more blocks into a multiprocessor.
   entry.addFnAttr("nvvm.minctasm", "1");
+  // A bundle has few enough runs to compare its workgroup's number with each.
+  entry.addFnAttr("no-jump-tables", "true");
   // LLVM picks the oldest PTX version that has `arch`, so the oldest drivers can read it.
   ptx = generateCode(*module, ptxTriple, nameOf(arch), CodeFormat::Assembly);
   return success();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/targets/cuda/Target.h"
-#include "compiler/targets/gpu/EmitKernels.h"
+#include "compiler/targets/gpu/emit/EmitKernels.h"
 
 namespace tinyc::compiler::cuda {
 

@@ -5,6 +5,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
+#include <numbers>
+
 namespace tinyc::compiler::cuda {
 namespace {
 
@@ -20,8 +22,6 @@ Value globalPointer(Builder &b, Value address) {
 
 class CudaTarget : public gpu::Target {
 public:
-  explicit CudaTarget(Precision precision) : precision(precision) {}
-
   int64_t widestGrid() const override { return std::numeric_limits<int32_t>::max(); }
 
   Value thread(Builder &b, int64_t threads) const override {
@@ -67,9 +67,9 @@ public:
   bool hasAsyncCopy() const override { return true; }
 
   /// Copies of 16 bytes pass L1 by. Smaller ones share their sectors, so they go through it.
-  void copyAsync(Builder &b, Value word, Value address, int64_t lanes, Value mask) const override {
+  void copyAsync(Builder &b, Value word, Value address, int64_t words, Value mask) const override {
     using enum NVVM::LoadCacheModifierKind;
-    const int64_t bytes = 4 * lanes;
+    const int64_t bytes = 4 * words;
     Value destination = sharedPointer(b, word), source = globalPointer(b, address), bytesRead;
     if (mask)
       bytesRead =
@@ -77,18 +77,29 @@ public:
     NVVM::CpAsyncOp::create(b, destination, source, bytes, bytes == 16 ? CG : CA, bytesRead);
   }
 
-  void awaitCopies(Builder &b) const override {
-    NVVM::CpAsyncCommitGroupOp::create(b);
-    NVVM::CpAsyncWaitGroupOp::create(b, 0);
+  void commitCopies(Builder &b) const override { NVVM::CpAsyncCommitGroupOp::create(b); }
+
+  void awaitCopies(Builder &b, int64_t pending) const override {
+    NVVM::CpAsyncWaitGroupOp::create(b, pending);
+  }
+
+  Value narrowPair(Builder &b, Value low, Value high) const override {
+    Value pair = NVVM::ConvertF32x2ToBF16x2Op::create(b, VectorType::get(2, b.getBF16Type()), high,
+                                                      low, Value(), NVVM::FPRoundingMode::RN);
+    return LLVM::BitcastOp::create(b, b.getI32Type(), pair);
+  }
+
+  Value approximateExp(Builder &b, Value x) const override {
+    Value power = arith::MulFOp::create(b, x, b.splat(b.getF32Type(), std::numbers::log2e));
+    return LLVM::CallIntrinsicOp::create(b, b.getF32Type(),
+                                         b.getStringAttr("llvm.nvvm.ex2.approx.ftz"), power)
+        .getResult(0);
   }
 
   std::unique_ptr<gpu::TileProduct> productFor(const gpu::TileShape &shape) const override {
-    return precision == Precision::F32 ? makeFmaProduct(*this, shape)
-                                       : makeTensorCoreProduct(*this, shape, precision);
+    return shape.precision == Precision::F32 ? makeFmaProduct(*this, shape)
+                                             : makeTensorCoreProduct(*this, shape);
   }
-
-private:
-  Precision precision;
 };
 
 } // namespace
@@ -110,9 +121,9 @@ Value sharedPointer(Builder &b, Value word) {
   return LLVM::GEPOp::create(b, start.getType(), b.getF32Type(), start, word);
 }
 
-std::unique_ptr<gpu::Target> makeTarget(MLIRContext &context, Precision precision) {
+std::unique_ptr<gpu::Target> makeTarget(MLIRContext &context) {
   context.loadDialect<LLVM::LLVMDialect, NVVM::NVVMDialect>();
-  return std::make_unique<CudaTarget>(precision);
+  return std::make_unique<CudaTarget>();
 }
 
 } // namespace tinyc::compiler::cuda

@@ -4,8 +4,8 @@
 
 namespace tinyc::compiler::cuda {
 
-/// Multiplies by `mma.sync`: factors are rounded to `precision`, tf32 or bf16, and summed in f32.
-std::unique_ptr<gpu::TileProduct>
-makeTensorCoreProduct(const gpu::Target &target, const gpu::TileShape &shape, Precision precision);
+/// Multiplies by `mma.sync`: factors are in tf32 or bf16, and sums in f32.
+std::unique_ptr<gpu::TileProduct> makeTensorCoreProduct(const gpu::Target &target,
+                                                        const gpu::TileShape &shape);
 
 } // namespace tinyc::compiler::cuda

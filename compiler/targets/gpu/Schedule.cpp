@@ -1,101 +1,71 @@
-#include "compiler/nest/Partials.h"
-#include "compiler/targets/gpu/Planning.h"
+#include "compiler/targets/gpu/Schedule.h"
 
 using namespace mlir::kernel;
-using llvm::divideCeilSigned;
 
 namespace tinyc::compiler::gpu {
 namespace {
 
-template <typename Schedule>
-void attach(NestOp nest, Schedule schedule) {
-  mlir::Builder b(nest.getContext());
-  NamedAttrList fields;
-  schedule.forFields(llvm::makeVisitor(
-      [&](StringRef name, Loops &loops) { fields.append(name, b.getDenseI64ArrayAttr(loops)); },
-      [&](StringRef name, int64_t &number) { fields.append(name, b.getI64IntegerAttr(number)); },
-      [&](StringRef name, bool &flag) { fields.append(name, b.getBoolAttr(flag)); }));
-  nest->setAttr(Schedule::name, fields.getDictionary(nest.getContext()));
-}
+constexpr std::array<StringLiteral, 3> precisionNames = {"f32", "tf32", "bf16"};
 
-template <typename Schedule>
-std::optional<Schedule> attached(NestOp nest) {
-  auto fields = nest->getAttrOfType<DictionaryAttr>(Schedule::name);
+template <typename Kind>
+bool readInto(Schedule &schedule, NestOp nest) {
+  auto fields = nest->getAttrOfType<DictionaryAttr>(Kind::name);
   if (!fields)
-    return std::nullopt;
-  Schedule schedule;
-  schedule.forFields(llvm::makeVisitor(
+    return false;
+  schedule.emplace<Kind>().forFields(llvm::makeVisitor(
       [&](StringRef name, Loops &loops) {
         llvm::append_range(loops, fields.template getAs<DenseI64ArrayAttr>(name).asArrayRef());
       },
       [&](StringRef name, int64_t &number) {
         number = fields.template getAs<IntegerAttr>(name).getInt();
       },
-      [&](StringRef name, bool &flag) {
-        flag = fields.template getAs<BoolAttr>(name).getValue();
+      [&](StringRef name, bool &flag) { flag = fields.template getAs<BoolAttr>(name).getValue(); },
+      [&](StringRef name, Precision &precision) {
+        const StringRef word = fields.template getAs<StringAttr>(name).getValue();
+        precision = static_cast<Precision>(llvm::find(precisionNames, word) - precisionNames.begin());
       }));
-  return schedule;
-}
-
-/// The parts that a reduction must have, and those that would fill the device.
-struct Parts {
-  int64_t needed, wanted;
-};
-
-Parts partsFor(NestOp nest, const Settings &settings) {
-  constexpr int64_t longestDepth = mostIterations / 2, fewestTerms = 16;
-  const int64_t length = productOf(nest.getReducing());
-  if (std::optional<Tiling> tiling = planTiling(nest, settings)) {
-    int64_t groups = pointsOf(nest, tiling->batch);
-    for (unsigned factor : {0, 1})
-      groups *= divideCeilSigned(pointsOf(nest, tiling->rows[factor]), tiling->tile.rows[factor]);
-    return {divideCeilSigned(length, longestDepth),
-            std::min(enoughGroups / groups, length / shortestDepth)};
-  }
-  const MapReduce plan = planMapReduce(nest, settings);
-  const int64_t terms = divideCeilSigned(length, plan.team * plan.reducingLanes());
-  const int64_t threads = productOf(nest.getParallel()) / plan.parallelLanes() * plan.team;
-  return {divideCeilSigned(terms, longestSum),
-          std::min(enoughThreads / threads, terms / fewestTerms)};
+  return true;
 }
 
 } // namespace
 
-std::optional<MapReduce> mapReduceOf(NestOp nest) { return attached<MapReduce>(nest); }
-std::optional<Tiling> tilingOf(NestOp nest) { return attached<Tiling>(nest); }
+/// Lines that are read 16 bytes at a time, eight together, are an odd multiple of 16 bytes apart.
+/// In tf32, four lines across the depth are read together, each from a quarter of the banks.
+int64_t TileShape::pitchOf(unsigned factor) const {
+  const int64_t words = lengthOf(factor) / elementsPerWord();
+  if (alongDepth[factor] || isChained || precision == Precision::Bf16)
+    return words + 4;
+  return precision == Precision::Tf32 ? words + 8 : words;
+}
+
+void attach(NestOp nest, Schedule schedule) {
+  mlir::Builder b(nest.getContext());
+  NamedAttrList fields;
+  const auto add = llvm::makeVisitor(
+      [&](StringRef name, Loops &loops) { fields.append(name, b.getDenseI64ArrayAttr(loops)); },
+      [&](StringRef name, int64_t &number) { fields.append(name, b.getI64IntegerAttr(number)); },
+      [&](StringRef name, bool &flag) { fields.append(name, b.getBoolAttr(flag)); },
+      [&](StringRef name, Precision &precision) {
+        fields.append(name, b.getStringAttr(precisionNames[llvm::to_underlying(precision)]));
+      });
+  std::visit(
+      [&](auto &own) {
+        own.forFields(add);
+        nest->setAttr(own.name, fields.getDictionary(nest.getContext()));
+      },
+      schedule);
+}
+
+Schedule scheduleOf(NestOp nest) {
+  Schedule schedule;
+  (void)(readInto<MapReduce>(schedule, nest) || readInto<Scattering>(schedule, nest) ||
+         readInto<Tiling>(schedule, nest) || readInto<Streaming>(schedule, nest));
+  return schedule;
+}
 
 int64_t pointsOf(NestOp nest, ArrayRef<int64_t> loops) {
   const SmallVector<int64_t> extents = nest.getExtents();
   return productOf(llvm::map_to_vector(loops, [&](int64_t loop) { return extents[loop]; }));
-}
-
-LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings) {
-  // Fewer parts do not make up for a second kernel.
-  constexpr int64_t fewestWorthwhile = 4;
-  // A split cuts only one loop, which may not be enough.
-  for (bool isFirstRound = true, changed = true; std::exchange(changed, false);
-       isFirstRound = false)
-    for (NestOp nest : opsOf<NestOp>(function)) {
-      if (nest.getReducing().empty() || isScatter(nest))
-        continue;
-      const auto [needed, wanted] = partsFor(nest, settings);
-      const bool pays = isFirstRound && wanted >= fewestWorthwhile;
-      if (const int64_t parts = pays ? std::max(needed, wanted) : needed; parts > 1) {
-        splitReduction(nest, parts);
-        changed = true;
-      }
-    }
-  return success();
-}
-
-LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings) {
-  for (NestOp nest : function.getOps<NestOp>()) {
-    if (std::optional<Tiling> tiling = planTiling(nest, settings))
-      attach(nest, *tiling);
-    else
-      attach(nest, planMapReduce(nest, settings));
-  }
-  return success();
 }
 
 } // namespace tinyc::compiler::gpu

@@ -1,10 +1,11 @@
-// How a nest is shared among a GPU's threads. `--schedule-gpu-nests` gives every nest one of the
-// two kinds of schedule, as an attribute. Lists of loops are outermost first, and are walked as
-// one.
+// How a nest is shared among a GPU's threads. `--schedule-gpu-nests` gives every nest one of these
+// schedules, as an attribute. Lists of loops are outermost first, and are walked as one.
 
 #pragma once
 
-#include "compiler/targets/gpu/TileProduct.h"
+#include "compiler/nest/Nest.h"
+
+#include <variant>
 
 namespace tinyc::compiler::gpu {
 
@@ -12,6 +13,8 @@ using Loops = SmallVector<int64_t>;
 
 /// Each point of the parallel loops goes to a team of threads, who take the points of the reducing
 /// loops in turn. Neighbouring threads walk the loop that is contiguous in memory.
+///
+/// In a launch a team takes one slice through all the nests, and shares out the parallel loops too.
 struct MapReduce {
   static constexpr StringLiteral name = "map_reduce";
 
@@ -22,8 +25,9 @@ struct MapReduce {
   /// one.
   int64_t lanes = 1;
   bool alongReduction = false;
-  /// A scatter's target axis is cut into this many segments, each with a thread of its own.
-  int64_t segments = 1;
+  /// It also takes `rows` neighbours along the parallel loop before the last, and `unroll` terms in
+  /// each iteration. What those have in common is loaded once.
+  int64_t rows = 1, unroll = 1;
 
   int64_t parallelLanes() const { return alongReduction ? 1 : lanes; }
   int64_t reducingLanes() const { return alongReduction ? lanes : 1; }
@@ -35,8 +39,62 @@ struct MapReduce {
     visit("team", team);
     visit("lanes", lanes);
     visit("along_reduction", alongReduction);
-    visit("segments", segments);
+    visit("rows", rows);
+    visit("unroll", unroll);
   }
+};
+
+/// A workgroup owns a segment of a scatter's target axis, at one point of the `outer` loops and at
+/// `columns` runs of lanes of the `inner` ones. Its other threads share the segment's entries.
+struct Scattering {
+  static constexpr StringLiteral name = "scattering";
+
+  Loops outer, inner, reducing;
+  int64_t threads = 1, columns = 1, lanes = 1, segments = 1;
+  /// Whether its threads first pick out together the terms that fall into the segment.
+  bool sifts = false;
+  /// The terms or entries in each iteration of a loop.
+  int64_t unroll = 1;
+
+  void forFields(auto &&visit) {
+    visit("outer", outer);
+    visit("inner", inner);
+    visit("reducing", reducing);
+    visit("threads", threads);
+    visit("columns", columns);
+    visit("lanes", lanes);
+    visit("segments", segments);
+    visit("sifts", sifts);
+    visit("unroll", unroll);
+  }
+};
+
+/// One step of a workgroup through a contraction: C[m, n] += A[m, k] · B[n, k].
+struct TileShape {
+  /// Of A, then of B: multiples of 16.
+  std::array<int64_t, 2> rows;
+  /// A multiple of 8, and on tensor cores of 16.
+  int64_t depth;
+  /// A power of two from 32 to 256, with up to 64 sums each.
+  int64_t threads;
+  /// In workgroup memory a factor's element (row, k) is in line `row` if this is set, and otherwise
+  /// in line `k`: whichever way it is contiguous in global memory.
+  std::array<bool, 2> alongDepth;
+  /// Of the factors.
+  Precision precision = Precision::F32;
+  /// In attention, where one product's sums are the next one's A. A thread then has two rows, which
+  /// it shares with its three neighbours, and B's pitch is the same whichever way it is read.
+  bool isChained = false;
+
+  int64_t sumsPerThread() const { return rows[0] * rows[1] / threads; }
+  int64_t elementsPerWord() const { return precision == Precision::Bf16 ? 2 : 1; }
+
+  /// A factor's tile, in lines of so many elements.
+  int64_t linesOf(unsigned factor) const { return alongDepth[factor] ? rows[factor] : depth; }
+  int64_t lengthOf(unsigned factor) const { return alongDepth[factor] ? depth : rows[factor]; }
+  /// In words. The padding spreads what neighbouring threads read over the memory's banks.
+  int64_t pitchOf(unsigned factor) const;
+  int64_t wordsOf(unsigned factor) const { return linesOf(factor) * pitchOf(factor); }
 };
 
 /// A contraction as a batch of matrix products, of which each workgroup computes one tile.
@@ -51,6 +109,8 @@ struct Tiling {
   TileShape tile = {};
   /// How many elements of each factor are copied together.
   std::array<int64_t, 2> lanes = {1, 1};
+  /// The steps whose tiles are in workgroup memory, or on their way there.
+  int64_t stages = 2;
 
   void forFields(auto &&visit) {
     visit("batch", batch);
@@ -62,6 +122,8 @@ struct Tiling {
     visit("a_lanes", lanes[0]);
     visit("b_along_k", tile.alongDepth[1]);
     visit("b_lanes", lanes[1]);
+    visit("precision", tile.precision);
+    visit("stages", stages);
     visit("threads", tile.threads);
     visit("tile_m", tile.rows[0]);
     visit("tile_n", tile.rows[1]);
@@ -69,20 +131,36 @@ struct Tiling {
   }
 };
 
-std::optional<MapReduce> mapReduceOf(kernel::NestOp nest);
-std::optional<Tiling> tilingOf(kernel::NestOp nest);
+/// A workgroup keeps a block of attention's rows, with all their columns, and streams blocks of
+/// terms past them.
+struct Streaming {
+  static constexpr StringLiteral name = "streaming";
+
+  int64_t rows = 0, terms = 0;
+  /// The features, and the columns, rounded up.
+  int64_t width = 0;
+  int64_t stages = 1;
+  Precision precision = Precision::F32;
+
+  /// The product that gives scores, and the one that sums over them.
+  TileShape scoring() const { return {{rows, terms}, width, 2 * rows, {true, true}, precision, true}; }
+  TileShape summing() const { return {{rows, width}, terms, 2 * rows, {true, false}, precision, true}; }
+
+  void forFields(auto &&visit) {
+    visit("rows", rows);
+    visit("terms", terms);
+    visit("width", width);
+    visit("stages", stages);
+    visit("precision", precision);
+  }
+};
+
+using Schedule = std::variant<MapReduce, Scattering, Tiling, Streaming>;
+
+void attach(kernel::NestOp nest, Schedule schedule);
+Schedule scheduleOf(kernel::NestOp nest);
 
 /// The points of some of a nest's loops.
 int64_t pointsOf(kernel::NestOp nest, ArrayRef<int64_t> loops);
-
-/// No thread repeats its loops more often than this, all counted together: Mesa's lavapipe
-/// silently ends a shader's loops after 65,535 iterations.
-constexpr int64_t mostIterations = 1 << 15;
-
-/// Cuts reductions into parts, until the device has enough to do and no thread has too much.
-LogicalResult splitReductions(tiny::FunctionOp function, const Settings &settings);
-
-/// Gives each nest a tiling, if it is a contraction that reuses both factors, or else a map-reduce.
-LogicalResult scheduleNests(tiny::FunctionOp function, const Settings &settings);
 
 } // namespace tinyc::compiler::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/targets/gpu/EmitKernels.h"
+#include "compiler/targets/gpu/emit/EmitKernels.h"
 
 namespace tinyc::compiler::vulkan {
 

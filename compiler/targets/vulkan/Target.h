@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/targets/gpu/Target.h"
+#include "compiler/targets/gpu/emit/Target.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 

@@ -46,6 +46,14 @@ def as_op():
     yield net_case("long_short_batch", [3, 1030, 4], *layers, linear("out", 10), steps=2)
 
 
+def heads():
+    """The widths that a GPU's kernels plan differently, on lengths that fill no block."""
+    for width, values in [(4, 6), (32, 32), (40, 40), (64, 64), (80, 80), (96, 96), (128, 128)]:
+        shapes = [[2, 150, width], [2, 170, width], [2, 170, values]]
+        causal = node("attention", None, OPERANDS, is_causal=width % 32 == 0)
+        yield op_case(f"head_{width}", shapes, causal)
+
+
 def written_out():
     scores = [
         node("transpose", None, "b", dims=[-1, -2]),
@@ -76,5 +84,5 @@ def written_out():
 
 
 def cases():
-    for group in (as_op, written_out):
+    for group in (as_op, heads, written_out):
         yield from group()

@@ -4,15 +4,6 @@
 
 namespace fake_cuda {
 
-void Stream::enqueue(Work work) {
-  if (captureIsBroken)
-    fail(Result::CaptureInvalidated, "an earlier call broke the capture");
-  if (capture)
-    capture->push_back(std::move(work));
-  else
-    pending.push_back(std::move(work));
-}
-
 void Stream::runUpTo(uint64_t position) {
   while (started < position) {
     Work work = std::move(pending.front());
@@ -40,18 +31,6 @@ void Context::waitForAll() {
   for (auto &[handle, stream] : streams.objects)
     if (!fault)
       waitFor(*stream, stream->end());
-}
-
-void Context::refuseWhileCapturing(Stream &stream) {
-  if (!stream.capture)
-    return;
-  stream.captureIsBroken = true;
-  fail(Result::CaptureUnsupported, "a stream is being captured");
-}
-
-void Context::refuseWhileCapturing() {
-  for (auto &[handle, stream] : streams.objects)
-    refuseWhileCapturing(*stream);
 }
 
 } // namespace fake_cuda

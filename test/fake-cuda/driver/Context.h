@@ -9,23 +9,29 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 
 namespace fake_cuda {
 
 using Work = std::function<void()>;
-using Graph = std::vector<Work>;
+
+struct Node {
+  Work work;
+  std::vector<const Node *> dependencies;
+};
+
+/// In the order that they were added.
+using Graph = std::vector<std::shared_ptr<const Node>>;
 
 /// Nothing runs until something waits for it, so a host that forgets to wait sees old data.
 struct Stream {
-  void enqueue(Work work);
+  void enqueue(Work work) { pending.push_back(std::move(work)); }
   /// Runs the first `position` pieces of work that the stream has ever been given.
   void runUpTo(uint64_t position);
   uint64_t end() const { return started + pending.size(); }
 
   std::deque<Work> pending;
   uint64_t started = 0;
-  std::optional<Graph> capture;
-  bool captureIsBroken = false;
 };
 
 struct Event {
@@ -61,9 +67,6 @@ struct Context {
   /// A kernel's fault becomes the result of every later call, as on a GPU.
   void waitFor(Stream &stream, uint64_t position);
   void waitForAll();
-  /// For a call that a capture cannot record.
-  void refuseWhileCapturing(Stream &stream);
-  void refuseWhileCapturing();
 
   int users = 0;
   std::optional<Failure> fault;

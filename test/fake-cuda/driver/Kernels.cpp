@@ -53,12 +53,33 @@ std::vector<std::byte> packParameters(const Kernel &kernel, void **values) {
   return packed;
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS_v1`
+struct Request {
+  Function *function;
+  std::array<uint32_t, 3> grid, block;
+  uint32_t sharedBytes;
+  void **parameters, **extra;
+};
+
+Work workFor(const Request &request, Context &context) {
+  if (request.extra)
+    fail(Result::NotSupported, "parameters must come as kernelParams");
+  const Function &function = *context.functions[request.function];
+  Launch launch = {function.kernel, request.grid, request.block, request.sharedBytes,
+                   packParameters(*function.kernel, request.parameters)};
+  checkShape(launch, function);
+  return [launch, module = function.module, &context] {
+    if (module.expired())
+      fail(Result::LaunchFailed, "a graph's kernel, whose module has been unloaded");
+    run(launch, context.memory);
+  };
+}
+
 } // namespace
 
 FAKE_CUDA_ENTRY cuModuleLoadDataEx(Module **module, const char *image, unsigned optionCount,
                                    int *options, void **values) {
   return callInContext(__func__, [&](Context &context) {
-    context.refuseWhileCapturing();
     if (std::strncmp(&output(image), "\177ELF", 4) == 0)
       fail(Result::NoBinaryForGpu);
     try {
@@ -114,20 +135,22 @@ FAKE_CUDA_ENTRY cuLaunchKernel(Function *handle, unsigned gridX, unsigned gridY,
                                unsigned sharedBytes, Stream *stream, void **parameters,
                                void **extra) {
   return callInContext(__func__, [&](Context &context) {
-    if (extra)
-      fail(Result::NotSupported, "parameters must come as kernelParams");
-    const Function &function = *context.functions[handle];
-    Launch launch = {function.kernel,
-                     {gridX, gridY, gridZ},
-                     {blockX, blockY, blockZ},
-                     sharedBytes,
-                     packParameters(*function.kernel, parameters)};
-    checkShape(launch, function);
-    context.streams[stream]->enqueue([launch, module = function.module, &context] {
-      if (module.expired())
-        fail(Result::LaunchFailed, "a graph's kernel, whose module has been unloaded");
-      run(launch, context.memory);
-    });
+    const Request request{
+        handle, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, parameters, extra};
+    context.streams[stream]->enqueue(workFor(request, context));
+  });
+}
+
+FAKE_CUDA_ENTRY cuGraphAddKernelNode(const Node **node, Graph *handle,
+                                     const Node *const *dependencies, size_t count,
+                                     const Request *request) {
+  return callInContext(__func__, [&](Context &context) {
+    Graph &graph = *context.graphs[handle];
+    Node added{workFor(output(request), context), {dependencies, dependencies + count}};
+    for (const Node *other : added.dependencies)
+      if (std::none_of(graph.rbegin(), graph.rend(), [&](auto &own) { return own.get() == other; }))
+        fail(Result::InvalidValue, "a dependency is no node of the graph");
+    output(node) = graph.emplace_back(std::make_shared<Node>(std::move(added))).get();
   });
 }
 

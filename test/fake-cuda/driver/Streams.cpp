@@ -1,8 +1,9 @@
-// The entry points for streams, events and graphs. There is no default stream, and a graph is the
-// work that was captured from one stream.
+// The entry points for streams, events and graphs. There is no default stream.
 
+#include "Settings.h"
 #include "driver/Call.h"
 
+#include <set>
 #include <utility>
 
 namespace fake_cuda {
@@ -27,7 +28,6 @@ FAKE_CUDA_ENTRY cuStreamDestroy_v2(Stream *handle) {
 FAKE_CUDA_ENTRY cuStreamSynchronize(Stream *handle) {
   return callInContext(__func__, [&](Context &context) {
     Stream &stream = *context.streams[handle];
-    context.refuseWhileCapturing(stream);
     context.waitFor(stream, stream.end());
   });
 }
@@ -37,7 +37,6 @@ FAKE_CUDA_ENTRY cuStreamWaitEvent(Stream *handle, Event *event, unsigned flags) 
     if (flags != 0)
       fail(Result::InvalidValue, "unknown flags ", flags);
     Stream &stream = *context.streams[handle];
-    context.refuseWhileCapturing(stream);
     if (Event recorded = *context.events[event]; recorded.stream)
       stream.enqueue([recorded] { recorded.stream->runUpTo(recorded.position); });
   });
@@ -54,7 +53,6 @@ FAKE_CUDA_ENTRY cuEventCreate(Event **event, unsigned flags) {
 FAKE_CUDA_ENTRY cuEventRecord(Event *event, Stream *handle) {
   return callInContext(__func__, [&](Context &context) {
     const std::shared_ptr<Stream> &stream = context.streams[handle];
-    context.refuseWhileCapturing(*stream);
     *context.events[event] = {stream, stream->end()};
   });
 }
@@ -82,27 +80,27 @@ FAKE_CUDA_ENTRY cuEventDestroy_v2(Event *event) {
   return callToRelease(__func__, [&](Context &context) { context.events.remove(event); });
 }
 
-FAKE_CUDA_ENTRY cuStreamBeginCapture_v2(Stream *handle, int mode) {
-  return callInContext(__func__, [&](Context &context) {
-    if (mode < 0 || mode > 2)
-      fail(Result::InvalidValue, "unknown mode ", mode);
-    Stream &stream = *context.streams[handle];
-    if (stream.capture)
-      fail(Result::IllegalState, "the stream is being captured already");
-    stream.capture.emplace();
-  });
+/// Runs a node after those that it depends on, and no others.
+static void run(const Node &node, std::set<const Node *> &done) {
+  for (std::vector<const Node *> stack = {&node}; !stack.empty();) {
+    const Node *top = stack.back();
+    auto pending = std::find_if(top->dependencies.rbegin(), top->dependencies.rend(),
+                                [&](const Node *other) { return !done.contains(other); });
+    if (pending != top->dependencies.rend()) {
+      stack.push_back(*pending);
+      continue;
+    }
+    stack.pop_back();
+    if (done.insert(top).second)
+      top->work();
+  }
 }
 
-FAKE_CUDA_ENTRY cuStreamEndCapture(Stream *handle, Graph **graph) {
+FAKE_CUDA_ENTRY cuGraphCreate(Graph **graph, unsigned flags) {
   return callInContext(__func__, [&](Context &context) {
-    output(graph) = nullptr;
-    Stream &stream = *context.streams[handle];
-    std::optional<Graph> captured = std::exchange(stream.capture, std::nullopt);
-    if (!captured)
-      fail(Result::IllegalState, "the stream is not being captured");
-    if (std::exchange(stream.captureIsBroken, false))
-      fail(Result::CaptureInvalidated, "an earlier call broke the capture");
-    *graph = context.graphs.add(std::make_shared<Graph>(std::move(*captured)));
+    if (flags != 0)
+      fail(Result::InvalidValue, "the flags must be 0");
+    output(graph) = context.graphs.add(std::make_shared<Graph>());
   });
 }
 
@@ -117,10 +115,10 @@ FAKE_CUDA_ENTRY cuGraphInstantiateWithFlags(Graph **executable, Graph *graph, ui
 FAKE_CUDA_ENTRY cuGraphLaunch(Graph *executable, Stream *handle) {
   return callInContext(__func__, [&](Context &context) {
     Stream &stream = *context.streams[handle];
-    context.refuseWhileCapturing(stream);
     stream.enqueue([graph = context.executables[executable]] {
-      for (const Work &work : *graph)
-        work();
+      std::set<const Node *> done;
+      for (size_t i = 0; i < graph->size(); ++i)
+        run(*(*graph)[settings().reverse ? graph->size() - 1 - i : i], done);
     });
   });
 }

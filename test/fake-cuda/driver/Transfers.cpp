@@ -22,12 +22,10 @@ void enqueueCopy(Context &context, Stream *stream, uint64_t to, uint64_t from, s
 }
 
 uint64_t allocate(Context &context, Side side, size_t size) {
-  context.refuseWhileCapturing();
   return context.memory.allocate(side, size);
 }
 
 void release(Context &context, Side side, uint64_t address) {
-  context.refuseWhileCapturing();
   context.waitForAll();
   context.memory.release(side, address);
 }
@@ -84,7 +82,6 @@ FAKE_CUDA_ENTRY cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t size,
     if (memory.isPageLocked(from))
       return enqueueCopy(context, stream, to, addressOf(from), size);
     // Pageable memory is staged before the call returns.
-    context.refuseWhileCapturing(*context.streams[stream]);
     memory.bytes(to, size);
     context.streams[stream]->enqueue(
         [to, &memory, staged = std::string(static_cast<const char *>(from), size)] {
@@ -99,7 +96,6 @@ FAKE_CUDA_ENTRY cuMemcpyDtoHAsync_v2(void *to, uint64_t from, size_t size, Strea
       return enqueueCopy(context, handle, addressOf(to), from, size);
     // A copy to pageable memory is complete when the call returns.
     Stream &stream = *context.streams[handle];
-    context.refuseWhileCapturing(stream);
     context.waitFor(stream, stream.end());
     std::memcpy(to, context.memory.bytes(from, size), size);
   });

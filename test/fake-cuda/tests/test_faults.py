@@ -1,6 +1,7 @@
 """The stand-in catches what is wrong, or only works by luck. These tests need no toolkit."""
 
 import ctypes
+import struct
 import re
 from ctypes import byref, c_size_t, c_void_p
 
@@ -244,25 +245,33 @@ def test_a_copy_reads_page_locked_memory_when_it_runs(gpu):
     assert gpu.download(address, np.zeros(1, np.int32)) == 8
 
 
-def test_a_graph_runs_once_for_each_launch(gpu):
-    (value, increment), graph = counter(gpu), c_void_p()
-    gpu.cuStreamBeginCapture_v2(gpu.stream, 1)
-    increment()
-    increment()
-    gpu.cuStreamEndCapture(gpu.stream, byref(graph))
+def graph_of(gpu, pointer, bodies, dependencies):
+    """A graph of one-thread kernels, each with the numbers of those that it waits for."""
+    graph, nodes = gpu.make("cuGraphCreate", 0), []
+    parameters = (c_void_p * 1)(ctypes.addressof(pointer))
+    for body, awaited in zip(bodies, dependencies, strict=True):
+        kernel = gpu.function(gpu.load(module(f"ld.global.b32 %x, [%own]; {body}")), "k")
+        request = struct.pack("P7IPP", kernel.value, *[1] * 6, 0, ctypes.addressof(parameters), 0)
+        before = (c_void_p * len(awaited))(*[nodes[number] for number in awaited])
+        nodes.append(
+            gpu.make("cuGraphAddKernelNode", graph, before, c_size_t(len(awaited)), request)
+        )
     executable = gpu.make("cuGraphInstantiateWithFlags", graph, c_size_t(0))
     gpu.cuGraphDestroy(graph)
-    for _ in range(3):
+    return executable
+
+
+@pytest.mark.parametrize(
+    ("reverse", "dependencies", "result"), [(0, [[], []], 6), (1, [[], []], 3), (1, [[], [0]], 6)]
+)
+def test_a_graph_keeps_only_the_order_of_its_dependencies(open_gpu, reverse, dependencies, result):
+    gpu = open_gpu(REVERSE=reverse)
+    pointer = gpu.upload(np.zeros(1, np.int32))
+    bodies = ["add.s32 %x, %x, 1;", "add.s32 %x, %x, %x;"]
+    executable = graph_of(gpu, pointer, bodies, dependencies)
+    for _ in range(2):
         gpu.cuGraphLaunch(executable, gpu.stream)
-    gpu.cuStreamSynchronize(gpu.stream)
-    assert value.value == 6
-
-
-def test_a_wait_breaks_a_capture(gpu, fails):
-    gpu.cuStreamBeginCapture_v2(gpu.stream, 1)
-    fails(gpu, "STREAM_CAPTURE_UNSUPPORTED", "captured", gpu.cuStreamSynchronize, gpu.stream)
-    end = gpu.cuStreamEndCapture
-    fails(gpu, "STREAM_CAPTURE_INVALIDATED", "broke", end, gpu.stream, byref(c_void_p()))
+    assert gpu.download(pointer, np.zeros(1, np.int32)) == result
 
 
 def test_misused_calls(open_gpu, fails):

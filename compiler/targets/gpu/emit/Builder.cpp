@@ -1,4 +1,4 @@
-#include "compiler/targets/gpu/Builder.h"
+#include "compiler/targets/gpu/emit/Builder.h"
 
 using namespace mlir::kernel;
 
@@ -98,9 +98,14 @@ Values Builder::loop(int64_t count, ValueRange carried,
                      function_ref<Values(AffineExpr, Values)> body) {
   if (count == 1)
     return body(index(0), carried);
-  Value begin = i32(0), end = i32(count), step = i32(1);
-  return forLoop(begin, end, step, carried, [&](Value value, Values values) {
-    return body(counter(value, count), std::move(values));
+  return count > 1 ? loop(index(0), index(count), count, carried, body) : Values(carried);
+}
+
+Values Builder::loop(AffineExpr begin, AffineExpr end, int64_t limit, ValueRange carried,
+                     function_ref<Values(AffineExpr, Values)> body) {
+  Value first = evaluate(begin, getI32Type()), last = evaluate(end, getI32Type()), step = i32(1);
+  return forLoop(first, last, step, carried, [&](Value value, Values values) {
+    return body(counter(value, limit), std::move(values));
   });
 }
 

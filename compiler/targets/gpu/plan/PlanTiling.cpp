@@ -1,7 +1,7 @@
 // Every contraction is a matrix product once its loops are sorted by the factors that walk them.
 // The matrices exist only a tile at a time, so a convolution's patches are never stored.
 
-#include "compiler/targets/gpu/Planning.h"
+#include "compiler/targets/gpu/plan/Planning.h"
 
 using namespace mlir::kernel;
 using llvm::divideCeilSigned;
@@ -36,15 +36,24 @@ Loops orderBy(NestOp nest, ArrayRef<Access> accesses, LoopSet wanted) {
   return loops;
 }
 
-/// Small tiles load more for each product; large ones may be half empty, or too few.
-std::array<int64_t, 2> chooseRows(int64_t batch, int64_t m, int64_t n, int64_t k) {
-  constexpr double productsPerLoad = 24;
-  const int64_t fewestTiles = enoughGroups / 2 / std::max<int64_t>(1, k / shortestDepth);
+/// Small tiles load more for each product; large ones may be half empty, or too few. A store that
+/// pools has settled the height.
+std::array<int64_t, 2> chooseRows(NestOp nest, const Tiling &tiling, const Device &device) {
+  const double productsPerLoad = tiling.tile.precision == Precision::F32 ? 24 : 64;
+  const int64_t m = pointsOf(nest, tiling.rows[0]), n = pointsOf(nest, tiling.rows[1]);
+  const int64_t fewestTiles =
+      device.multiprocessors / std::max<int64_t>(1, pointsOf(nest, tiling.depth) / shortestDepth);
+  const SmallVector<int64_t> sides = {16, 32, 64, 128};
+  SmallVector<int64_t> heights = sides;
+  for (auto store : nest.getOps<StoreOp>())
+    if (store.getPools())
+      heights = {*store.getPools()};
   std::array<int64_t, 2> best = {};
   double least = INFINITY;
-  for (int64_t height : {16, 32, 64, 128})
-    for (int64_t width : {16, 32, 64, 128}) {
-      const int64_t tiles = batch * divideCeilSigned(m, height) * divideCeilSigned(n, width);
+  for (int64_t height : heights)
+    for (int64_t width : sides) {
+      const int64_t tiles =
+          pointsOf(nest, tiling.batch) * divideCeilSigned(m, height) * divideCeilSigned(n, width);
       const double cost =
           std::max(tiles, fewestTiles) * (height * width + productsPerLoad * (height + width));
       if (cost < least) {
@@ -55,19 +64,31 @@ std::array<int64_t, 2> chooseRows(int64_t batch, int64_t m, int64_t n, int64_t k
   return best;
 }
 
-int64_t chooseDepth(TileShape tile, int64_t k, const Machine &machine) {
-  const int64_t least = machine.hasTensorCores() ? 16 : 8;
-  auto fits = [&](int64_t depth) {
-    int64_t words = 0;
-    for (unsigned factor : {0, 1})
-      words += tile.rows[factor] * depth +
-               TileProduct::mostPadding * (tile.alongDepth[factor] ? tile.rows[factor] : depth);
-    return 2 * words * int64_t{sizeof(float)} <= machine.sharedBytes;
+/// The deepest tiles, up to a cache line, that leave room for a pipeline. Copies that need no
+/// registers can be several steps ahead.
+void choosePipeline(Tiling &tiling, int64_t k, const Device &device) {
+  TileShape &tile = tiling.tile;
+  const int64_t fewestStages = device.copiesAsync ? 3 : 2, mostStages = device.copiesAsync ? 4 : 2;
+  const int64_t shallowest = tile.precision == Precision::F32 ? 8 : 16;
+  const int64_t deepest = tile.precision == Precision::F32 ? 16 : 32 * tile.elementsPerWord();
+  auto room = [&] {
+    return device.sharedBytes / int64_t{sizeof(float)} / (tile.wordsOf(0) + tile.wordsOf(1));
   };
-  return k > least && fits(2 * least) ? 2 * least : least;
+  // A factor that is gathered element by element waits in registers.
+  const bool isGathered = llvm::is_contained(tiling.lanes, 1);
+  tile.depth = std::clamp(powerAbove(k), shallowest, isGathered ? 16 : deepest);
+  while (tile.depth > shallowest && room() < fewestStages)
+    tile.depth /= 2;
+  tiling.stages = std::min(room(), mostStages);
 }
 
 } // namespace
+
+Precision precisionOf(DotOp dot, const Machine &machine) {
+  const bool rounds =
+      machine.precision == Precision::Bf16 ? dot.getRounds() : !tiny::needsFullPrecision(dot);
+  return rounds ? machine.precision : Precision::F32;
+}
 
 std::optional<Tiling> planTiling(NestOp nest, const Settings &settings) {
   constexpr int64_t shortestSide = 4;
@@ -109,14 +130,17 @@ std::optional<Tiling> planTiling(NestOp nest, const Settings &settings) {
       std::stable_partition(tiling.depth.begin(), tiling.depth.end(),
                             [&](int64_t loop) { return !isContiguous(factor, loop); });
   TileShape &tile = tiling.tile;
+  tile.precision = precisionOf(dot, settings.machine);
   for (unsigned factor : {0, 1}) {
     tile.alongDepth[factor] = !isContiguous(factor, tiling.rows[factor].back());
     const int64_t loop = (tile.alongDepth[factor] ? tiling.depth : tiling.rows[factor]).back();
-    tiling.lanes[factor] = isContiguous(factor, loop) && nest.getExtents()[loop] % 4 == 0 ? 4 : 1;
+    if (isContiguous(factor, loop))
+      tiling.lanes[factor] = std::gcd(nest.getExtents()[loop], 4 * tile.elementsPerWord());
   }
-  tile.rows = chooseRows(pointsOf(nest, tiling.batch), m, n, k);
-  tile.threads = std::clamp(tile.rows[0] * tile.rows[1] / 16, fewestThreads, mostThreads);
-  tile.depth = chooseDepth(tile, k, settings.machine);
+  tile.rows = chooseRows(nest, tiling, *settings.machine.device);
+  const int64_t sumsPerThread = tile.precision == Precision::F32 ? 16 : 32;
+  tile.threads = std::clamp(tile.rows[0] * tile.rows[1] / sumsPerThread, fewestThreads, mostThreads);
+  choosePipeline(tiling, k, *settings.machine.device);
   return tiling;
 }
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "compiler/targets/gpu/Arguments.h"
+#include "compiler/targets/gpu/emit/Arguments.h"
 
 namespace tinyc::compiler::gpu {
 

@@ -1,7 +1,7 @@
 // The threads form a grid over the tile, and each keeps up to 8 × 8 sums in registers. It reads its
 // factors 16 bytes at a time, along whichever way they lie.
 
-#include "compiler/targets/gpu/Target.h"
+#include "compiler/targets/gpu/emit/Target.h"
 
 namespace tinyc::compiler::gpu {
 namespace {
@@ -11,13 +11,8 @@ constexpr int64_t lanes = 4;
 class FmaProduct : public TileProduct {
 public:
   FmaProduct(const Target &target, const TileShape &shape) : target(target), shape(shape) {
-    counts[1] = std::max(lanes, shape.sumsPerThread() / 8);
+    counts[1] = shape.isChained ? shape.rows[1] / 4 : std::max(lanes, shape.sumsPerThread() / 8);
     counts[0] = shape.sumsPerThread() / counts[1];
-  }
-
-  /// The padding spreads the lines that neighbouring threads read over the memory's banks.
-  int64_t pitch(unsigned factor) const override {
-    return shape.alongDepth[factor] ? shape.depth + lanes : shape.rows[factor];
   }
 
   int64_t run() const override { return runOf(1); }
@@ -56,7 +51,7 @@ private:
               AffineExpr first) const {
     auto load = [&](int64_t count, AffineExpr line, AffineExpr column) {
       return b.unpack(
-          target.loadShared(b, count, b.evaluate(tile + line * pitch(factor) + column)));
+          target.loadShared(b, count, b.evaluate(tile + line * shape.pitchOf(factor) + column)));
     };
     Values values(counts[factor] * lanes);
     for (int64_t index = 0; index < counts[factor]; index += runOf(factor)) {

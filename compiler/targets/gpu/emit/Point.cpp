@@ -1,4 +1,4 @@
-#include "compiler/targets/gpu/Point.h"
+#include "compiler/targets/gpu/emit/Point.h"
 
 using namespace mlir::kernel;
 
@@ -19,8 +19,44 @@ static Value advance(Builder &b, Value address, int64_t bytes) {
   return bytes == 0 ? address : arith::AddIOp::create(b, address, b.i64(bytes));
 }
 
-Point::Point(Frame &frame)
-    : frame(frame), b(frame.b), position(frame.nest.getNumLoops(), b.index(0)) {}
+/// `bf16` moves in pairs where it can, which are words.
+static Values loadElements(Frame &frame, Type element, int64_t count, Value address) {
+  Builder &b = frame.b;
+  const bool isPaired = element.isBF16() && count > 1;
+  Type type = isPaired ? Builder::withLanes(b.getI32Type(), count / 2)
+                       : Builder::withLanes(Builder::inMemory(element), count);
+  Values values;
+  for (Value value : b.unpack(frame.target.load(b, type, address))) {
+    if (isPaired)
+      for (Value bits : {b.binary<arith::ShLIOp>(value, b.i32(16)),
+                         b.binary<arith::AndIOp>(value, b.i32(0xFFFF0000))})
+        values.push_back(arith::BitcastOp::create(b, b.getF32Type(), bits));
+    else if (element.isInteger(1))
+      values.push_back(b.compare(arith::CmpIPredicate::ne, value, b.integer(value.getType(), 0)));
+    else
+      values.push_back(element.isBF16() ? b.widen(value) : value);
+  }
+  return values;
+}
+
+static void storeElements(Frame &frame, Type element, ArrayRef<Value> values, Value address) {
+  Builder &b = frame.b;
+  Values stored;
+  while (!values.empty()) {
+    Value value = values.consume_front();
+    if (element.isBF16() && values.empty())
+      value = b.resize(frame.target.narrowPair(b, value, value), b.getI16Type());
+    else if (element.isBF16())
+      value = frame.target.narrowPair(b, value, values.consume_front());
+    else if (element.isInteger(1))
+      value = arith::ExtUIOp::create(b, b.getI8Type(), value);
+    stored.push_back(value);
+  }
+  frame.target.store(b, b.pack(stored), address);
+}
+
+Point::Point(Frame &frame, Commons *commons)
+    : frame(frame), b(frame.b), commons(commons), position(frame.nest.getNumLoops(), b.index(0)) {}
 
 void Point::moveTo(ArrayRef<int64_t> loops, AffineExpr place, int64_t lanes) {
   if (loops.empty())
@@ -41,13 +77,32 @@ void Point::define(Value value, ArrayRef<Value> lanes) { known[value] = Values(l
 Values Point::at(Value value) {
   if (auto found = known.find(value); found != known.end())
     return found->second;
-  const Values values = compute(value.getDefiningOp());
+  Operation *op = value.getDefiningOp();
+  Values own;
+  Values &values = commons ? (*commons)[keyOf(op)] : own;
+  if (values.empty())
+    values = compute(op);
   return known[value] = values;
 }
 
+SmallVector<const void *> Point::keyOf(Operation *op) {
+  SmallVector<const void *> key = {op};
+  if (auto mapped = dyn_cast<MappedOpInterface>(op))
+    for (AffineExpr subscript : mapped.getMap().getResults())
+      key.push_back(localize(subscript, op).front().getAsOpaquePointer());
+  for (Value operand : op->getOperands())
+    if (operand.getParentBlock() == op->getBlock())
+      for (Value lane : at(operand))
+        key.push_back(lane.getAsOpaquePointer());
+  return key;
+}
+
 Values Point::compute(Operation *op) {
-  if (auto load = dyn_cast<LoadOp>(op))
+  if (auto load = dyn_cast<LoadOp>(op)) {
+    if (Value element = frame.held.lookup(load.getTensor()))
+      return Values(lanes, element);
     return read(op, load.getMask() ? at(load.getMask()) : Values());
+  }
   if (auto mapped = dyn_cast<MappedOpInterface>(op))
     return computeIndex(mapped);
 
@@ -58,8 +113,12 @@ Values Point::compute(Operation *op) {
   Values results;
   for (int64_t lane = 0; lane < lanes; ++lane) {
     auto inputs = inputsOf(lane);
-    results.push_back(lane > 0 && inputs == inputsOf(lane - 1) ? results.back()
-                                                               : b.apply(op, inputs));
+    if (lane > 0 && inputs == inputsOf(lane - 1))
+      results.push_back(Value(results.back()));
+    else if (frame.approximates && isa<math::ExpOp>(op))
+      results.push_back(frame.target.approximateExp(b, inputs.front()));
+    else
+      results.push_back(b.apply(op, inputs));
   }
   return results;
 }
@@ -76,14 +135,14 @@ Values Point::computeIndex(MappedOpInterface op) {
 }
 
 SmallVector<AffineExpr> Point::localize(AffineExpr expr, Operation *op) {
-  auto symbols = llvm::map_to_vector(cast<MappedOpInterface>(op).getSymbols(),
-                                     [&](Value symbol) { return at(symbol); });
   return llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
     SmallVector<AffineExpr> loops = position;
     if (lane > 0)
       loops[laneLoop] = loops[laneLoop] + lane;
-    return b.simplify(expr.replaceDimsAndSymbols(
-        loops, llvm::map_to_vector(symbols, [&](const Values &s) { return b.symbol(s[lane]); })));
+    auto symbols = llvm::map_to_vector(cast<MappedOpInterface>(op).getSymbols(), [&](Value symbol) {
+      return isa<BlockArgument>(symbol) ? frame.slice : b.symbol(at(symbol)[lane]);
+    });
+    return b.simplify(expr.replaceDimsAndSymbols(loops, symbols));
   });
 }
 
@@ -110,17 +169,10 @@ Value Point::commonAddress(Operation *access, Value mask) {
 }
 
 Values Point::read(Operation *access, ArrayRef<Value> masks) {
-  Type element = elementOf(access);
   auto maskOf = [&](int64_t lane) { return masks.empty() ? Value() : masks[lane]; };
   Values values;
   auto load = [&](Value address, int64_t count) {
-    Type type = Builder::withLanes(Builder::inMemory(element), count);
-    for (Value value : b.unpack(frame.target.load(b, type, address)))
-      values.push_back(element.isInteger(1)
-                           ? arith::CmpIOp::create(b, arith::CmpIPredicate::ne, value,
-                                                   b.integer(value.getType(), 0))
-                       : element.isBF16() ? b.widen(value)
-                                          : value);
+    values.append(loadElements(frame, elementOf(access), count, address));
   };
   if (Value address = llvm::all_equal(masks) ? commonAddress(access, maskOf(0)) : Value()) {
     const int64_t bytes = bytesPerElement(access), count = std::min(lanes, widestAccess / bytes);
@@ -139,29 +191,28 @@ Values Point::read(Operation *access, ArrayRef<Value> masks) {
 }
 
 void Point::write(Operation *access, ArrayRef<Value> values) {
-  const Values stored = llvm::map_to_vector(values, [&](Value value) -> Value {
-    if (elementOf(access).isBF16())
-      return b.narrow(value);
-    return value.getType().isInteger(1) ? arith::ExtUIOp::create(b, b.getI8Type(), value) : value;
-  });
+  Type element = elementOf(access);
   if (Value address = commonAddress(access)) {
     const int64_t bytes = bytesPerElement(access), count = std::min(lanes, widestAccess / bytes);
-    for (int64_t lane = 0; lane < lanes; lane += count) {
-      Value chunk = b.pack(ArrayRef(stored).slice(lane, count));
-      frame.target.store(b, chunk, advance(b, address, lane * bytes));
-    }
+    for (int64_t lane = 0; lane < lanes; lane += count)
+      storeElements(frame, element, values.slice(lane, count), advance(b, address, lane * bytes));
     return;
   }
-  for (auto [value, offset] : llvm::zip(stored, localize(frame.accesses.at(access).second, access)))
-    frame.target.store(b, value, addressOf(access, offset, {}));
+  for (auto [value, offset] : llvm::zip(values, localize(frame.accesses.at(access).second, access)))
+    storeElements(frame, element, value, addressOf(access, offset, {}));
 }
 
-void Point::storeResults() {
-  // State is updated in place, so all of it is read before any is written.
+void Point::computeResults() {
   for (auto store : frame.nest.getOps<StoreOp>())
     at(store.getValue());
+}
+
+void Point::storeResults(function_ref<bool(StoreOp)> isMade) {
+  // State is updated in place, so all of it is read before any is written.
+  computeResults();
   for (auto store : frame.nest.getOps<StoreOp>())
-    write(store, at(store.getValue()));
+    if (frame.accesses.contains(store) && !store.getPools() && (!isMade || isMade(store)))
+      write(store, at(store.getValue()));
 }
 
 } // namespace tinyc::compiler::gpu

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "compiler/targets/gpu/TileProduct.h"
+#include "compiler/targets/gpu/emit/TileProduct.h"
 
 namespace tinyc::compiler::gpu {
 
@@ -36,13 +36,23 @@ public:
   /// subgroup's size. The whole workgroup gets here together.
   virtual Value shuffleXor(Builder &b, Value value, int64_t distance) const = 0;
 
-  /// Copies 1 or 4 floats to workgroup memory, or zeros where `mask`, which may be null, is false.
-  /// `address` is valid either way. The copy is complete after `awaitCopies` and a barrier.
+  /// Copies 1, 2 or 4 words to workgroup memory, or zeros where `mask`, which may be null, is
+  /// false. `address` is valid either way. A copy is complete once awaited, and after a barrier.
   virtual bool hasAsyncCopy() const { return false; }
-  virtual void copyAsync(Builder &, Value /*word*/, Value /*address*/, int64_t /*lanes*/,
+  virtual void copyAsync(Builder &, Value /*word*/, Value /*address*/, int64_t /*words*/,
                          Value /*mask*/) const {}
-  /// Waits for all of this thread's copies.
-  virtual void awaitCopies(Builder &) const {}
+  /// Ends a group of this thread's copies, and waits until only the last `pending` groups are left.
+  virtual void commitCopies(Builder &) const {}
+  virtual void awaitCopies(Builder &, int64_t /*pending*/) const {}
+
+  /// The `i32` that holds two floats, each rounded to the nearest `bf16`.
+  virtual Value narrowPair(Builder &b, Value low, Value high) const {
+    auto widened = [&](Value x) { return arith::ExtUIOp::create(b, b.getI32Type(), b.narrow(x)); };
+    Value first = widened(low);
+    return b.binary<arith::OrIOp>(first, b.binary<arith::ShLIOp>(widened(high), b.i32(16)));
+  }
+  /// An exponential that is good enough for a factor in tf32.
+  virtual Value approximateExp(Builder &b, Value x) const { return math::ExpOp::create(b, x); }
 
   virtual std::unique_ptr<TileProduct> productFor(const TileShape &shape) const {
     return makeFmaProduct(*this, shape);

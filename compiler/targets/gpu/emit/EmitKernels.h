@@ -1,8 +1,8 @@
 #pragma once
 
 #include "compiler/Manifest.h"
-#include "compiler/nest/Dataflow.h"
-#include "compiler/targets/gpu/Target.h"
+#include "compiler/targets/gpu/emit/Bundles.h"
+#include "compiler/targets/gpu/emit/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -22,8 +22,8 @@ struct Kernel {
 
 struct Launch {
   size_t kernel;
-  /// Has no op for the kernels that check and finish a function.
-  ListedKernel source;
+  /// Empty for the kernels that check and finish a function.
+  Bundle source;
   std::vector<Manifest::Argument> arguments;
 };
 

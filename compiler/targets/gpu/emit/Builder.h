@@ -37,6 +37,9 @@ public:
 
   Values loop(int64_t count, ValueRange carried,
               function_ref<Values(AffineExpr counter, Values carried)> body);
+  /// From `begin` up to `end`, which is at most `limit`.
+  Values loop(AffineExpr begin, AffineExpr end, int64_t limit, ValueRange carried,
+              function_ref<Values(AffineExpr counter, Values carried)> body);
 
 private:
   Type typeOf(AffineExpr expr);

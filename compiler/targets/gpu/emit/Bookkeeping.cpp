@@ -1,4 +1,4 @@
-#include "compiler/targets/gpu/Bookkeeping.h"
+#include "compiler/targets/gpu/emit/Bookkeeping.h"
 
 #include "runtime/GpuAbi.h"
 
