@@ -9,6 +9,7 @@ endif()
 project(tinyc VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TINYC_WERROR "Treat compiler warnings as errors" OFF)
+option(TINYC_RUNNER_ONLY "Build only tinyc-run, which needs no LLVM" ${CMAKE_CROSSCOMPILING})
 option(TINYC_BUILD_TESTS "Build the tests and samples" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,8 +26,19 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # libstdc++ 12's own std::stable_sort calls a deprecated function, and Clang 22 says so.
 add_compile_options(-Wall -Wextra -Wno-deprecated-declarations $<$<BOOL:${TINYC_WERROR}>:-Werror>)
 
-include(cmake/Mlir.cmake)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-fsigned-char)
+endif()
+
 find_package(Threads REQUIRED)
+if(TINYC_RUNNER_ONLY)
+  add_subdirectory(runtime)
+  add_subdirectory(tools/tinyc-run)
+  install(TARGETS tinyc-run RUNTIME DESTINATION bin)
+  return()
+endif()
+
+include(cmake/Mlir.cmake)
 find_package(MPI 3 COMPONENTS C)
 
 add_subdirectory(dialects)

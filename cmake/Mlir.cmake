@@ -21,11 +21,12 @@ target_compile_options(tinyc_mlir INTERFACE $<$<CONFIG:Release>:-O1>
 set(is_standalone $<BOOL:$<TARGET_PROPERTY:TINYC_STANDALONE>>)
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 list(JOIN archives , archives)
-set(archives -Wl,--start-group,$<TARGET_FILE:lldELF>,$<TARGET_FILE:lldCommon>,${archives},--end-group)
+set(archives
+  -Wl,--start-group,$<TARGET_FILE:lldELF>,$<TARGET_FILE:lldWasm>,$<TARGET_FILE:lldCommon>,${archives},--end-group)
 target_link_libraries(tinyc_mlir INTERFACE Threads::Threads
   "$<$<NOT:${is_standalone}>:MLIR;LLVM>" "$<${is_standalone}:${archives};-l:libz.a;-l:libzstd.a>")
 add_library(tinyc_lld INTERFACE)
-target_link_libraries(tinyc_lld INTERFACE "$<$<NOT:${is_standalone}>:lldELF;lldCommon>")
+target_link_libraries(tinyc_lld INTERFACE "$<$<NOT:${is_standalone}>:lldELF;lldWasm;lldCommon>")
 
 # tinyc_tablegen(<target> <file.td> <output> <generator> [<output> <generator>]...)
 function(tinyc_tablegen target source)

@@ -12,14 +12,17 @@ namespace tinyc::compiler {
 struct Platform {
   enum Format : uint8_t { Elf, Wasm };
 
-  /// That of its lowest level.
-  llvm::StringLiteral name;
   llvm::StringLiteral triple;
   Format format;
+  int64_t pointerBytes = 8;
   /// The most memory that a model may take.
-  int64_t mostBytes;
+  int64_t mostBytes = INT64_MAX;
+  /// Whether processes train together on it, so that a library is worth a second step for them.
+  bool hasRanks = true;
   /// For ELF: the linker's name for it, and the first release of glibc that ran on it.
   llvm::StringLiteral emulation = "", firstGlibc = "";
+
+  llvm::StringRef processor() const { return triple.split('-').first; }
 };
 
 struct Architecture {
@@ -29,12 +32,14 @@ struct Architecture {
   llvm::StringLiteral processor, features = "";
   int64_t lanes = 4, registers, cacheKibibytes;
   bool hasFma = true;
-  /// Whether a vector moves under a mask in one instruction.
-  bool hasMaskedMoves = false;
   /// Whether a multiply-add takes a factor from any lane of a vector, so that none is broadcast.
   bool multipliesByLane = false;
+  /// Whether a step of a product loads all its factors before it multiplies any.
+  bool loadsFirst = false;
   /// Under `Precision::Bf16`.
   Multiplier multiplier = Multiplier::Fma;
+  /// For `Multiplier::Bf16Dot`.
+  llvm::StringLiteral dotIntrinsic = "";
 };
 
 /// In the order of their levels.
@@ -44,10 +49,5 @@ inline const Architecture &architectureAt(int64_t level) { return architectures(
 
 /// The highest level of the processor that the compiler runs on.
 const Architecture &hostArchitecture();
-
-/// A GPU's library is for the compiler's own platform.
-inline const Platform &platformOf(Target target, int64_t level) {
-  return (target == Target::Cpu ? architectureAt(level) : hostArchitecture()).platform;
-}
 
 } // namespace tinyc::compiler

@@ -1,6 +1,6 @@
 // The table behind `tinyc/runtime.h`: the border between the host and a session.
 
-#include "runtime/cpu/Processor.h"
+#include "runtime/platform/Processor.h"
 #include "runtime/session/Checkpoint.h"
 #include "runtime/session/Session.h"
 
@@ -99,7 +99,7 @@ tinyc_status adoptOptions(int64_t abiVersion, const tinyc_options *given, tinyc_
                           Ranks &ranks, Error &error) {
   if (abiVersion != TINYC_ABI_VERSION)
     return error.fail(TINYC_ERROR_UNSUPPORTED,
-                      "the host was built for version %ld of tinyc's interface, and this "
+                      "the host was built for version %jd of tinyc's interface, and this "
                       "library has version %d",
                       abiVersion, TINYC_ABI_VERSION);
   TINYC_TRY(adopt(given, "tinyc_options", options, error));
@@ -174,14 +174,14 @@ tinyc_status stepInVariants(Session &session, const tinyc_model *const *variants
 
 tinyc_status setStep(Session &session, int64_t step) {
   if (step < 0 || step > checkpoint::lastStep)
-    return session.error.fail(TINYC_ERROR_ARGUMENT, "there is no step %ld", step);
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "there is no step %jd", step);
   session.progress.step = step;
   return TINYC_OK;
 }
 
 tinyc_status setTotalSteps(Session &session, int64_t steps) {
   if (steps < 1)
-    return session.error.fail(TINYC_ERROR_ARGUMENT, "a run needs at least 1 step, not %ld", steps);
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "a run needs at least 1 step, not %jd", steps);
   session.progress.total_steps = steps;
   return TINYC_OK;
 }

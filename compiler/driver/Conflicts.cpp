@@ -1,7 +1,7 @@
 // Options that cannot go together are refused before any work is done.
 
 #include "compiler/driver/Driver.h"
-#include "compiler/package/Package.h"
+#include "compiler/driver/Output.h"
 #include "compiler/support/OutputFiles.h"
 #include "compiler/targets/cuda/Archs.h"
 
@@ -18,16 +18,36 @@ static std::optional<std::string> objectionTo(const std::string &arch, Target ta
   } else if (arch.starts_with("sm_")) {
     return "an architecture such as sm_80 is for the target cuda";
   } else if (!Machine::named(arch)) {
-    return unknown +
-           "are native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4, x86-64-v4-bf16 and x86-64-v4-amx";
+    return unknown + "are " + llvm::join(cpuArchNames(), ", ");
   }
   return std::nullopt;
 }
 
+static std::optional<std::string> objectionToPlatform(const Options &options) {
+  const std::vector<Machine> machines = machinesFor(options);
+  const Platform &platform = machines.front().architecture->platform;
+  const std::string &arch = machines.front().arch;
+  const bool isWasm = platform.format == Platform::Wasm;
+  for (const Machine &other : llvm::drop_begin(machines))
+    if (&other.architecture->platform != &platform || isWasm)
+      return arch + " and " + other.arch + " cannot share a file; compile once for each";
+  if (!isWasm && options.emit == Emit::WasmModule)
+    return "a .wasm module is for the architectures wasm32 and wasm32-relaxed";
+  if (options.output.empty() || !packageKindOf(options.emit))
+    return std::nullopt;
+  if (isWasm && !llvm::is_contained({Emit::WasmModule, Emit::StaticLibrary}, options.emit))
+    return "for " + arch + " the output is a .wasm module, or a .a library for WASI";
+  if (options.emit == Emit::Executable && &platform != &hostArchitecture().platform)
+    return "a program is for this machine's processors; for " + arch +
+           " write a .so, and run it with that machine's tinyc-run";
+  if (!hasRuntimeFor(platform))
+    return "this tinyc was built without the runtime for " + arch + "; see docs/install.md";
+  return std::nullopt;
+}
+
 static bool hasFileEach(const Options &options) {
-  const bool isLibrary =
-      llvm::is_contained({Emit::SharedLibrary, Emit::Object, Emit::StaticLibrary}, options.emit);
-  const std::string header = isLibrary ? headerPathOf(options.output) : "";
+  const std::optional<PackageKind> kind = packageKindOf(options.emit);
+  const std::string header = kind ? companionPathOf(options.output, *kind) : "";
   return !isSameFile(options.reportFile, options.tuningFile) &&
          llvm::none_of(std::array{options.output, header}, [&](const std::string &file) {
            return isSameFile(file, options.reportFile) || isSameFile(file, options.tuningFile);
@@ -49,6 +69,10 @@ std::optional<std::string> findConflict(const Options &options) {
   for (const std::string &arch : options.archs)
     if (std::optional<std::string> objection = objectionTo(arch, target))
       return objection;
+  if (target != Target::Cpu && options.emit == Emit::WasmModule)
+    return "a .wasm module is for the target cpu";
+  if (auto objection = target == Target::Cpu ? objectionToPlatform(options) : std::nullopt)
+    return objection;
   if (options.leavesWeightsOut && !options.weightFiles.empty())
     return "a library cannot both hold a file of weights and leave its weights out";
   if (llvm::any_of(options.weightFiles,

@@ -6,6 +6,7 @@
 #include "compiler/driver/Plan.h"
 #include "compiler/driver/Weights.h"
 #include "compiler/graph/Graph.h"
+#include "compiler/memory/Places.h"
 #include "compiler/targets/cpu/Backend.h"
 
 #include "mlir/IR/Verifier.h"
@@ -15,10 +16,17 @@ namespace tinyc::compiler {
 /// Fixed, so that the output does not depend on the cores that compiled it.
 static constexpr size_t objectsPerProgram = 16;
 
-static SmallVector<Machine> machinesFor(const Options &options) {
-  SmallVector<Machine> machines;
-  for (const std::string &arch :
-       options.archs.empty() ? std::vector<std::string>{"native"} : options.archs) {
+std::vector<StringRef> cpuArchNames() {
+  std::vector<StringRef> names = {"native"};
+  for (const Architecture &architecture : architectures())
+    names.emplace_back(abi::nameOfLevel(architecture.level));
+  return names;
+}
+
+std::vector<Machine> machinesFor(const Options &options) {
+  const std::vector<std::string> usual = {options.emit == Emit::WasmModule ? "wasm32" : "native"};
+  std::vector<Machine> machines;
+  for (const std::string &arch : options.archs.empty() ? usual : options.archs) {
     const Machine machine = Machine::named(arch, options.precision).value();
     if (llvm::none_of(machines, [&](const Machine &other) { return other.level == machine.level; }))
       machines.push_back(machine);
@@ -26,10 +34,23 @@ static SmallVector<Machine> machinesFor(const Options &options) {
   return machines;
 }
 
+static LogicalResult checkSize(ModuleOp module, const Machine &machine) {
+  using enum kernel::Space;
+  int64_t bytes = 0;
+  for (const kernel::Space space : {State, Workspace, Constants, Frozen, Scratch})
+    bytes += extentOf(module, space);
+  const int64_t most = machine.architecture->platform.mostBytes;
+  if (bytes <= most)
+    return success();
+  return emitError(UnknownLoc::get(module.getContext()), "the model needs ")
+         << (bytes >> 20) + 1 << " MiB of memory, and on " << machine.arch << " it can have "
+         << (most >> 20) << "; make the batch or the model smaller";
+}
+
 static FailureOr<Program> compileFor(ModuleOp model, const Machine &machine, const Options &options,
                                      cpu::Format format) {
   const OwningOpRef<ModuleOp> module = plan(model, machine, options);
-  if (!module)
+  if (!module || failed(checkSize(*module, machine)))
     return failure();
   if (options.output.empty())
     return Program();
@@ -42,7 +63,7 @@ static FailureOr<Program> compileFor(ModuleOp model, const Machine &machine, con
 }
 
 static FailureOr<std::vector<Program>> compileForCpu(ModuleOp module, const Options &options) {
-  const SmallVector<Machine> machines = machinesFor(options);
+  const std::vector<Machine> machines = machinesFor(options);
   const cpu::Format format = options.emit == Emit::Llvm       ? cpu::Format::Llvm
                              : options.emit == Emit::Assembly ? cpu::Format::Assembly
                                                               : cpu::Format::Object;

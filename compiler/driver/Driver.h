@@ -17,6 +17,7 @@ enum class Emit {
   Object,
   StaticLibrary,
   Executable,
+  WasmModule,
   Mlir,
   Llvm,
   Assembly,
@@ -30,10 +31,10 @@ struct OutputKind {
   Emit emit;
 };
 
-constexpr std::array<OutputKind, 9> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
+constexpr std::array<OutputKind, 10> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
                                                     {"obj", ".o", Emit::Object},
                                                     {"static", ".a", Emit::StaticLibrary},
-                                                    {"exe", "", Emit::Executable},
+                                                    {"exe", "", Emit::Executable}, {"wasm", ".wasm", Emit::WasmModule},
                                                     {"mlir", ".mlir", Emit::Mlir},
                                                     {"llvm", ".ll", Emit::Llvm},
                                                     {"asm", ".s", Emit::Assembly},
@@ -51,7 +52,7 @@ struct Options {
   Target target = Target::Cpu;
   Precision precision = Precision::F32;
   /// For the CPU what `Machine::named` takes; for CUDA `sm_80` and later.
-  /// None means `native` or `sm_80`.
+  /// None means `native`, or for a WebAssembly module `wasm32`, or for CUDA `sm_80`.
   std::vector<std::string> archs;
   bool optimize = true;
   bool winograd = true;
@@ -65,6 +66,12 @@ struct Options {
   std::vector<std::string> weightFiles = {};
   bool leavesWeightsOut = false;
 };
+
+/// What `Options::archs` may have for the CPU.
+std::vector<llvm::StringRef> cpuArchNames();
+
+/// One for each of the options' distinct architectures, which must be known.
+std::vector<Machine> machinesFor(const Options &options);
 
 /// Says what is wrong with the options, if anything.
 std::optional<std::string> findConflict(const Options &options);

@@ -16,6 +16,8 @@ std::optional<PackageKind> packageKindOf(Emit emit) {
     return PackageKind::StaticLibrary;
   case Emit::Executable:
     return PackageKind::Executable;
+  case Emit::WasmModule:
+    return PackageKind::WasmModule;
   default:
     return std::nullopt;
   }

@@ -13,7 +13,7 @@ using namespace mlir::tiny;
 namespace tinyc::compiler {
 namespace {
 
-/// x86-64 code reaches its library's data by 32-bit offsets.
+/// Code reaches its library's data by 32-bit offsets.
 constexpr int64_t mostEmbeddedBytes = int64_t{2000} << 20;
 
 /// A program with a model's weights and no function. With it the runtime's own loader reads the

@@ -2,6 +2,7 @@
 // gradient first. So the step is compiled twice, over one state. Most nests of the two come out
 // equal, and share their code.
 
+#include "compiler/Architecture.h"
 #include "compiler/graph/Graph.h"
 
 using namespace mlir::tiny;
@@ -16,7 +17,10 @@ static void assumeOneRank(FunctionOp function) {
   });
 }
 
-LogicalResult distributeStep(ModuleOp module, const Settings &) {
+LogicalResult distributeStep(ModuleOp module, const Settings &settings) {
+  const Architecture *cpu = settings.machine.architecture;
+  if (cpu && !cpu->platform.hasRanks && modelOf(module).getRanks() == 0)
+    modelOf(module).setRanks(1);
   for (FunctionOp function : llvm::to_vector(module.getOps<FunctionOp>())) {
     const int64_t ranks = modelOf(function).getRanks();
     if (function.getKind() == FunctionKind::Step && ranks != 1) {

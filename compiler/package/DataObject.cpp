@@ -8,7 +8,10 @@ using namespace llvm;
 
 namespace tinyc::compiler {
 
-DataObject::DataObject() : module("descriptor", context) { module.setPICLevel(PICLevel::BigPIC); }
+DataObject::DataObject(const Platform &platform)
+    : platform(platform), module("descriptor", context) {
+  module.setPICLevel(PICLevel::BigPIC);
+}
 
 Address DataObject::text(StringRef text) {
   return place(ConstantDataArray::getString(context, text), 1);
@@ -24,15 +27,24 @@ Address DataObject::array(ArrayRef<int64_t> numbers) {
 
 Address DataObject::array(ArrayRef<Address> addresses) { return place(addresses); }
 
-void DataObject::appendPieces(StringRef bytes, const std::map<size_t, Address> &links,
+/// Every platform is little-endian, so a narrower field takes the first bytes.
+void DataObject::appendPieces(const char *bytes, const std::map<size_t, Address> &links,
+                              const StructLayout &own, const StructLayout &wanted,
                               std::vector<Constant *> &pieces) {
+  std::string image(wanted.bytes, '\0');
   size_t done = 0;
-  for (const auto &[offset, target] : links) {
-    pieces.push_back(ConstantDataArray::getString(context, bytes.slice(done, offset), false));
-    pieces.push_back(target);
-    done = offset + sizeof(void *);
+  auto appendUpTo = [&](size_t end) {
+    pieces.push_back(ConstantDataArray::getString(context, StringRef(image).slice(done, end), false));
+  };
+  for (auto [from, to] : zip_equal(own.scalars, wanted.scalars)) {
+    std::memcpy(&image[to.offset], bytes + from.offset, to.bytes);
+    if (const auto link = links.find(from.offset); link != links.end()) {
+      appendUpTo(to.offset);
+      pieces.push_back(link->second);
+      done = to.offset + to.bytes;
+    }
   }
-  pieces.push_back(ConstantDataArray::getString(context, bytes.substr(done), false));
+  appendUpTo(image.size());
 }
 
 Address DataObject::place(ArrayRef<Constant *> pieces, int64_t alignment) {
@@ -53,6 +65,16 @@ Address DataObject::import(StringRef symbol) {
   return global;
 }
 
+Address DataObject::importKernel(StringRef symbol) {
+  llvm::Type *pointer = PointerType::getUnqual(context);
+  auto *kernel = cast<Function>(module
+                                    .getOrInsertFunction(symbol, llvm::Type::getVoidTy(context), pointer,
+                                                         pointer, llvm::Type::getInt64Ty(context))
+                                    .getCallee());
+  kernel->setVisibility(GlobalValue::HiddenVisibility);
+  return kernel;
+}
+
 void DataObject::exportGetter(StringRef symbol, Address result) {
   Function *getter = Function::Create(FunctionType::get(result->getType(), /*isVarArg=*/false),
                                       GlobalValue::ExternalLinkage, symbol, module);
@@ -60,7 +82,7 @@ void DataObject::exportGetter(StringRef symbol, Address result) {
 }
 
 std::string DataObject::emit() {
-  return generateCode(module, x86Triple, "x86-64", CodeFormat::Object);
+  return generateCode(module, platform.triple, /*processor=*/"", CodeFormat::Object);
 }
 
 } // namespace tinyc::compiler

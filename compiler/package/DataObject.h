@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include "compiler/Architecture.h"
+#include "compiler/package/StructLayout.h"
 #include "runtime/Descriptor.h"
 
 #include "llvm/IR/Constants.h"
@@ -42,10 +44,15 @@ private:
   std::map<size_t, Address> links;
 };
 
-/// An x86-64 ELF object in the making. Equal pieces of data are stored once.
+/// An object file in the making. Equal pieces of data are stored once.
 class DataObject {
 public:
-  DataObject();
+  explicit DataObject(const Platform &platform);
+
+  template <typename Struct>
+  size_t sizeOf() const {
+    return StructLayout::of<Struct>(platform.pointerBytes).bytes;
+  }
 
   Address text(llvm::StringRef text);
   Address bytes(llvm::StringRef bytes, int64_t alignment);
@@ -55,8 +62,10 @@ public:
   template <typename Struct>
   Address array(const std::vector<Record<Struct>> &records) {
     std::vector<llvm::Constant *> pieces;
+    const auto own = StructLayout::of<Struct>(sizeof(void *)),
+               wanted = StructLayout::of<Struct>(platform.pointerBytes);
     for (const Record<Struct> &record : records)
-      appendPieces({record.bytes, sizeof(Struct)}, record.links, pieces);
+      appendPieces(record.bytes, record.links, own, wanted, pieces);
     return place(pieces);
   }
 
@@ -74,17 +83,19 @@ public:
 
   /// A hidden symbol that another object of the same library defines.
   Address import(llvm::StringRef symbol);
+  Address importKernel(llvm::StringRef symbol);
   /// Defines a visible function without arguments that returns `result`.
   void exportGetter(llvm::StringRef symbol, Address result);
 
   std::string emit();
 
 private:
-  void appendPieces(llvm::StringRef bytes, const std::map<size_t, Address> &links,
-                    std::vector<llvm::Constant *> &pieces);
+  void appendPieces(const char *bytes, const std::map<size_t, Address> &links,
+                    const StructLayout &own, const StructLayout &wanted, std::vector<llvm::Constant *> &pieces);
   /// Lays pieces end to end.
-  Address place(llvm::ArrayRef<llvm::Constant *> pieces, int64_t alignment = alignof(void *));
+  Address place(llvm::ArrayRef<llvm::Constant *> pieces, int64_t alignment = alignof(int64_t));
 
+  const Platform &platform;
   llvm::LLVMContext context;
   llvm::Module module;
   llvm::DenseMap<std::pair<llvm::Constant *, int64_t>, Address> placed;

@@ -109,7 +109,7 @@ private:
   std::vector<Record<abi::Kernel>> cpuKernels(const Manifest::Function &source) {
     std::vector<Record<abi::Kernel>> kernels(source.kernels.size());
     for (auto [kernel, record] : llvm::zip(source.kernels, kernels)) {
-      record.link(record->entry, object.import(kernel.symbol));
+      record.link(record->entry, object.importKernel(kernel.symbol));
       record->tasks = kernel.tasks;
       record->loop = kernel.loop;
     }
@@ -245,7 +245,7 @@ Address addVariant(DataObject &object, llvm::ArrayRef<Program> programs, int64_t
         ProgramWriter(object, *program, /*distributed=*/false).write(llvm::join(archs, ",")));
 
   Record<abi::Library> library;
-  library->size = sizeof(tinyc_model);
+  library->size = object.sizeOf<tinyc_model>();
   library->abi_version = TINYC_ABI_VERSION;
   library.link(library->api, object.import(abi::apiSymbol));
   object.link(library, library->programs, records);
@@ -257,7 +257,7 @@ Address addVariant(DataObject &object, llvm::ArrayRef<Program> programs, int64_t
 
 std::string emitDescriptor(llvm::ArrayRef<Program> programs,
                            llvm::ArrayRef<std::string> entrySymbols) {
-  DataObject object;
+  DataObject object(platformOf(programs.front().manifest));
   const Address model = addVariant(object, programs, 0);
   for (const std::string &symbol : entrySymbols)
     object.exportGetter(symbol, model);

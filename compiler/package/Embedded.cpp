@@ -2,10 +2,20 @@
 
 #include "compiler/support/Embed.h"
 
-namespace tinyc::compiler::embedded {
+namespace tinyc::compiler {
+namespace embedded {
+#define TINYC_CARRIED(name, path) TINYC_EMBED(name, path)
+#include "compiler/package/Carried.inc"
+#undef TINYC_CARRIED
+} // namespace embedded
 
-TINYC_EMBED(runtimeArchive, TINYC_RUNTIME_ARCHIVE)
-TINYC_EMBED(builtinsArchive, TINYC_BUILTINS_ARCHIVE)
-TINYC_EMBED(interfaceHeader, TINYC_INTERFACE_HEADER)
+llvm::StringRef embeddedFile(llvm::StringRef name) {
+#define TINYC_CARRIED(own, path)                                                                   \
+  if (name == #own)                                                                                \
+    return embedded::own();
+#include "compiler/package/Carried.inc"
+#undef TINYC_CARRIED
+  return {};
+}
 
-} // namespace tinyc::compiler::embedded
+} // namespace tinyc::compiler

@@ -1,16 +1,11 @@
-// Files that are built into the compiler, so that it needs no others at run time.
-
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
 
-namespace tinyc::compiler::embedded {
+namespace tinyc::compiler {
 
-/// The archive built from `runtime/`.
-llvm::StringRef runtimeArchive();
-/// The archive of the routines that LLVM calls where the processor has no instruction.
-llvm::StringRef builtinsArchive();
-/// `tinyc/runtime.h`
-llvm::StringRef interfaceHeader();
+/// One of the files that are built into the compiler, so that it needs no others at run time. Empty
+/// if this build lacks it. cmake/CrossRuntimes.cmake lists them.
+llvm::StringRef embeddedFile(llvm::StringRef name);
 
-} // namespace tinyc::compiler::embedded
+} // namespace tinyc::compiler

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include "llvm/ADT/StringRef.h"
+
 #include <string>
 #include <vector>
 
@@ -15,6 +17,6 @@ struct SystemLibrary {
 };
 
 /// libm and libc as of glibc 2.28, with what the runtime and generated code may call.
-std::vector<SystemLibrary> systemLibraries();
+std::vector<SystemLibrary> systemLibraries(llvm::StringRef firstRelease);
 
 } // namespace tinyc::compiler

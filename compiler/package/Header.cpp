@@ -51,7 +51,7 @@ public:
     out << "\n#ifdef __cplusplus\nextern \"C\"\n#endif\n"
         << "/* What `tinyc_describe` and `tinyc_create` take. It is the library's own. */\n"
         << "const struct tinyc_model *" << modelSymbol(manifest) << "(void);\n\n#endif\n\n"
-        << embedded::interfaceHeader();
+        << embeddedFile("interface_header");
     return text;
   }
 

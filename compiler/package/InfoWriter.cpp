@@ -46,7 +46,7 @@ int64_t allReduceBytesOf(const Manifest::Function *function) {
 
 void InfoWriter::addKernel(const Manifest::Kernel &kernel, mlir::tiny::FunctionKind kind) {
   Record<tinyc_kernel> info;
-  info->size = sizeof(tinyc_kernel);
+  info->size = object.sizeOf<tinyc_kernel>();
   info.link(info->name, object.text(kernel.symbol));
   info.link(info->function, object.text(stringifyFunctionKind(kind)));
   info.link(info->nodes, object.text(kernel.nodes));
@@ -58,7 +58,7 @@ void InfoWriter::addKernel(const Manifest::Kernel &kernel, mlir::tiny::FunctionK
 
 Address InfoWriter::describe(const Interface::Tensor &tensor, tinyc_role role) {
   Record<tinyc_tensor> info;
-  info->size = sizeof(tinyc_tensor);
+  info->size = object.sizeOf<tinyc_tensor>();
   info.link(info->name, object.text(tensor.name));
   info->role = role;
   info->dtype = tensor.dtype;
@@ -76,7 +76,7 @@ Address InfoWriter::describe(const Interface::Tensor &tensor, tinyc_role role) {
 
 Address InfoWriter::write(llvm::StringRef archs, Address distributed) {
   Record<tinyc_info> info;
-  info->size = sizeof(tinyc_info);
+  info->size = object.sizeOf<tinyc_info>();
   info.link(info->name, object.text(manifest.name));
   info.link(info->compiler_version, object.text(TINYC_VERSION));
   info.link(info->target, object.text(nameOf(manifest.target)));

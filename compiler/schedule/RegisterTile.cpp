@@ -1,5 +1,6 @@
 #include "compiler/schedule/RegisterTile.h"
 
+#include "compiler/Architecture.h"
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Factors.h"
 #include "compiler/nest/VectorCosts.h"
@@ -108,8 +109,13 @@ private:
     });
   }
 
-  /// Each accumulator takes a register. So does each vector of one factor, and one of the
+  /// Each accumulator takes a register. So does each vector of one factor, and one or all of the
   /// other. Without FMA, the product takes one too.
+  int64_t tallestFor(int64_t vectors) const {
+    const int64_t free = machine.registers - vectors - (machine.hasFma() ? 0 : 1);
+    return machine.architecture->loadsFirst ? free / (vectors + 1) : (free - 1) / vectors;
+  }
+
   void shapeForProduct() {
     constexpr int64_t tallest = 14, widest = 8;
     DotOp dot = dotOf(nest);
@@ -133,8 +139,7 @@ private:
     };
     for (int64_t vectors = 1; vectors <= std::min(widest, vectorCount()); ++vectors) {
       consider(std::nullopt, 1, vectors);
-      const int64_t fitting =
-          std::min(tallest, (machine.registers - (machine.hasFma() ? 1 : 2) - vectors) / vectors);
+      const int64_t fitting = std::min(tallest, tallestFor(vectors));
       for (unsigned loop = 0; loop < nest.getParallel().size(); ++loop)
         for (int64_t height = 2; loop != tile.vector && height <= std::min(fitting, extents[loop]);
              ++height)

@@ -6,7 +6,7 @@
 #include "compiler/targets/cpu/EmitNest.h"
 #include "compiler/tune/Jit.h"
 #include "compiler/tune/Rules.h"
-#include "runtime/cpu/Processor.h"
+#include "runtime/platform/System.h"
 #include "runtime/support/Clock.h"
 #include "runtime/support/FloatMode.h"
 

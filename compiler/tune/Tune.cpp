@@ -4,7 +4,8 @@
 #include "compiler/tune/Rules.h"
 #include "compiler/tune/Search.h"
 #include "compiler/tune/TuningFile.h"
-#include "runtime/cpu/Processor.h"
+#include "compiler/Architecture.h"
+#include "runtime/platform/Processor.h"
 
 using namespace mlir::kernel;
 
@@ -173,7 +174,8 @@ LogicalResult tuneSchedules(ModuleOp module, const Machine &machine, StringRef p
   Tuner tuner(module, machine, path);
   if (failed(tuner.load(/*willSearch=*/seconds > 0)))
     return failure();
-  if (seconds > 0 && !runtime::canRun(machine.level))
+  if (seconds > 0 && (&machine.architecture->platform != &hostArchitecture().platform ||
+                      !runtime::canRun(machine.level)))
     emitWarning(UnknownLoc::get(module.getContext()), "this processor cannot run code for ")
         << machine.arch << ", so no schedule is timed for it";
   else if (seconds > 0 && failed(tuner.searchFor(seconds)))

@@ -61,7 +61,7 @@ std::string parseEntry(const Json &json, MLIRContext *context, TuningEntry &entr
   if (json.size() > std::size(fields))
     return "it has a key other than 'arch', 'nest', 'schedule' and 'node'";
   if (entry.arch == "native" || !Machine::named(entry.arch))
-    return "'arch' must be an x86-64 level, such as x86-64-v3";
+    return "'arch' must be an architecture, such as x86-64-v3";
   if (entry.nest.size() != 16 ||
       entry.nest.find_first_not_of("0123456789abcdef") != std::string::npos)
     return "'nest' must be 16 hexadecimal digits, in lower case";

@@ -30,7 +30,7 @@ compiler::Emit emitFor(const std::string &path, const Place &place) {
       place,
       compose(
           "cannot tell what to write to '", path,
-          "'; end it in .so, .a, .o, .mlir, .ll, .s, .ptx or .spv, or in nothing for a program"));
+          "'; end it in .so, .a, .o, .wasm, .mlir, .ll, .s, .ptx or .spv, or in nothing for a program"));
 }
 
 Place placeOf(const mlir::Diagnostic &diagnostic, const Place &otherwise) {

@@ -2,9 +2,9 @@
 
 #include "runtime/Abi.h"
 #include "runtime/cpu/Quotas.h"
+#include "runtime/platform/System.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <utility>
 
 namespace tinyc::runtime {
@@ -27,29 +27,28 @@ char *align(void *pointer, size_t unit) {
 
 Arena::~Arena() {
   if (mapping)
-    munmap(mapping, mappingBytes);
+    unmapPages(mapping, mappingBytes);
 }
 
 tinyc_status Arena::map(int64_t bytes, Error &error) {
   // The system might grant the mapping, and kill the process once the first step fills it.
   if (const int64_t limit = memoryLimit(); bytes > limit)
     return error.fail(TINYC_ERROR_RESOURCES,
-                      "the model needs %ld MiB of memory, and this process can have %ld MiB",
+                      "the model needs %jd MiB of memory, and this process can have %jd MiB",
                       (bytes >> 20) + 1, limit >> 20);
   const size_t unit = bytes >= smallestHugeArena ? hugePage : abi::alignment;
   const size_t usable = roundUp(bytes, unit);
-  void *memory =
-      mmap(nullptr, usable + unit, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED)
+  void *memory = mapPages(usable + unit);
+  if (!memory)
     return error.fail(TINYC_ERROR_RESOURCES,
-                      "the model needs %ld MiB of memory, which the system cannot provide",
+                      "the model needs %jd MiB of memory, which the system cannot provide",
                       (bytes >> 20) + 1);
   mapping = memory;
   mappingBytes = usable + unit;
   usableBytes = bytes;
   start = align(memory, unit);
   if (unit == hugePage)
-    madvise(start, usable, MADV_HUGEPAGE);
+    preferHugePages(start, usable);
   return TINYC_OK;
 }
 

@@ -2,9 +2,17 @@
 
 #include "runtime/Device.h"
 #include "runtime/cpu/Arena.h"
-#include "runtime/cpu/Processor.h"
-#include "runtime/cpu/ThreadPool.h"
+#include "runtime/cpu/Threads.h"
+#include "runtime/platform/Processor.h"
 #include "runtime/support/Clock.h"
+
+#ifdef __wasi__
+#include "runtime/cpu/SerialPool.h"
+using Pool = tinyc::runtime::SerialPool;
+#else
+#include "runtime/cpu/ThreadPool.h"
+using Pool = tinyc::runtime::ThreadPool;
+#endif
 
 #include <algorithm>
 #include <math.h>
@@ -35,7 +43,7 @@ public:
   tinyc_status switchTo(const abi::Program &program) override {
     const int64_t bytes = bytesFor(program, pool.size());
     if (arena.isBorrowed() && bytes > hostBytes)
-      return error.fail(TINYC_ERROR_ARGUMENT, "the arena is %ld bytes too small for this variant",
+      return error.fail(TINYC_ERROR_ARGUMENT, "the arena is %jd bytes too small for this variant",
                         bytes - hostBytes);
     // Only growing, so that the table that kernels use stays whole whatever fails.
     if (!spaces.resize(std::max(spaces.size(), abi::FirstInput + program.info->input_count)))
@@ -165,7 +173,7 @@ private:
       --threads;
     if (needed() > options.arena_bytes)
       return error.fail(TINYC_ERROR_ARGUMENT,
-                        "the arena has %zu bytes, and the model needs %zu on %ld thread%s",
+                        "the arena has %zu bytes, and the model needs %zu on %jd thread%s",
                         options.arena_bytes, needed(), threads, threads == 1 ? "" : "s");
     return TINYC_OK;
   }
@@ -181,7 +189,7 @@ private:
   Arena frozenCopy;
   Buffer<void *> spaces;
   alignas(abi::alignment) abi::Control controlBlock{};
-  ThreadPool pool;
+  Pool pool;
 };
 
 tinyc_status openCpu(const abi::Program &program, const tinyc_options &options, Ranks &ranks,

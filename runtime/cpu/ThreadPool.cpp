@@ -1,6 +1,6 @@
 #include "runtime/cpu/ThreadPool.h"
 
-#include "runtime/cpu/Processor.h"
+#include "runtime/platform/System.h"
 #include "runtime/support/Buffer.h"
 #include "runtime/support/Clock.h"
 #include "runtime/support/FloatMode.h"
@@ -34,7 +34,7 @@ bool spinUntil(Condition ready, int64_t busyLimit, int64_t limit) {
     for (int poll = 0; poll < 32; ++poll) {
       if (ready())
         return true;
-      __builtin_ia32_pause();
+      relax();
     }
     const int64_t now = nanoseconds();
     start = start ? start : now;
@@ -82,7 +82,7 @@ tinyc_status ThreadPool::start(int64_t count, void *const *kernelSpaces, char *s
       break;
   pthread_sigmask(SIG_SETMASK, &hostMask, nullptr);
   if (threadCount < count)
-    return error.fail(TINYC_ERROR_RESOURCES, "the system started only %ld of %ld threads",
+    return error.fail(TINYC_ERROR_RESOURCES, "the system started only %jd of %jd threads",
                       threadCount, count);
   return TINYC_OK;
 }

@@ -33,7 +33,7 @@ tinyc_status Adapter::survey(const Instance &driver, int number, const abi::Prog
   if (mode == prohibited)
     reject(description, "its compute mode is set to prohibited");
   else if (arch < program.archLevel)
-    reject(description, "it is an sm_%ld, and the model was compiled for %s", arch,
+    reject(description, "it is an sm_%jd, and the model was compiled for %s", arch,
            program.info->archs);
   return TINYC_OK;
 }

@@ -89,7 +89,7 @@ public:
     block.address = address;
     block.bytes = bytes;
     if (status == TINYC_ERROR_RESOURCES)
-      return error.fail(status, "cannot allocate %ld MiB: %s", mebibytes(bytes), error.message());
+      return error.fail(status, "cannot allocate %jd MiB: %s", mebibytes(bytes), error.message());
     return status;
   }
 

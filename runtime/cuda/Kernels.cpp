@@ -27,7 +27,7 @@ tinyc_status Kernels::loadModule(const abi::Module &source, int64_t arch, Module
   if (result == noPtxCompiler || result == ptxCompilerDisabled)
     return driver.error.fail(
         TINYC_ERROR_UNSUPPORTED,
-        "the driver's PTX compiler is %s; compile the model with --arch sm_%ld "
+        "the driver's PTX compiler is %s; compile the model with --arch sm_%jd "
         "where ptxas is installed",
         result == noPtxCompiler ? "missing" : "disabled", arch);
   if (const tinyc_status status = driver.check(result, "cuModuleLoadDataEx"))

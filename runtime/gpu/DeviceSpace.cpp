@@ -6,7 +6,7 @@ namespace tinyc::runtime {
 
 bool DeviceSpace::plan(Buffer<abi::Extent> &tensors) {
   // Of those that start together, the longest decides on the window.
-  std::sort(tensors.begin(), tensors.end(), [](abi::Extent a, abi::Extent b) {
+  tensors.sort([](abi::Extent a, abi::Extent b) {
     return a.offset != b.offset ? a.offset < b.offset : a.bytes > b.bytes;
   });
   for (const abi::Extent tensor : tensors) {

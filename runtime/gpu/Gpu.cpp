@@ -26,7 +26,7 @@ tinyc_status Gpu::drain() {
 bool Gpu::checkLimits(const Limits &limits, tinyc_device &device) const {
   const auto fits = [&](int64_t needed, int64_t limit, const char *what) {
     return needed <= limit ||
-           reject(device, "the model needs %ld %s, and the device allows %ld", needed, what, limit);
+           reject(device, "the model needs %jd %s, and the device allows %jd", needed, what, limit);
   };
   for (const abi::EntryPoint &entry : code.entryPoints) {
     const int64_t *block = entry.block;

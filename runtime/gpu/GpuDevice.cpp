@@ -1,7 +1,7 @@
 // The device of the GPU targets. A call costs the host one submission: the control block is sent
 // only when it differs from what the last call left there, and results come back through the log.
 
-#include "runtime/cpu/Processor.h"
+#include "runtime/cpu/Threads.h"
 #include "runtime/gpu/Feeder.h"
 #include "runtime/gpu/GpuBackend.h"
 #include "runtime/gpu/Selection.h"
@@ -150,7 +150,7 @@ private:
     if (breakdown && breakdown != TINYC_ERROR_COLLECTIVES && phase == Phase::Ready)
       breakdown = TINYC_ERROR_DEVICE;
     if (breakdown && phase != Phase::Closed)
-      return error.fail(breakdown, "device %ld (%s): %s", description.number, description.name,
+      return error.fail(breakdown, "device %jd (%s): %s", description.number, description.name,
                         gpu.error.message());
     return breakdown ? error.fail(breakdown, "%s", gpu.error.message()) : TINYC_OK;
   }

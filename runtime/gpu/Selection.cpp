@@ -36,7 +36,7 @@ tinyc_status openChosenDevice(Gpu &gpu, int64_t choice, int64_t localRank, tinyc
   TINYC_TRY(findDevices(gpu, devices));
   choice = choice ? choice : defaultFor(devices, localRank);
   if (choice < 0 || choice > devices.size())
-    return gpu.error.fail(TINYC_ERROR_ARGUMENT, "there is no device %ld: the last one is %ld (%s)",
+    return gpu.error.fail(TINYC_ERROR_ARGUMENT, "there is no device %jd: the last one is %jd (%s)",
                           choice - 1, devices.size() - 1, devices.end()[-1].name);
 
   const auto isCandidate = [&](const tinyc_device &device) {
@@ -50,7 +50,7 @@ tinyc_status openChosenDevice(Gpu &gpu, int64_t choice, int64_t localRank, tinyc
       chosen = device;
       return gpu.open(device.number);
     }
-    problems.print("%sdevice %ld (%s) cannot run the model: %s", problems.size() ? "; " : "",
+    problems.print("%sdevice %jd (%s) cannot run the model: %s", problems.size() ? "; " : "",
                    device.number, device.name, device.problem);
   }
   return gpu.error.fail(TINYC_ERROR_UNSUPPORTED, "%s", problems.data());

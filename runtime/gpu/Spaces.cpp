@@ -29,7 +29,7 @@ tinyc_status Spaces::allocate(int64_t otherBytes) {
   TINYC_TRY(gpu.countFreeBytes(available));
   if (needed > available)
     return gpu.error.fail(TINYC_ERROR_RESOURCES,
-                          "the model needs %ld MiB of device memory, and %ld MiB are free; "
+                          "the model needs %jd MiB of device memory, and %jd MiB are free; "
                           "compile it with a smaller batch",
                           mebibytes(needed), available >> 20);
   for (DeviceSpace *space : {&state, &workspace, &constants})

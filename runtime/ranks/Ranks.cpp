@@ -29,7 +29,7 @@ tinyc_status Ranks::join(const tinyc_collectives &given, Error &error) {
   if (given.rank < 0 || given.rank >= given.ranks || given.local_rank < 0 ||
       given.local_rank >= localRanks || localRanks > given.ranks || given.local_cores < 0)
     return error.fail(TINYC_ERROR_ARGUMENT,
-                      "tinyc_collectives cannot be rank %ld of %ld, and %ld of %ld on %ld cores of "
+                      "tinyc_collectives cannot be rank %jd of %jd, and %jd of %jd on %jd cores of "
                       "its machine",
                       given.rank, given.ranks, given.local_rank, localRanks, given.local_cores);
   if (!given.start && given.ranks > 1)
@@ -129,7 +129,7 @@ tinyc_status Ranks::spreadFailure(int64_t rank, tinyc_status status, Error &erro
   alignas(wordBytes) char message[TINYC_MESSAGE_BYTES];
   memcpy(message, error.message(), sizeof message);
   TINYC_TRY(broadcast(rank, message, sizeof message, error));
-  return status ? status : error.fail(TINYC_ERROR_RANKS, "rank %ld: %.1000s", rank, message);
+  return status ? status : error.fail(TINYC_ERROR_RANKS, "rank %jd: %.1000s", rank, message);
 }
 
 tinyc_status Ranks::meet(Occasion occasion, tinyc_status status, std::span<const Term> terms,
@@ -161,7 +161,7 @@ tinyc_status Ranks::meet(Occasion occasion, tinyc_status status, std::span<const
       continue;
     if (!terms[i].isShown)
       return error.fail(TINYC_ERROR_RANKS, "the ranks differ in %s", terms[i].what);
-    return error.fail(TINYC_ERROR_RANKS, "the ranks differ in %s: %ld on one, and %ld on another",
+    return error.fail(TINYC_ERROR_RANKS, "the ranks differ in %s: %jd on one, and %jd on another",
                       terms[i].what, range.least(), range.most);
   }
   return TINYC_OK;

@@ -16,7 +16,7 @@ constexpr auto byName = [](const auto &a, const auto &b) { return strcmp(a.name,
 /// Gives a name that appears twice, or null.
 template <typename Item>
 const char *sortByName(Buffer<Item> &items) {
-  std::sort(items.begin(), items.end(), byName);
+  items.sort(byName);
   const Item *twin =
       std::adjacent_find(items.begin(), items.end(),
                          [](const Item &a, const Item &b) { return equal(a.name, b.name); });
@@ -67,7 +67,7 @@ tinyc_status TensorHeader::parse(std::span<const char> json, const char *path, E
   if (!parseMembers(reader))
     return error.outOfMemory();
   if (!reader.finish())
-    return error.fail(TINYC_ERROR_FILE, "%.700s: the header is damaged: expected %s at byte %ld",
+    return error.fail(TINYC_ERROR_FILE, "%.700s: the header is damaged: expected %s at byte %jd",
                       path, reader.expected(), headerStart + reader.faultOffset());
   TINYC_TRY(checkPlaces(path, error));
   for (const char *twin : {sortByName(stored), sortByName(entries)})
@@ -126,7 +126,7 @@ tinyc_status TensorHeader::checkPlaces(const char *path, Error &error) {
     return error.fail(TINYC_ERROR_FILE, "%.600s: the header is damaged: the tensor '%.200s' %s",
                       path, tensor.name, fault);
   };
-  std::sort(stored.begin(), stored.end(), [](const StoredTensor &a, const StoredTensor &b) {
+  stored.sort([](const StoredTensor &a, const StoredTensor &b) {
     return std::pair(a.begin, a.end) < std::pair(b.begin, b.end);
   });
   for (const StoredTensor &tensor : stored) {

@@ -21,7 +21,7 @@ tinyc_status ShardIndex::read(const char *path, Error &error) {
   if (!parseMembers(json))
     return error.outOfMemory();
   if (!json.finish())
-    return error.fail(TINYC_ERROR_FILE, "%.700s: not an index of shards: expected %s at byte %ld",
+    return error.fail(TINYC_ERROR_FILE, "%.700s: not an index of shards: expected %s at byte %jd",
                       path, json.expected(), json.faultOffset());
   if (!listed.size())
     return error.fail(TINYC_ERROR_FILE,
@@ -31,8 +31,7 @@ tinyc_status ShardIndex::read(const char *path, Error &error) {
     if (*shard == '/' || startsWith(shard, "../") || strstr(shard, "/../"))
       return error.fail(TINYC_ERROR_FILE,
                         "%.600s: the shard '%.300s' is outside the index's folder", path, shard);
-  std::sort(listed.begin(), listed.end(),
-            [](const Place &a, const Place &b) { return strcmp(a.shard, b.shard) < 0; });
+  listed.sort([](const Place &a, const Place &b) { return strcmp(a.shard, b.shard) < 0; });
   return TINYC_OK;
 }
 

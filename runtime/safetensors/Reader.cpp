@@ -43,7 +43,7 @@ tinyc_status TensorReader::readHeader(const File &file, const char *path, Error 
   TINYC_TRY(readUpTo(length, file, json, path, error));
   if (json.size() < length)
     return error.fail(TINYC_ERROR_FILE,
-                      "%.700s: the file is truncated: it has %ld of its header's %ld bytes", path,
+                      "%.700s: the file is truncated: it has %jd of its header's %jd bytes", path,
                       json.size(), length);
   return parse({json.begin(), json.end()}, path, error);
 }
@@ -52,7 +52,7 @@ tinyc_status TensorReader::readData(const File &file, const char *path, Error &e
   TINYC_TRY(readUpTo(dataBytes(), file, data, path, error));
   if (data.size() < dataBytes())
     return error.fail(TINYC_ERROR_FILE,
-                      "%.700s: the file is truncated: it has %ld of its tensors' %ld bytes", path,
+                      "%.700s: the file is truncated: it has %jd of its tensors' %jd bytes", path,
                       data.size(), dataBytes());
   if (char next = 0; file.read(&next, 1) > 0)
     return error.fail(TINYC_ERROR_FILE, "%.700s: the file is damaged: bytes follow its last tensor",

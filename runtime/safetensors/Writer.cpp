@@ -14,7 +14,7 @@ void TensorWriter::addMetadata(const char *key, const char *value) {
 
 void TensorWriter::addMetadata(const char *key, int64_t number) {
   char digits[24];
-  snprintf(digits, sizeof digits, "%ld", number);
+  snprintf(digits, sizeof digits, "%jd", number);
   addMetadata(key, digits);
 }
 
@@ -28,7 +28,7 @@ char *TensorWriter::addTensor(const char *name, const char *dtype, std::span<con
   entries.printQuoted(name);
   entries.print(R"(:{"dtype":"%s","shape":)", dtype);
   entries.printList(shape.data(), std::ssize(shape), ",");
-  entries.print(R"(,"data_offsets":[%ld,%ld]})", openOffset, data.size());
+  entries.print(R"(,"data_offsets":[%jd,%jd]})", openOffset, data.size());
   return &data[openOffset];
 }
 
@@ -42,7 +42,7 @@ void TensorWriter::finishTensor() {
 void TensorWriter::seal() {
   finishTensor();
   char digits[17];
-  snprintf(digits, sizeof digits, "%016lx", checksum.value());
+  snprintf(digits, sizeof digits, "%016jx", checksum.value());
   addMetadata(checksumKey, digits);
 }
 
@@ -54,7 +54,7 @@ tinyc_status TensorWriter::write(const char *path, Error &error) {
     return error.outOfMemory();
   const int64_t length = header.size();
   if (length > maxHeaderBytes)
-    return error.fail(TINYC_ERROR_FILE, "%.800s: a header of %ld bytes is too long for safetensors",
+    return error.fail(TINYC_ERROR_FILE, "%.800s: a header of %jd bytes is too long for safetensors",
                       path, length);
   return replaceFile(path,
                      {{reinterpret_cast<const char *>(&length), sizeof length},

@@ -43,7 +43,7 @@ tinyc_status reserveHeldRows(Session &session) {
 tinyc_status checkRows(Session &session, const abi::Function &function, int64_t rows,
                        const char *purpose) {
   if (rows < 1)
-    return session.error.fail(TINYC_ERROR_DATA, "%s needs at least one row, and the data has %ld",
+    return session.error.fail(TINYC_ERROR_DATA, "%s needs at least one row, and the data has %jd",
                               purpose, rows);
   if (!function.wholeBatches || rows % function.batch == 0)
     return TINYC_OK;
@@ -52,8 +52,8 @@ tinyc_status checkRows(Session &session, const abi::Function &function, int64_t 
     --divisor;
   return session.error.fail(
       TINYC_ERROR_DATA,
-      "%s on %ld rows leaves a short batch of %ld, and the model needs whole batches of %ld: "
-      "%.600s; compile it with an eval_batch that divides the rows, such as %ld",
+      "%s on %jd rows leaves a short batch of %jd, and the model needs whole batches of %jd: "
+      "%.600s; compile it with an eval_batch that divides the rows, such as %jd",
       purpose, rows, rows % function.batch, function.batch, function.wholeBatches, divisor);
 }
 
@@ -68,7 +68,7 @@ tinyc_status checkInputs(Session &session, const abi::Function &function,
                                 input.name);
     if (reinterpret_cast<uintptr_t>(inputs[index]) & (elementBytes(input.dtype) - 1))
       return session.error.fail(TINYC_ERROR_ARGUMENT,
-                                "the rows of the input '%s' must be aligned to %ld bytes",
+                                "the rows of the input '%s' must be aligned to %jd bytes",
                                 input.name, elementBytes(input.dtype));
   }
   return TINYC_OK;
@@ -85,7 +85,7 @@ tinyc_status bindTraining(Session &session, const tinyc_data *data) {
   const bool hasNoEpochs = data->rows == 0 && (data->pull || !session.info.input_count);
   if (data->rows < rowsPerStep && !hasNoEpochs)
     return session.error.fail(TINYC_ERROR_DATA,
-                              "the training data has %ld row%s, fewer than the %ld of one step",
+                              "the training data has %jd row%s, fewer than the %jd of one step",
                               data->rows, data->rows == 1 ? "" : "s", rowsPerStep);
   if (data->pull && session.program.count)
     TINYC_TRY(reserveHeldRows(session));
@@ -119,9 +119,9 @@ tinyc_status pull(Session &session, const abi::Function &function, const tinyc_d
   if (result == 0)
     return checkInputs(session, function, session.pulled.data());
   if (request.training)
-    return session.error.fail(TINYC_ERROR_DATA, "step %ld: the data callback returned %d",
+    return session.error.fail(TINYC_ERROR_DATA, "step %jd: the data callback returned %d",
                               request.step + 1, result);
-  return session.error.fail(TINYC_ERROR_DATA, "rows %ld to %ld: the data callback returned %d",
+  return session.error.fail(TINYC_ERROR_DATA, "rows %jd to %jd: the data callback returned %d",
                             request.first_row, request.first_row + request.rows - 1, result);
 }
 
@@ -178,7 +178,7 @@ tinyc_status DataPass::runBatch() {
     TINYC_TRY(queueBatch());
   TINYC_TRY(session.device->collect(function, results));
   if (const char *fault = findFault(function, results))
-    return session.error.fail(TINYC_ERROR_DATA, "%s after step %ld, in rows %ld to %ld: %s",
+    return session.error.fail(TINYC_ERROR_DATA, "%s after step %jd, in rows %jd to %jd: %s",
                               purpose, session.progress.step, firstRow, firstRow + rows - 1, fault);
   return TINYC_OK;
 }

@@ -107,7 +107,7 @@ void Misfits::printSome(Text &text) const {
     }
   }
   if (count() > shown)
-    text.print("; and %ld more", count() - shown);
+    text.print("; and %jd more", count() - shown);
 }
 
 tinyc_status Misfits::refuse(const char *path, const char *verdict, Error &error) const {

@@ -146,7 +146,7 @@ tinyc_status predict(Session &session, const tinyc_data *data, void *const *outp
   if (status || !spoilt.input)
     return status;
   return session.error.fail(TINYC_ERROR_NOT_FINITE,
-                            "row %ld cannot be predicted: element %ld of the input '%.200s' is %s",
+                            "row %jd cannot be predicted: element %jd of the input '%.200s' is %s",
                             spoilt.row, spoilt.element, spoilt.input,
                             isnan(spoilt.value) ? "NaN, a missing value" : "infinite");
 }

@@ -187,7 +187,7 @@ private:
       if (used.isSmall() && loaded.isSmall()) {
         Text verdict;
         verdict.print("most of the file would go unused, and most of the model would stay "
-                      "unloaded: %ld of the file's %ld tensors fit, and the model has %ld",
+                      "unloaded: %jd of the file's %jd tensors fit, and the model has %jd",
                       used.loadedTensors, used.tensors, loaded.tensors);
         return misfits.refuse(input->file.path, verdict.data(), error);
       }
@@ -199,7 +199,7 @@ private:
   tinyc_status report() {
     Text &text = session.loadedText;
     text.clear();
-    text.print("loaded %ld of the model's %ld tensors%s%s", loaded.loadedTensors, loaded.tensors,
+    text.print("loaded %jd of the model's %jd tensors%s%s", loaded.loadedTensors, loaded.tensors,
                origins.data(), misfits.count() ? "; skipped: " : "");
     misfits.printSome(text);
     text.print("%c", '\0');

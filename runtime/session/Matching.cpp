@@ -175,7 +175,7 @@ bool Matcher::collectVotes() {
         return false;
     }
   }
-  std::sort(votes.begin(), votes.end(), [](const Vote &a, const Vote &b) {
+  votes.sort([](const Vote &a, const Vote &b) {
     return std::pair(a.prefixes.ofFile, a.prefixes.ofModel) <
            std::pair(b.prefixes.ofFile, b.prefixes.ofModel);
   });

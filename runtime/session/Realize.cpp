@@ -89,7 +89,7 @@ tinyc_status loop(Session &session, const tinyc_run &run) {
     TINYC_TRY(evaluate(session, nullptr, &record));
     // Hosts save at evaluations, and these weights must not replace good ones.
     if (!isfinite(record->loss))
-      return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %ld: the evaluation loss is %s",
+      return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %jd: the evaluation loss is %s",
                                 record->step, isnan(record->loss) ? "NaN" : "infinite");
     TINYC_TRY(notify(session, run, record, isEnding));
     if (isEnding)
@@ -121,7 +121,7 @@ tinyc_status settleLength(Session &session, const tinyc_run &run) {
                                 "the run's length is in epochs, and the number of training rows "
                                 "is unknown: bind the rows, or give the length in steps");
     if (__builtin_mul_overflow(epochs, progress.steps_per_epoch, &steps))
-      return session.error.fail(TINYC_ERROR_ARGUMENT, "%ld epochs are too many", epochs);
+      return session.error.fail(TINYC_ERROR_ARGUMENT, "%jd epochs are too many", epochs);
   }
   progress.total_steps = steps;
   return TINYC_OK;

@@ -53,7 +53,7 @@ tinyc_status addState(Session &session, int64_t index, Contents contents, Tensor
   if (!isFinite(tensor, values))
     return session.error.fail(TINYC_ERROR_NOT_FINITE,
                               "%.600s: not written, since '%.200s' has NaN or infinite values "
-                              "after step %ld",
+                              "after step %jd",
                               path, tensor.name, session.progress.step);
   return TINYC_OK;
 }

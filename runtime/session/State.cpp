@@ -2,7 +2,7 @@
 
 #include "runtime/session/Fit.h"
 #include "runtime/session/Session.h"
-#include "runtime/support/Pages.h"
+#include "runtime/platform/System.h"
 #include "runtime/support/Relayout.h"
 
 #include <algorithm>
@@ -24,7 +24,7 @@ tinyc_status find(Session &session, const char *name, const void *values, size_t
                               needsFlag ? "; compile it with --keep-grads" : "");
   }
   if (bytes != static_cast<size_t>(info.state[index]->bytes))
-    return session.error.fail(TINYC_ERROR_ARGUMENT, "'%.300s' takes %ld bytes, not %zu", name,
+    return session.error.fail(TINYC_ERROR_ARGUMENT, "'%.300s' takes %jd bytes, not %zu", name,
                               info.state[index]->bytes, bytes);
   if (!values)
     return session.error.fail(TINYC_ERROR_ARGUMENT, "the values of '%.300s' are NULL", name);
@@ -111,7 +111,7 @@ tinyc_status checkLoaded(Session &session) {
   for (int64_t i = 0; session.missingCount && i < session.info.state_count; ++i)
     if (session.isMissing[i])
       return session.error.fail(TINYC_ERROR_ARGUMENT,
-                                "the library was compiled without its weights, and %ld of them, "
+                                "the library was compiled without its weights, and %jd of them, "
                                 "such as '%.300s', have not been loaded",
                                 session.missingCount, session.info.state[i]->name);
   return TINYC_OK;

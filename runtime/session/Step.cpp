@@ -101,10 +101,10 @@ tinyc_status collectCall(Session &session, int64_t call) {
   const char *results = nullptr;
   TINYC_TRY(session.device->collect(function, results));
   if (const char *fault = findFault(function, results))
-    return session.error.fail(TINYC_ERROR_DATA, "step %ld: %s", number, fault);
+    return session.error.fail(TINYC_ERROR_DATA, "step %jd: %s", number, fault);
   if (&function == session.program.step) {
     if (const float loss = scalarAt(results, function.loss[0]); !isfinite(loss))
-      return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %ld: the loss is %s", number,
+      return session.error.fail(TINYC_ERROR_NOT_FINITE, "step %jd: the loss is %s", number,
                                 isnan(loss) ? "NaN" : "infinite");
     session.trainReport.tally(results, 1, session.ranks.count());
   }
@@ -226,7 +226,7 @@ tinyc_status checkTrains(Session &session) {
   if (wanted && wanted != ranks)
     return session.error.fail(
         TINYC_ERROR_ARGUMENT,
-        "the recipe is for %ld rank%s, and this run has %ld; compile with -D ranks=%ld", wanted,
+        "the recipe is for %jd rank%s, and this run has %jd; compile with -D ranks=%jd", wanted,
         wanted == 1 ? "" : "s", ranks, ranks);
   return TINYC_OK;
 }
@@ -247,7 +247,7 @@ tinyc_status stepOnParts(Session &session, const Buffer<Part> &parts, const tiny
   for (const Part &part : parts)
     if (!canShareStep(session.program, *part.program))
       return session.error.fail(TINYC_ERROR_ARGUMENT,
-                                "the variant of batch %ld has another recipe or another state",
+                                "the variant of batch %td has another recipe or another state",
                                 &part - parts.begin());
   session.trainReport.begin(session.ranks);
   TINYC_TRY(checkReady(session, parts[0].inputs));

@@ -73,9 +73,9 @@ tinyc_status WeightFile::readFolder(Error &error) {
   sharded.print("%s.index.json", whole.data());
   if (!whole.isComplete() || !sharded.isComplete())
     return error.outOfMemory();
-  if (File(whole.data(), O_PATH).isOpen())
+  if (File(whole.data(), O_RDONLY | O_NONBLOCK).isOpen())
     return readShard(whole.data(), nullptr, error);
-  if (File(sharded.data(), O_PATH).isOpen())
+  if (File(sharded.data(), O_RDONLY | O_NONBLOCK).isOpen())
     return readIndex(sharded.data(), error);
   return error.fail(TINYC_ERROR_FILE,
                     "%.700s: the folder has neither model.safetensors nor "

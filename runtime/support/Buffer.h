@@ -40,7 +40,9 @@ public:
   [[nodiscard]] bool resize(int64_t wanted) {
     if (wanted > capacity) {
       const int64_t room = wanted > 2 * capacity ? wanted : 2 * capacity;
-      void *grown = reallocarray(static_cast<void *>(elements), room, sizeof(Element));
+      if (room > PTRDIFF_MAX / int64_t{sizeof(Element)})
+        return false;
+      void *grown = realloc(static_cast<void *>(elements), room * sizeof(Element));
       if (!grown)
         return false;
       elements = static_cast<Element *>(grown);
@@ -68,6 +70,16 @@ public:
   void fill(const Element &value) {
     for (Element &element : *this)
       element = value;
+  }
+
+  /// `Less` captures nothing. Each use of `std::sort` would add kilobytes to every library.
+  template <typename Less>
+  void sort(Less) {
+    if (count > 1)
+      qsort(static_cast<void *>(elements), count, sizeof(Element), [](const void *x, const void *y) {
+        const auto &a = *static_cast<const Element *>(x), &b = *static_cast<const Element *>(y);
+        return Less()(a, b) ? -1 : Less()(b, a) ? 1 : 0;
+      });
   }
 
   int64_t size() const { return count; }

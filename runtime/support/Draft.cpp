@@ -24,7 +24,7 @@ Draft::~Draft() {
 tinyc_status Draft::open(bool isExecutable) {
   struct stat old;
   // Here and below, the functions that wrap these system calls would need a newer glibc.
-  const bool exists = syscall(SYS_stat, path, &old) == 0;
+  const bool exists = syscall(SYS_newfstatat, AT_FDCWD, path, &old, 0) == 0;
   if (exists && !S_ISREG(old.st_mode))
     return check(file.emplace(path, O_WRONLY).isOpen());
 
@@ -32,7 +32,7 @@ tinyc_status Draft::open(bool isExecutable) {
   Text folder;
   target.print("%s", exists && realpath(path, resolved) ? resolved : path);
   printFolderOf(target.data(), folder);
-  hidden.print("%s/.tinyc-%ld-%lx.tmp", folder.data(), syscall(SYS_gettid), nanoseconds());
+  hidden.print("%s/.tinyc-%jd-%jx.tmp", folder.data(), syscall(SYS_gettid), nanoseconds());
   if (!target.isComplete() || !folder.isComplete() || !hidden.isComplete())
     return error.outOfMemory();
 

@@ -27,9 +27,7 @@ tinyc_status Error::fail(tinyc_status status, const char *format, ...) {
 tinyc_status Error::outOfMemory() { return fail(TINYC_ERROR_RESOURCES, "out of memory"); }
 
 tinyc_status Error::failOnFile(const char *path, const char *action) {
-  char cause[128];
-  return fail(TINYC_ERROR_FILE, "%.800s: cannot %s: %s", path, action,
-              strerror_r(errno, cause, sizeof cause));
+  return fail(TINYC_ERROR_FILE, "%.800s: cannot %s: %s", path, action, strerror(errno));
 }
 
 } // namespace tinyc::runtime

@@ -1,36 +1,30 @@
 #pragma once
 
-#include <stdint.h>
+#include "runtime/platform/Processor.h"
 
 namespace tinyc::runtime {
 
-/// Gives this thread a floating-point mode while it lives, and then the old mode and flags back.
+/// Gives this thread our floating-point mode while it lives, and then the old mode and flags back.
 class FloatMode {
 public:
-  /// Round to nearest, trap on nothing, and flush subnormal numbers to zero: decaying optimizer
-  /// state drifts into them, and each costs a hundred cycles.
-  static constexpr uint32_t ours = 0x9fc0;
-
-  explicit FloatMode(uint32_t mode = ours) { exchange(mode); }
+  FloatMode() { exchange(); }
   FloatMode(const FloatMode &) = delete;
   FloatMode &operator=(const FloatMode &) = delete;
-  ~FloatMode() { exchange(other); }
+  ~FloatMode() { exchange(); }
 
   /// Calls the host's code in the host's mode, which that code is free to change.
   template <typename Callback>
   int suspendFor(Callback callback) {
-    exchange(other);
+    exchange();
     const int result = callback();
-    exchange(other);
+    exchange();
     return result;
   }
 
 private:
-  void exchange(uint32_t mode) {
-    asm volatile("stmxcsr %0\n\tldmxcsr %1" : "=m"(other) : "m"(mode) : "memory");
-  }
+  void exchange() { other = exchangeFloatMode(other); }
 
-  uint32_t other = 0;
+  uint64_t other = ownFloatMode;
 };
 
 } // namespace tinyc::runtime

@@ -22,7 +22,7 @@ void Text::print(const char *format, ...) {
 void Text::printList(const int64_t *numbers, int64_t count, const char *separator) {
   print("[");
   for (int64_t i = 0; i < count; ++i)
-    print("%s%ld", i ? separator : "", numbers[i]);
+    print("%s%jd", i ? separator : "", numbers[i]);
   print("]");
 }
 

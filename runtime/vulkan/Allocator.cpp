@@ -5,7 +5,7 @@ namespace tinyc::runtime::vulkan {
 tinyc_status Allocator::fill(Block &block, int64_t bytes, Gpu::Memory kind) {
   Error &error = vulkan.error;
   if (const int64_t limit = adapter->limits.allocationBytes; bytes > limit)
-    return error.fail(TINYC_ERROR_RESOURCES, "the limit is %ld MiB", limit >> 20);
+    return error.fail(TINYC_ERROR_RESOURCES, "the limit is %jd MiB", limit >> 20);
   const VkBufferCreateInfo bufferRequest{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
       .size = static_cast<VkDeviceSize>(bytes),
@@ -22,7 +22,7 @@ tinyc_status Allocator::fill(Block &block, int64_t bytes, Gpu::Memory kind) {
     return error.fail(TINYC_ERROR_UNSUPPORTED, "no type of memory suits a storage buffer");
   // Vulkan does not allow even the attempt.
   if (const VkDeviceSize heap = adapter->heapBytes(type); needs.size > heap)
-    return error.fail(TINYC_ERROR_RESOURCES, "its heap has %lu MiB", heap >> 20);
+    return error.fail(TINYC_ERROR_RESOURCES, "its heap has %ju MiB", heap >> 20);
   const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                         .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
   const VkMemoryAllocateInfo memoryRequest{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
@@ -45,7 +45,7 @@ tinyc_status Allocator::fill(Block &block, int64_t bytes, Gpu::Memory kind) {
   allocatedBytes += mapped ? 0 : bytes;
   // Vulkan promises less, though allocations start on a page as a rule.
   if (block.address % abi::alignment != 0)
-    return error.fail(TINYC_ERROR_UNSUPPORTED, "the driver does not align it to %ld bytes",
+    return error.fail(TINYC_ERROR_UNSUPPORTED, "the driver does not align it to %jd bytes",
                       abi::alignment);
   return TINYC_OK;
 }
@@ -55,7 +55,7 @@ tinyc_status Allocator::allocate(int64_t bytes, Gpu::Memory kind, Block &block) 
   if (status == TINYC_OK)
     return status;
   deallocate(block);
-  return vulkan.error.fail(status, "cannot allocate %ld MiB: %s", mebibytes(bytes),
+  return vulkan.error.fail(status, "cannot allocate %jd MiB: %s", mebibytes(bytes),
                            vulkan.error.message());
 }
 

@@ -43,7 +43,7 @@ class Mismatch(Failure):
 class Settings:
     bin: Path
     flags: list = field(default_factory=list)  # for every compilation
-    launcher: list = field(default_factory=list)
+    runner: list = field(default_factory=list)  # by default, the tinyc-run in `bin`
     timeout: float = 120  # seconds for each program
     loosen: float = 1
     seed: int = 0
@@ -140,7 +140,7 @@ def observed(case, weights, data, folder, settings, build):
     def runner(command, *arguments):
         given = ["--load", folder / "weights.safetensors"]
         given += ["--data", folder / "data.safetensors"] if data else []
-        program = [*settings.launcher, settings.bin / "tinyc-run"]
+        program = settings.runner or [settings.bin / "tinyc-run"]
         return succeed(*program, command, library, *given, *arguments, timeout=settings.timeout)
 
     recipe, results = case.spec["train"], {}

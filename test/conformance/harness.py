@@ -23,6 +23,7 @@ def make_parser(description):
     add("--bin", type=Path, required=True, help="the folder that holds tinyc and tinyc-run")
     add("--flags", type=shlex.split, default=[], help="more arguments for tinyc")
     add("--launcher", type=shlex.split, default=[], help="a command to run tinyc-run under")
+    add("--runner", type=shlex.split, help="a command that takes the place of tinyc-run")
     add("--seed", type=int, default=0, help="seeds everything that is drawn at random")
     add("--jobs", type=int, default=1, help="how many cases run at once")
     add("--timeout", type=float, default=120, help="the seconds that each program may take")
@@ -31,7 +32,8 @@ def make_parser(description):
 
 
 def settings_from(options, **others):
-    return Settings(options.bin, options.flags, options.launcher, options.timeout, **others)
+    runner = [*options.launcher, *(options.runner or [options.bin / "tinyc-run"])]
+    return Settings(options.bin, options.flags, runner, options.timeout, **others)
 
 
 def passes(name, check, keep):

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <thread>
-#include <xmmintrin.h>
+#include <cfloat>
 
 namespace tinyc::runtime {
 namespace {
@@ -89,17 +89,18 @@ TEST(ThreadPool, StealsFromAThreadThatIsHeldUp) {
 TEST(ThreadPool, WorkersFlushSubnormalsAndTakeOnlyTheirOwnFaults) {
   Pool pool(2);
   std::atomic<int> started = 0;
-  uint32_t mode = 0;
+  float tiny = 1;
   sigset_t blocked{};
   pool.run(2, [&](int64_t thread, int64_t) {
     ++started;
     await(started, 2);
     if (thread == 1) {
-      mode = _mm_getcsr() & ~_MM_EXCEPT_MASK;
+      const volatile float smallest = FLT_MIN;
+      tiny = smallest / 2;
       pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
     }
   });
-  EXPECT_EQ(mode, FloatMode::ours);
+  EXPECT_EQ(tiny, 0);
   EXPECT_TRUE(sigismember(&blocked, SIGINT));
   EXPECT_FALSE(sigismember(&blocked, SIGBUS));
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);

@@ -69,7 +69,9 @@ foreach(gpu vulkan cuda)
 endforeach()
 add_dependencies(asan_cuda_test fake_cuda)
 
-set(pool cpu/Processor.cpp cpu/Quotas.cpp cpu/ThreadPool.cpp
+get_target_property(pool tinyc_runtime SOURCES)
+list(FILTER pool INCLUDE REGEX ^platform/)
+list(APPEND pool cpu/Quotas.cpp cpu/ThreadPool.cpp
   support/Error.cpp support/File.cpp support/Text.cpp)
 list(TRANSFORM pool PREPEND ${PROJECT_SOURCE_DIR}/runtime/)
 tinyc_add_sanitized(tsan_pool_test "tinyc_runtime_headers;GTest::gtest_main;GTest::gmock"

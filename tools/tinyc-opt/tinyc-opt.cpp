@@ -9,7 +9,7 @@
 using namespace tinyc::compiler;
 namespace cl = llvm::cl;
 
-static cl::opt<std::string> arch("arch", cl::desc("An x86-64 level, vulkan, or cuda"),
+static cl::opt<std::string> arch("arch", cl::desc("A CPU's architecture, vulkan, or cuda"),
                                  cl::init("x86-64-v3"));
 static cl::opt<bool> bf16("bf16", cl::desc("Store activations in bf16"));
 static cl::opt<bool> plain("O0", cl::desc("Make plain loops"));

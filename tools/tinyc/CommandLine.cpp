@@ -67,8 +67,8 @@ Emit chooseEmit(const Arguments &arguments) {
     if (arguments.emit.empty() ? kind.extension == extension : kind.word == arguments.emit)
       return kind.emit;
   failUsage("the extension ", quote(extension),
-            " does not say what to write; use .so, .o, .a, .mlir, .ll, .s, .ptx, .spv or none, "
-            "or give --emit");
+            " does not say what to write; use .so, .o, .a, .wasm, .mlir, .ll, .s, .ptx, .spv or "
+            "none, or give --emit");
 }
 
 /// Text goes to standard output, which is "-", unless a file is named.
@@ -88,9 +88,7 @@ std::vector<std::string> chooseArchs(const Arguments &arguments) {
   std::vector<std::string> archs;
   for (const std::string &arch : arguments.archs) {
     if (arguments.target == "cpu" && !arch.starts_with("sm_") && !compiler::Machine::named(arch))
-      findWord("--arch", arch,
-               {"native", "x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4", "x86-64-v4-bf16",
-                "x86-64-v4-amx"});
+      findWord("--arch", arch, compiler::cpuArchNames());
     if (!llvm::is_contained(archs, arch))
       archs.push_back(arch);
   }
@@ -193,16 +191,17 @@ void declareOptions(CLI::App &app, Arguments &arguments) {
   app.add_option("--name", arguments.name, "Replaces the model's name, the prefix of its symbols")
       ->type_name("NAME");
   app.add_option("--emit", arguments.emit,
-                 "so, obj, static, exe, mlir, llvm, asm, ptx or spirv; by default, "
+                 "so, obj, static, exe, wasm, mlir, llvm, asm, ptx or spirv; by default, "
                  "from the extension of -o")
       ->type_name("KIND");
   app.add_option("--target", arguments.target, "cpu (the default), vulkan or cuda")
       ->type_name("TARGET");
   app.add_option(
          "--arch", arguments.archs,
-         "native (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4; for bf16 also "
-         "x86-64-v4-bf16 or x86-64-v4-amx; for cuda, sm_80 "
-         "(the default) or later. With several, the library picks the best when it is loaded")
+         "native (the default), x86-64, x86-64-v2, x86-64-v3, x86-64-v4, aarch64, wasm32 or "
+         "wasm32-relaxed; for bf16 also x86-64-v4-bf16, x86-64-v4-amx or aarch64-bf16; for cuda, "
+         "sm_80 (the default) or later. With several of one family, the library picks the best "
+         "when it is loaded")
       ->type_name("A[,B...]")
       ->delimiter(',')
       ->allow_extra_args(false);

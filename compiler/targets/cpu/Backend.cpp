@@ -1,5 +1,6 @@
 #include "compiler/targets/cpu/Backend.h"
 
+#include "compiler/Architecture.h"
 #include "compiler/targets/common/Generate.h"
 #include "compiler/targets/common/Math.h"
 #include "compiler/targets/cpu/Interleave.h"
@@ -18,11 +19,8 @@ LogicalResult generatePart(OwningOpRef<ModuleOp> part, const Machine &machine, F
   const std::unique_ptr<llvm::Module> module = translateToLlvm(std::move(part), context);
   if (!module)
     return failure();
-  const StringRef processor = abi::nameOfLevel(std::min<int64_t>(machine.level, abi::X86V4));
-  const StringRef features = machine.level == abi::X86Amx    ? "+avx512bf16,+amx-tile,+amx-bf16"
-                             : machine.level == abi::X86Bf16 ? "+avx512bf16"
-                                                             : "";
-  contents = generateCode(*module, x86Triple, processor, format, features);
+  const Architecture &own = *machine.architecture;
+  contents = generateCode(*module, own.platform.triple, own.processor, format, own.features);
   return success();
 }
 

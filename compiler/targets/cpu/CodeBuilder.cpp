@@ -1,6 +1,6 @@
 #include "compiler/targets/cpu/CodeBuilder.h"
 
-#include "runtime/Abi.h"
+#include "compiler/Architecture.h"
 
 using mlir::kernel::Combiner;
 
@@ -32,10 +32,28 @@ Value CodeBuilder::combineLanes(Combiner combiner, Value vector) {
   return vector;
 }
 
+/// Without FMA an engine may still fuse, as relaxed SIMD lets it.
+Value CodeBuilder::multiplyAdd(Value lhs, Value rhs, Value sum) {
+  const int64_t lanes = std::max({lanesOf(lhs), lanesOf(rhs), lanesOf(sum)});
+  const Values operands = {spread(lhs, lanes), spread(rhs, lanes), broadcast(sum, lanes)};
+  if (machine.hasFma())
+    return math::FmaOp::create(*this, operands[0], operands[1], operands[2]);
+  return LLVM::FMulAddOp::create(*this, operands[0], operands[1], operands[2]);
+}
+
+/// LLVM would load into all lanes, which takes a turn of a pipe that could be multiplying.
+Value CodeBuilder::spread(Value factor, int64_t lanes) {
+  if (machine.architecture->multipliesByLane && lanesOf(factor) < lanes)
+    factor = LLVM::CallIntrinsicOp::create(*this, factor.getType(),
+                                           getStringAttr("llvm.arithmetic.fence"), factor)
+                 .getResult(0);
+  return broadcast(factor, lanes);
+}
+
 Value CodeBuilder::toBf16(Value value) {
   if (Value bits = loadedBits.lookup(value))
     return bits;
-  if (machine.level < abi::X86Bf16)
+  if (machine.architecture->multiplier == Multiplier::Fma)
     return narrow(value);
   const int64_t lanes = lanesOf(value);
   return arith::BitcastOp::create(
@@ -76,6 +94,24 @@ Value CodeBuilder::advance(Value pointer, Type element, Value offset) {
     return pointer;
   return LLVM::GEPOp::create(*this, withLanes(pointerType(), lanesOf(offset)), inMemory(element),
                              pointer, offset);
+}
+
+/// A WebAssembly offset must not wrap. LLVM forgets that this one cannot when it rewrites a loop's
+/// addresses, so an empty assembly statement hides the pointer from that.
+Value CodeBuilder::anchor(Value pointer) {
+  if (machine.architecture->platform.format != Platform::Wasm)
+    return pointer;
+  return LLVM::InlineAsmOp::create(*this, pointer.getType(), pointer, "", "=r,0",
+                                   /*has_side_effects=*/false, /*is_align_stack=*/false,
+                                   LLVM::TailCallKind::None, {}, {})
+      .getResult(0);
+}
+
+Value CodeBuilder::displace(Value anchored, Type element, int64_t offset) {
+  Value pointer = advance(anchored, element, index(offset));
+  if (offset > 0 && anchored.getDefiningOp<LLVM::InlineAsmOp>())
+    pointer.getDefiningOp<LLVM::GEPOp>().setNoWrapFlags(LLVM::GEPNoWrapFlags::nuw);
+  return pointer;
 }
 
 Value CodeBuilder::load(Value pointer, Type element, int64_t lanes, Value mask) {

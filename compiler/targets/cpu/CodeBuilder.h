@@ -33,6 +33,10 @@ public:
                multiple);
   }
   Value combineLanes(kernel::Combiner combiner, Value vector);
+  /// A step of a dot product. A factor may be a scalar.
+  Value multiplyAdd(Value lhs, Value rhs, Value sum);
+  /// Broadcasts a factor that was just loaded.
+  Value spread(Value factor, int64_t lanes);
   /// The bits of the nearest `bf16`, at no cost for a value that was loaded as one.
   Value toBf16(Value value);
   /// As many vectors as each has lanes.
@@ -40,6 +44,10 @@ public:
 
   /// `offset` counts elements. A vector of offsets gives a vector of pointers.
   Value advance(Value pointer, Type element, Value offset);
+  /// Readies a pointer at or after a tensor's start for `displace`, which adds a constant that the
+  /// loads and stores then take as part of their instructions.
+  Value anchor(Value pointer);
+  Value displace(Value anchored, Type element, int64_t offset);
   /// From consecutive elements, or from a vector of pointers. Masked-off lanes are zero. A `bf16`
   /// is widened.
   Value load(Value pointer, Type element, int64_t lanes, Value mask = {});

@@ -111,7 +111,7 @@ private:
       return b.advance(scratch, b.getI8Type(), b.index(place.getOffset()));
     const auto [space, offset] = runtimePlaceOf(tensor);
     Value base =
-        LLVM::LoadOp::create(b, b.pointerType(), b.advance(spaces, b.getI64Type(), b.index(space)));
+        LLVM::LoadOp::create(b, b.pointerType(), LLVM::GEPOp::create(b, b.pointerType(), b.pointerType(), spaces, b.index(space)));
     return b.advance(base, b.getI8Type(), b.index(offset));
   }
 

@@ -224,9 +224,7 @@ private:
         }
         Value &sum = sums[cell.row * perRow + cell.vector * reductions.size() + index], next;
         if (auto dot = dyn_cast<DotOp>(reduction)) {
-          Value operands[] = {term, tile.at(dot.getRhs(), cell), sum};
-          b.matchLanes(operands);
-          next = math::FmaOp::create(b, operands[0], operands[1], operands[2]);
+          next = b.multiplyAdd(term, tile.at(dot.getRhs(), cell), sum);
         } else {
           next = b.combine(combinerOf(reduction), sum, term);
         }

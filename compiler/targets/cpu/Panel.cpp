@@ -80,9 +80,9 @@ void Panel::pack(CodeBuilder &b, const NestContext &context, const Window &block
 
 void Panel::read(CodeBuilder &b, const Window &block, Value packed, const Window &window,
                  Tile &tile) const {
-  Value first = pointerTo(b, block, packed, window, /*startsStrip=*/true);
+  Value first = b.anchor(pointerTo(b, block, packed, window, /*startsStrip=*/true));
   for (int64_t index = 0; index * lanes < window.width; ++index) {
-    Value pointer = b.advance(first, b.getF32Type(), b.index(index * lanes));
+    Value pointer = b.displace(first, b.getF32Type(), index * lanes);
     tile.define(factor, {0, index}, b.load(pointer, b.getF32Type(), lanes));
   }
 }

@@ -169,9 +169,12 @@ Tile::Address Tile::addressOf(Operation *op, Cell cell) {
 
   AffineExpr shared = uniform.toExpr(b.getContext()), perLane = varying.toExpr(b.getContext());
   Value &base = pointers[{tensor, shared}];
-  if (!base)
+  if (!base) {
     base = b.advance(context.outside.lookup(tensor), element, evaluateLocal(shared));
-  Value pointer = b.advance(base, element, b.index(form.constant));
+    if (rangeOf(shared, context.extents).low >= 0)
+      base = b.anchor(base);
+  }
+  Value pointer = b.displace(base, element, form.constant);
   if (varying.terms.empty())
     return {pointer, 1};
   if (perLane == b.getAffineSymbolExpr(0))

@@ -37,7 +37,7 @@ public:
   virtual void multiply(CodeBuilder &b, const Operands &operands) = 0;
 };
 
-/// With the sums in vector registers: by multiply-adds, or by `vdpbf16ps`.
+/// With the sums in vector registers: by multiply-adds, or by dot products of pairs.
 std::unique_ptr<TileProduct> makeVectorProduct(const Machine &machine);
 std::unique_ptr<TileProduct> makeAmxProduct(const Machine &machine);
 

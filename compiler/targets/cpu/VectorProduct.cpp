@@ -1,3 +1,4 @@
+#include "compiler/Architecture.h"
 #include "compiler/nest/MatrixUnit.h"
 #include "compiler/targets/cpu/TileProduct.h"
 
@@ -35,7 +36,7 @@ private:
           return b.load(right.at(b, step, vector * lanes), f32, lanes);
         });
         for (int64_t row = 0; row < tile.rows; ++row) {
-          Value own = b.broadcast(b.load(left.at(b, row, step), f32, 1), lanes);
+          Value own = b.spread(b.load(left.at(b, row, step), f32, 1), lanes);
           for (auto [sum, column] :
                llvm::zip(MutableArrayRef(next).drop_front(row * vectors), columns))
             sum = accumulate(b, sum, own, column);
@@ -58,14 +59,14 @@ private:
 
   Value accumulate(CodeBuilder &b, Value sum, Value left, Value right) const {
     if (machine.multiplier == Multiplier::Fma)
-      return math::FmaOp::create(b, left, right, sum);
+      return b.multiplyAdd(left, right, sum);
     if (machine.isSimulated())
       return simulatePairProducts(b, sum, left, right);
     auto asPairs = [&](Value words) -> Value {
       return LLVM::BitcastOp::create(b, b.withLanes(b.getBF16Type(), 2 * lanes), words);
     };
     return LLVM::CallIntrinsicOp::create(b, sum.getType(),
-                                         b.getStringAttr("llvm.x86.avx512bf16.dpbf16ps.512"),
+                                         b.getStringAttr(machine.architecture->dotIntrinsic),
                                          ValueRange{sum, asPairs(left), asPairs(right)})
         .getResult(0);
   }

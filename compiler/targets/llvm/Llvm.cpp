@@ -73,15 +73,17 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &target) {
   passes.run(module, modules);
 }
 
+#define TINYC_INITIALIZE(BackEnd)                                                                  \
+  LLVMInitialize##BackEnd##TargetInfo();                                                           \
+  LLVMInitialize##BackEnd##Target();                                                               \
+  LLVMInitialize##BackEnd##TargetMC();                                                             \
+  LLVMInitialize##BackEnd##AsmPrinter()
+
 static void initializeBackEnds() {
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
-  LLVMInitializeNVPTXTargetInfo();
-  LLVMInitializeNVPTXTarget();
-  LLVMInitializeNVPTXTargetMC();
-  LLVMInitializeNVPTXAsmPrinter();
+  TINYC_INITIALIZE(AArch64);
+  TINYC_INITIALIZE(NVPTX);
+  TINYC_INITIALIZE(WebAssembly);
+  TINYC_INITIALIZE(X86);
 }
 
 static std::unique_ptr<llvm::TargetMachine> targetFor(const llvm::Triple &triple,
@@ -93,7 +95,8 @@ static std::unique_ptr<llvm::TargetMachine> targetFor(const llvm::Triple &triple
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, error)
-          ->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_));
+          ->createTargetMachine(triple, processor, features, options,
+                                triple.isWasm() ? llvm::Reloc::Static : llvm::Reloc::PIC_));
 }
 
 std::string generateCode(llvm::Module &module, StringRef triple, StringRef processor,

@@ -11,8 +11,7 @@ class Module;
 
 namespace tinyc::compiler {
 
-constexpr llvm::StringLiteral x86Triple = "x86_64-unknown-linux-gnu",
-                              ptxTriple = "nvptx64-nvidia-cuda";
+constexpr llvm::StringLiteral ptxTriple = "nvptx64-nvidia-cuda";
 
 enum class CodeFormat { Object, Assembly, Llvm };
 

@@ -1,5 +1,5 @@
 // libjpeg needs an error handler that does not return. This one throws, which is safe through its
-// frames: every x86-64 function has unwind tables, and the guard frees what it allocated.
+// frames: every function has unwind tables, and the guard frees what it allocated.
 
 #include "tools/tinyc-run/images/Codecs.h"
 #include "tools/tinyc-run/support/Error.h"

@@ -15,10 +15,7 @@ namespace {
 
 constexpr int64_t rounds = 1 << 20;
 
-// Not one template: GCC forgets a vector's size if that depends on a template's parameter.
 using Floats4 [[gnu::vector_size(16)]] = float;
-using Floats8 [[gnu::vector_size(32)]] = float;
-using Floats16 [[gnu::vector_size(64)]] = float;
 
 /// Runs independent chains, enough to hide the latency of two FMA units, and gives their FLOPs.
 template <typename Vector>
@@ -39,14 +36,22 @@ template <typename Vector>
   return 2.0 * lanes * chains * rounds;
 }
 
+#ifdef __x86_64__
+// Not one template: GCC forgets a vector's size if that depends on a template's parameter.
+using Floats8 [[gnu::vector_size(32)]] = float;
+using Floats16 [[gnu::vector_size(64)]] = float;
+
 [[gnu::target("avx512f")]] double multiplyAndAdd512() { return multiplyAndAdd<Floats16>(); }
 [[gnu::target("avx2,fma")]] double multiplyAndAdd256() { return multiplyAndAdd<Floats8>(); }
+#endif
 
 double multiplyAndAddWidest() {
+#ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f"))
     return multiplyAndAdd512();
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     return multiplyAndAdd256();
+#endif
   return multiplyAndAdd<Floats4>();
 }
 

@@ -1,11 +1,7 @@
-#include "runtime/cpu/Processor.h"
-
 #include "runtime/Abi.h"
-#include "runtime/cpu/Quotas.h"
+#include "runtime/platform/Processor.h"
 
-#include <algorithm>
 #include <cpuid.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -82,25 +78,15 @@ bool canRun(int64_t level) {
   return level <= processorLevel() && (level < abi::X86Amx || requestTiles());
 }
 
-int64_t availableCores() {
-  cpu_set_t allowed[8]; // One set holds only 1024 cores.
-  if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
-    return 1;
-  return std::min<int64_t>(CPU_COUNT_S(sizeof allowed, allowed), coreLimit());
+const uint64_t ownFloatMode = 0x9fc0;
+
+uint64_t exchangeFloatMode(uint64_t mode) {
+  const auto wanted = static_cast<uint32_t>(mode);
+  uint32_t old = 0;
+  asm volatile("stmxcsr %0\n\tldmxcsr %1" : "=m"(old) : "m"(wanted) : "memory");
+  return old;
 }
 
-tinyc_status countThreads(const tinyc_options &options, const tinyc_collectives &ranks,
-                          int64_t &threads, Error &error) {
-  constexpr int64_t maxThreads = 4096;
-  if (options.threads < 0 || options.threads > maxThreads)
-    return error.fail(TINYC_ERROR_ARGUMENT, "the number of threads must be 1 to %ld, not %ld",
-                      maxThreads, options.threads);
-  // A launcher may have bound this rank to its share already, or to any other set of cores.
-  const int64_t own = availableCores();
-  const int64_t shared = ranks.local_cores ? std::min(ranks.local_cores, coreLimit()) : own;
-  threads =
-      options.threads ? options.threads : std::clamp<int64_t>(shared / ranks.local_ranks, 1, own);
-  return TINYC_OK;
-}
+void relax() { __builtin_ia32_pause(); }
 
 } // namespace tinyc::runtime
