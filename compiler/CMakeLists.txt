@@ -57,6 +57,7 @@ tinyc_add_library(tinyc_passes
   nest/Editing.cpp
   nest/Factors.cpp
   nest/Hazards.cpp
+  nest/Lanes.cpp
   nest/MatrixUnit.cpp
   nest/Nest.cpp
   nest/Partials.cpp

@@ -3,6 +3,7 @@
 #include "compiler/Architecture.h"
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Factors.h"
+#include "compiler/nest/Lanes.h"
 #include "compiler/nest/VectorCosts.h"
 
 using namespace mlir::kernel;
@@ -94,10 +95,12 @@ private:
       else
         scalarLoads += copies;
     }
+    if (lanes && (nest.isReducing(lanes->loop) || (lanes->loop == rows && height % machine.lanes == 0)))
+      scalarLoads /= static_cast<double>(machine.lanes);
     const double products = height * vectors * machine.lanes / machine.productsPerCycle();
     const bool isMasked = rows && dot.getMask() && variation.varies(dot.getMask(), *rows);
     return std::max({products, (scalarLoads + vectorLoads) / 2, 4.5}) * (isMasked ? 2 : 1) +
-           0.1 * scalarLoads + 0.25 * vectorLoads + 0.3;
+           (machine.architecture->multipliesByLane ? 0.5 : 0.1) * scalarLoads + 0.25 * vectorLoads + 0.3;
   }
 
   /// Whether a tile's rows along `loop` would all fall into one set of the first cache.
@@ -111,14 +114,17 @@ private:
 
   /// Each accumulator takes a register. So does each vector of one factor, and one or all of the
   /// other. Without FMA, the product takes one too.
-  int64_t tallestFor(int64_t vectors) const {
+  int64_t tallestFor(int64_t vectors) {
     const int64_t free = machine.registers - vectors - (machine.hasFma() ? 0 : 1);
-    return machine.architecture->loadsFirst ? free / (vectors + 1) : (free - 1) / vectors;
+    const bool keepsAll =
+        machine.architecture->loadsFirst || (lanes && nest.isReducing(lanes->loop));
+    return keepsAll ? free / (vectors + 1) : (free - 1) / vectors;
   }
 
   void shapeForProduct() {
     constexpr int64_t tallest = 14, widest = 8;
     DotOp dot = dotOf(nest);
+    lanes = LaneFactor::of(nest, tile.vector, machine);
     const double steps = productOf(nest.getReducing());
     double best = INFINITY;
     auto consider = [&](std::optional<unsigned> rows, int64_t height, int64_t vectors) {
@@ -155,6 +161,7 @@ private:
   SmallVector<Access> accesses;
   DenseSet<Operation *> reducing;
   RegisterTile tile;
+  std::optional<LaneFactor> lanes;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Factors.h"
+#include "compiler/nest/Lanes.h"
 #include "compiler/nest/Side.h"
 #include "compiler/schedule/MatrixSchedule.h"
 #include "compiler/schedule/RegisterTile.h"
@@ -28,6 +29,11 @@ public:
     for (unsigned loop : loopsByStride(nest, llvm::filter_to_vector(accesses, inReduction)))
       if (nest.isReducing(loop) && loop != tile.vector)
         reducing.push_back(loop);
+    if (const auto factor = LaneFactor::of(nest, tile.vector, machine);
+        factor && nest.isReducing(factor->loop)) {
+      byLanes = factor->loop;
+      std::ranges::stable_partition(reducing, [&](unsigned loop) { return loop != byLanes; });
+    }
     if (tile.rows)
       parallel.push_back(*tile.rows);
     if (tile.vector)
@@ -69,7 +75,9 @@ private:
   void block(ArrayRef<unsigned> loops, int64_t points) {
     for (unsigned loop : llvm::reverse(loops)) {
       const int64_t count = divideCeilSigned(extents[loop], std::max<int64_t>(points, 1));
-      const int64_t step = loop == pack && loop != tile.vector ? tile.lanes : tile.stepOf(loop);
+      const int64_t step = loop == byLanes                       ? machine.lanes
+                           : loop == pack && loop != tile.vector ? tile.lanes
+                                                                 : tile.stepOf(loop);
       blocks[loop] = llvm::alignTo(divideCeilSigned(extents[loop], count), step);
       points /= blocks[loop];
     }
@@ -214,6 +222,8 @@ private:
   /// A small tile needs several steps per trip to pay for the loop.
   int64_t unrollFactor() {
     constexpr int64_t productsPerTrip = 20;
+    if (byLanes)
+      return machine.lanes;
     // Without FMA each product takes a register, and steps that overlap would spill.
     if (reducing.empty() || !machine.hasFma())
       return 1;
@@ -242,6 +252,8 @@ private:
   /// How many of the parallel loops lie outside the blocks of the reduction.
   size_t loopsOutsideBlocks = 0;
   std::optional<unsigned> pack;
+  /// The reducing loop along which the scalar factor is loaded as vectors.
+  std::optional<unsigned> byLanes;
 };
 
 } // namespace

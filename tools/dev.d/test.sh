@@ -5,7 +5,7 @@ against_pytorch() { "$python" "test/conformance/$1" --bin "$build/bin" --jobs "$
 slice=--share=0.3
 [[ -z ${TINYC_SLOW_TESTS:-} ]] || slice=--share=1
 
-test_lit() { /usr/lib/llvm-22/bin/lit -sv -j "$jobs" "$build/test"; }
+test_lit() { "$llvm/lit" -sv -j "$jobs" "$build/test"; }
 test_unit() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
 test_pytest() { "$python" -m pytest -q -n "$jobs" --dist loadfile; }
 test_conformance() {
@@ -25,18 +25,32 @@ on_stand_in() {
     --launcher="env LD_LIBRARY_PATH='$build/test/fake-cuda'" "${@:2}"
 }
 test_cuda() {
-  local contractions=('ops/matmul*' 'ops/linear*' 'ops/conv*' 'ops/attention*')
+  local contractions=('ops/matmul*' 'ops/linear*' 'ops/conv*' 'ops/attention*' 'attention/head_[68]*')
   on_stand_in f32 "$slice" nets ops edges recipes loops state indexing resampling \
-    'attention/short_causal*' attention/long_causal_key_mask
+    attention
   on_stand_in tf32 --loosen 20 "${contractions[@]}"
-  on_stand_in bf16 --autocast "${contractions[@]}"
+  on_stand_in bf16 --autocast "${contractions[@]}" 'nets/[cmr]*'
 }
 # All the cases take lavapipe too long, most of it to compile shaders.
 test_vulkan() {
   local lavapipe=(/usr/share/vulkan/icd.d/lvp_icd*.json)
+  [[ -f ${lavapipe[0]} ]] || { say "skipped: it needs Mesa's lavapipe" && return; }
   VK_ICD_FILENAMES=${lavapipe[0]} against_pytorch check.py --flags='--target vulkan' "$slice" \
     edges 'nets/[bcl]*' 'ops/c*' 'loops/[gs]*' 'state/*adam' 'indexing/[st]*' \
-    attention/long_causal_key_mask
+    attention/long_causal_key_mask 'attention/head*'
+}
+test_arm() {
+  [[ -x $build/aarch64/bin/tinyc-run ]] || { say "skipped: it needs Debian" && return; }
+  local share=--share=0.1 runner="qemu-aarch64 -L /usr/aarch64-linux-gnu $build/aarch64/bin/tinyc-run"
+  [[ -z ${TINYC_SLOW_TESTS:-} ]] || share=--share=1
+  against_pytorch check.py --runner="$runner" --flags='--arch aarch64' "$share" nets ops recipes
+  against_pytorch check.py --runner="$runner" --flags='--arch aarch64-bf16 --precision bf16' \
+    --autocast "$share" nets 'ops/conv*'
+}
+test_wasm() {
+  [[ -f $build/carried/runtime_wasm32.a ]] || { say "skipped: it needs wasi-libc" && return; }
+  against_pytorch check.py --runner='node test/support/runner.mjs' --flags='--emit wasm' "$slice" \
+    nets ops recipes
 }
 test_property() {
   against_pytorch fuzz.py --shrink --count 30
@@ -50,7 +64,7 @@ test_sanitizers() {
   "$folder/bin/asan_cpu_test" --gtest_brief=1
   LD_LIBRARY_PATH=$build/test/fake-cuda "$folder/bin/asan_cuda_test" --gtest_brief=1
   # Lavapipe never frees a block that one of its globals holds, so it must stay loaded.
-  VK_ICD_FILENAMES=${lavapipe[0]} LD_PRELOAD=libvulkan_lvp.so \
+  [[ ! -f ${lavapipe[0]} ]] || VK_ICD_FILENAMES=${lavapipe[0]} LD_PRELOAD=libvulkan_lvp.so \
     "$folder/bin/asan_vulkan_test" --gtest_brief=1
   # That one test measures memory, of which ASan takes its share.
   TINYC_BUILD_DIR=$folder "$python" -m pytest -q -n "$jobs" --dist loadfile -k 'not is_mapped' \

@@ -42,12 +42,17 @@ Value CodeBuilder::multiplyAdd(Value lhs, Value rhs, Value sum) {
 }
 
 /// LLVM would load into all lanes, which takes a turn of a pipe that could be multiplying.
-Value CodeBuilder::spread(Value factor, int64_t lanes) {
-  if (machine.architecture->multipliesByLane && lanesOf(factor) < lanes)
-    factor = LLVM::CallIntrinsicOp::create(*this, factor.getType(),
-                                           getStringAttr("llvm.arithmetic.fence"), factor)
-                 .getResult(0);
-  return broadcast(factor, lanes);
+Value CodeBuilder::spread(Value factor, int64_t lanes, Type operand) {
+  if (!machine.architecture->multipliesByLane || lanesOf(factor) >= lanes ||
+      factor.getDefiningOp<vector::ExtractOp>())
+    return broadcast(factor, lanes);
+  Type type = withLanes(factor.getType(), lanes);
+  Value first = vector::InsertOp::create(*this, factor, LLVM::PoisonOp::create(*this, type), 0);
+  first = createOrFold<LLVM::BitcastOp>(operand ? operand : type, first);
+  auto fence = LLVM::CallIntrinsicOp::create(*this, first.getType(),
+                                             getStringAttr("llvm.arithmetic.fence"), first);
+  first = createOrFold<LLVM::BitcastOp>(type, fence.getResult(0));
+  return vector::ShuffleOp::create(*this, first, first, SmallVector<int64_t>(lanes, 0));
 }
 
 Value CodeBuilder::toBf16(Value value) {

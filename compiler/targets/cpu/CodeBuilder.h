@@ -35,8 +35,8 @@ public:
   Value combineLanes(kernel::Combiner combiner, Value vector);
   /// A step of a dot product. A factor may be a scalar.
   Value multiplyAdd(Value lhs, Value rhs, Value sum);
-  /// Broadcasts a factor that was just loaded.
-  Value spread(Value factor, int64_t lanes);
+  /// Broadcasts a factor that was just loaded, for an instruction that takes it as `operand`.
+  Value spread(Value factor, int64_t lanes, Type operand = {});
   /// The bits of the nearest `bf16`, at no cost for a value that was loaded as one.
   Value toBf16(Value value);
   /// As many vectors as each has lanes.

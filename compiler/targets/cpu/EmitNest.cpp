@@ -4,6 +4,7 @@
 #include "compiler/targets/cpu/EmitNest.h"
 
 #include "compiler/nest/Costs.h"
+#include "compiler/nest/Lanes.h"
 #include "compiler/targets/cpu/EmitMatrices.h"
 #include "compiler/targets/cpu/Epilogue.h"
 #include "compiler/targets/cpu/Panel.h"
@@ -42,7 +43,8 @@ public:
       : b(b), context(context), arguments(arguments), nest(context.nest),
         schedule(context.schedule), levels(schedule.getLevels()), inner(firstInnerLevel(nest)),
         blockLevel(firstLevelOfBlock(nest)), reductions(reductionsOf(nest)),
-        reducingOps(reducingOpsOf(nest)) {
+        reducingOps(reducingOpsOf(nest)),
+        byLanes(LaneFactor::of(nest, schedule.getVector(), context.machine)) {
     for (size_t level = 0; level < inner; ++level)
       if (nest.isReducing(levels[level].loop))
         blockLevels.push_back(level);
@@ -90,12 +92,44 @@ private:
       });
     return b.loop(window.begin[loop], window.end[loop], unroll, sums,
                   [&](Value first, Values carried) {
+                    window.begin[loop] = first;
+                    const Values runs = readAhead(window, loop, unroll);
                     for (int64_t step = 0; step < unroll; ++step) {
                       window.begin[loop] = b.add(first, b.index(step));
-                      carried = accumulate(window, std::move(carried));
+                      carried = accumulate(window, std::move(carried), lanesOf(runs, step));
                     }
                     return carried;
                   });
+  }
+
+  //===-- A scalar factor that is loaded as vectors, and multiplied by lane ---------------===//
+
+  /// For each row, the factor at the next `count` points of `loop`, if it lies along that.
+  Values readAhead(const Window &window, unsigned loop, int64_t count) {
+    if (!byLanes || byLanes->loop != loop || count != context.machine.lanes)
+      return {};
+    Tile tile(b, context, window.begin, window.height, window.width, assumed);
+    return llvm::map_to_vector(llvm::seq(window.height), [&](int64_t row) {
+      return tile.readRun(byLanes->load, {row, 0}, count);
+    });
+  }
+
+  Values lanesOf(ArrayRef<Value> vectors, int64_t lane) {
+    return llvm::map_to_vector(
+        vectors, [&](Value own) -> Value { return vector::ExtractOp::create(b, own, lane); });
+  }
+
+  /// The factor at as many of a tile's rows as fill vectors, if it lies along those.
+  Values readRows(Tile &tile, int64_t height) {
+    const int64_t lanes = context.machine.lanes;
+    Values scalars;
+    if (byLanes && byLanes->loop == schedule.getRows())
+      for (int64_t row = 0; row + lanes <= height; row += lanes) {
+        Value run = tile.readRun(byLanes->load, {row, 0}, lanes);
+        for (int64_t lane = 0; lane < lanes; ++lane)
+          scalars.append(lanesOf(run, lane));
+      }
+    return scalars;
   }
 
   //===-- Guards: masks of all the reductions that become bounds of their loops -----------===//
@@ -183,10 +217,10 @@ private:
 
   /// A reducing vector that is cut into uneven parts has a mask, which matters only at its end. The
   /// other steps go without, since masked loads are slow.
-  Values accumulate(const Window &window, Values sums) {
+  Values accumulate(const Window &window, Values sums, const Values &scalars = {}) {
     WithinOp edge = edgeOfVector();
     if (!edge)
-      return accumulate(window, std::move(sums), assumed);
+      return addTerms(window, std::move(sums), assumed, scalars);
     Tile point(b, context, window.begin, 1, 1);
     Value first = point.evaluate(edge.getMap().getResult(0), {});
     Value isInside = b.compare(arith::CmpIPredicate::ult, first,
@@ -194,8 +228,8 @@ private:
     Values inside = assumed;
     inside.push_back(edge);
     return b.choose(
-        isInside, ValueRange(sums).getTypes(), [&] { return accumulate(window, sums, inside); },
-        [&] { return accumulate(window, sums, assumed); });
+        isInside, ValueRange(sums).getTypes(), [&] { return addTerms(window, sums, inside); },
+        [&] { return addTerms(window, sums, assumed); });
   }
 
   WithinOp edgeOfVector() {
@@ -209,8 +243,13 @@ private:
     return {};
   }
 
-  Values accumulate(const Window &window, Values sums, ArrayRef<Value> holding) {
+  /// `scalars` has the scalar factor of each row, if that is loaded already.
+  Values addTerms(const Window &window, Values sums, ArrayRef<Value> holding,
+                  const Values &scalars = {}) {
     Tile tile(b, context, window.begin, window.height, window.width, holding);
+    const Values loaded = scalars.empty() ? readRows(tile, window.height) : scalars;
+    for (auto [row, scalar] : llvm::enumerate(loaded))
+      tile.define(byLanes->load, {static_cast<int64_t>(row), 0}, scalar);
     if (panel)
       panel->read(b, block, packed, window, tile);
     const size_t perRow = sums.size() / window.height;
@@ -342,6 +381,7 @@ private:
   size_t inner, blockLevel;
   SmallVector<Operation *> reductions;
   DenseSet<Operation *> reducingOps;
+  std::optional<LaneFactor> byLanes;
   /// The reducing levels outside the tile, and the offset of the next tile's sums in `spill`.
   SmallVector<size_t> blockLevels;
   Value cursor;

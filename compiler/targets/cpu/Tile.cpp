@@ -192,6 +192,11 @@ Value Tile::read(Operation *op, Cell cell, Value mask) {
   return b.load(pointer, element, count, count > 1 ? b.both(mask, lanesAt(cell)) : mask);
 }
 
+Value Tile::readRun(LoadOp load, Cell cell, int64_t count) {
+  Value pointer = addressOf(load, cell).pointer;
+  return b.load(pointer, load.getType(), count, maskAt(load.getMask(), cell));
+}
+
 void Tile::write(Operation *op, Cell cell, Value code) {
   auto [pointer, count] = addressOf(op, cell);
   if (tiny::elementOf(context.accesses.at(op).first).isBF16())

@@ -45,6 +45,8 @@ public:
 
   /// The elements that a load, store or scatter names.
   Value read(Operation *op, Cell cell, Value mask = {});
+  /// So many consecutive elements, from the one that a load of a scalar names.
+  Value readRun(kernel::LoadOp load, Cell cell, int64_t count);
   void write(Operation *op, Cell cell, Value code);
 
   /// Starts to fetch them into the cache, if they are consecutive.

@@ -36,7 +36,7 @@ private:
           return b.load(right.at(b, step, vector * lanes), f32, lanes);
         });
         for (int64_t row = 0; row < tile.rows; ++row) {
-          Value own = b.spread(b.load(left.at(b, row, step), f32, 1), lanes);
+          Value own = b.spread(b.load(left.at(b, row, step), f32, 1), lanes, operandType(b));
           for (auto [sum, column] :
                llvm::zip(MutableArrayRef(next).drop_front(row * vectors), columns))
             sum = accumulate(b, sum, own, column);
@@ -57,17 +57,22 @@ private:
       b.store(slotOf(static_cast<int64_t>(i)), sum);
   }
 
+  Type operandType(CodeBuilder &b) const {
+    const bool isPaired = machine.multiplier != Multiplier::Fma && !machine.isSimulated();
+    return isPaired ? b.withLanes(b.getBF16Type(), 2 * lanes) : b.withLanes(b.getF32Type(), lanes);
+  }
+
   Value accumulate(CodeBuilder &b, Value sum, Value left, Value right) const {
     if (machine.multiplier == Multiplier::Fma)
       return b.multiplyAdd(left, right, sum);
     if (machine.isSimulated())
       return simulatePairProducts(b, sum, left, right);
     auto asPairs = [&](Value words) -> Value {
-      return LLVM::BitcastOp::create(b, b.withLanes(b.getBF16Type(), 2 * lanes), words);
+      return LLVM::BitcastOp::create(b, operandType(b), words);
     };
     return LLVM::CallIntrinsicOp::create(b, sum.getType(),
                                          b.getStringAttr(machine.architecture->dotIntrinsic),
-                                         ValueRange{sum, asPairs(left), asPairs(right)})
+                                         ValueRange{sum, asPairs(right), asPairs(left)})
         .getResult(0);
   }
 
