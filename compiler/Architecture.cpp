@@ -18,7 +18,9 @@ constexpr Platform arm{.triple = "aarch64-unknown-linux-gnu",
 /// No one object may take more than half of the addresses.
 constexpr Platform wasm{.triple = "wasm32-unknown-wasi",
                         .format = Platform::Wasm,
-                        .pointerBytes = 4, .mostBytes = INT32_MAX, .hasRanks = false};
+                        .pointerBytes = 4,
+                        .mostBytes = INT32_MAX,
+                        .hasRanks = false};
 
 // An engine gives WebAssembly's vectors the host's registers, less one for itself.
 // clang-format off

@@ -94,6 +94,6 @@ add_subdirectory(tune)
 
 tinyc_add_library(tinyc_compiler
   driver/Conflicts.cpp driver/Describe.cpp driver/Driver.cpp driver/Gpu.cpp driver/Output.cpp
-  driver/Pipeline.cpp driver/Plan.cpp driver/Weights.cpp)
+  driver/Pipeline.cpp driver/Plan.cpp driver/Profile.cpp driver/Weights.cpp)
 target_link_libraries(tinyc_compiler PRIVATE tinyc_cpu tinyc_cuda tinyc_gpu tinyc_package
   tinyc_passes tinyc_report tinyc_runtime tinyc_support tinyc_tune tinyc_vulkan)

@@ -81,7 +81,7 @@ Machine Machine::cuda(Precision precision, int64_t capability) {
       {89, nvidia(128, 1536)}, {90, nvidia(132, 2048)},  {100, nvidia(148, 2048)},
       {110, nvidia(20, 1536)}, {120, nvidia(170, 1536)}, {121, nvidia(48, 1536)}};
   return {.device = &std::prev(devices.upper_bound(capability))->second,
-          .arch = "cuda",
+          .arch = "sm_" + std::to_string(capability),
           .lanes = 16,
           .precision = precision};
 }

@@ -83,8 +83,8 @@ std::optional<std::string> findConflict(const Options &options) {
   if (!(options.tuneSeconds >= 0 && options.tuneSeconds <= longestTuning))
     return "the time for tuning must be from 0 seconds to a week";
   const bool tunes = options.tuneSeconds > 0 || !options.tuningFile.empty();
-  if (tunes && (target != Target::Cpu || !options.optimize))
-    return "tuning is for optimised code on the target cpu";
+  if (tunes && !options.optimize)
+    return "tuning is for optimised code";
   if ((tunes || !options.reportFile.empty()) && options.emit == Emit::Mlir)
     return "mlir is written before the passes run, so there is nothing to tune or to report on";
   return std::nullopt;

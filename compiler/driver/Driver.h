@@ -32,14 +32,15 @@ struct OutputKind {
 };
 
 constexpr std::array<OutputKind, 10> outputKinds = {{{"so", ".so", Emit::SharedLibrary},
-                                                    {"obj", ".o", Emit::Object},
-                                                    {"static", ".a", Emit::StaticLibrary},
-                                                    {"exe", "", Emit::Executable}, {"wasm", ".wasm", Emit::WasmModule},
-                                                    {"mlir", ".mlir", Emit::Mlir},
-                                                    {"llvm", ".ll", Emit::Llvm},
-                                                    {"asm", ".s", Emit::Assembly},
-                                                    {"ptx", ".ptx", Emit::Ptx},
-                                                    {"spirv", ".spv", Emit::Spirv}}};
+                                                     {"obj", ".o", Emit::Object},
+                                                     {"static", ".a", Emit::StaticLibrary},
+                                                     {"exe", "", Emit::Executable},
+                                                     {"wasm", ".wasm", Emit::WasmModule},
+                                                     {"mlir", ".mlir", Emit::Mlir},
+                                                     {"llvm", ".ll", Emit::Llvm},
+                                                     {"asm", ".s", Emit::Assembly},
+                                                     {"ptx", ".ptx", Emit::Ptx},
+                                                     {"spirv", ".spv", Emit::Spirv}}};
 
 /// A week, in seconds.
 constexpr double longestTuning = 7 * 24 * 3600;
@@ -57,7 +58,7 @@ struct Options {
   bool optimize = true;
   bool winograd = true;
   bool keepGradients = false;
-  /// How long to search for faster CPU schedules, and the file that keeps them. See docs/tuning.md.
+  /// How long to search for faster schedules, and the file that keeps them. See docs/tuning.md.
   double tuneSeconds = 0;
   std::string tuningFile = {};
   /// An HTML page about the program; with several architectures, about the first.

@@ -2,6 +2,7 @@
 
 #include "compiler/driver/Describe.h"
 #include "compiler/driver/Plan.h"
+#include "compiler/driver/Profile.h"
 #include "compiler/targets/cuda/Archs.h"
 #include "compiler/targets/cuda/Backend.h"
 #include "compiler/targets/cuda/Modules.h"
@@ -14,7 +15,7 @@ namespace {
 /// Kernels that a back end has still to translate, and their manifest. That counts on one module
 /// for each kernel.
 struct Kernels {
-  std::vector<gpu::Kernel> code;
+  gpu::Code code;
   Manifest manifest;
 };
 
@@ -41,13 +42,12 @@ Manifest::Kernel describeLaunch(const gpu::Launch &launch, const gpu::Kernel &co
   return kernel;
 }
 
-FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Target &target,
-                           const Options &options) {
-  const OwningOpRef<ModuleOp> module = plan(model, machine, options);
-  if (!module)
-    return failure();
-  gpu::Code code = gpu::emitKernels(*module, target);
-  Manifest manifest = describe(*module, [&](tiny::FunctionOp op, Manifest::Function &function) {
+Kernels emitFor(ModuleOp module, const Options &options) {
+  MLIRContext &context = *module.getContext();
+  const auto target =
+      options.target == Target::Vulkan ? vulkan::makeTarget(context) : cuda::makeTarget(context);
+  gpu::Code code = gpu::emitKernels(module, *target);
+  Manifest manifest = describe(module, [&](tiny::FunctionOp op, Manifest::Function &function) {
     SmallVector<Operation *> ops;
     for (const gpu::Launch &launch : code.launches[op]) {
       function.kernels.push_back(describeLaunch(launch, code.kernels[launch.kernel]));
@@ -55,53 +55,80 @@ FailureOr<Kernels> emitFor(ModuleOp model, const Machine &machine, const gpu::Ta
     }
     return ops;
   });
-  return Kernels{std::move(code.kernels), std::move(manifest)};
+  return {std::move(code), std::move(manifest)};
 }
 
-FailureOr<std::vector<Program>> compileForVulkan(ModuleOp model, const Options &options) {
-  FailureOr<Kernels> kernels =
-      emitFor(model, Machine::vulkan(), *vulkan::makeTarget(*model.getContext()), options);
-  if (failed(kernels))
-    return failure();
-  FailureOr<std::vector<std::string>> modules = vulkan::generate(kernels->code);
+FailureOr<Program> generateSpirv(Kernels &kernels, Location location, const Options &options) {
+  FailureOr<std::vector<std::string>> modules = vulkan::generate(kernels.code.kernels);
   if (failed(modules))
     return failure();
   if (options.emit == Emit::Spirv) {
-    const FailureOr<std::string> joined = vulkan::join(model.getLoc(), *modules);
+    const FailureOr<std::string> joined = vulkan::join(location, *modules);
     if (failed(joined))
       return failure();
-    return std::vector{Program{{}, {*joined}}};
+    return Program{{}, {*joined}};
   }
-  Program program{std::move(kernels->manifest), {}};
+  Program program{std::move(kernels.manifest), {}};
   program.manifest.target = Target::Vulkan;
   program.manifest.arch = Machine::vulkan().arch;
   for (std::string &code : *modules)
     program.manifest.modules.push_back({std::move(code), {}});
-  return std::vector{std::move(program)};
+  return program;
 }
 
-FailureOr<std::vector<Program>> compileForCuda(ModuleOp model, const Options &options) {
+FailureOr<Program> generatePtx(Kernels &kernels, Location location, const Options &options) {
   const SmallVector<int64_t> archs = cuda::archsNamed(options.archs);
-  FailureOr<Kernels> kernels =
-      emitFor(model, Machine::cuda(options.precision, archs.front()),
-              *cuda::makeTarget(*model.getContext()), options);
-  if (failed(kernels))
-    return failure();
-  const FailureOr<std::vector<std::string>> ptx = cuda::generate(kernels->code, archs.front());
+  const FailureOr<std::vector<std::string>> ptx =
+      cuda::generate(kernels.code.kernels, archs.front());
   if (failed(ptx))
     return failure();
   if (options.emit == Emit::Ptx)
-    return std::vector{Program{{}, {cuda::join(*ptx)}}};
-  Program program{std::move(kernels->manifest), {}};
-  cuda::addModules(program.manifest, *ptx, archs, model.getLoc());
-  return std::vector{std::move(program)};
+    return Program{{}, {cuda::join(*ptx)}};
+  Program program{std::move(kernels.manifest), {}};
+  cuda::addModules(program.manifest, *ptx, archs, location);
+  return program;
+}
+
+FailureOr<Program> generate(Kernels &kernels, Location location, const Options &options) {
+  return (options.target == Target::Vulkan ? generateSpirv : generatePtx)(kernels, location,
+                                                                          options);
+}
+
+llvm::Expected<tune::Timings> runTrial(ModuleOp module, Options options) {
+  options.emit = Emit::SharedLibrary;
+  Kernels kernels = emitFor(module, options);
+  const FailureOr<Program> program = generate(kernels, module.getLoc(), options);
+  if (failed(program))
+    return llvm::createStringError("it did not compile");
+  llvm::Expected<Profile> profile = profileOnce(*program);
+  if (!profile)
+    return profile.takeError();
+  tune::Timings trial;
+  trial.results = std::move(profile->results);
+  for (tiny::FunctionOp function : functionsOf(module, /*distributed=*/false))
+    for (auto [launch, seconds] : llvm::zip(kernels.code.launches[function],
+                                            profile->seconds[stringifyEnum(function.getKind())]))
+      if (!launch.source.runs.empty())
+        trial.seconds[launch.source.runs[0][0].op] = seconds;
+  return trial;
 }
 
 } // namespace
 
 FailureOr<std::vector<Program>> compileForGpu(ModuleOp model, const Options &options) {
-  return options.target == Target::Vulkan ? compileForVulkan(model, options)
-                                          : compileForCuda(model, options);
+  const Machine machine =
+      options.target == Target::Vulkan
+          ? Machine::vulkan()
+          : Machine::cuda(options.precision, cuda::archsNamed(options.archs).front());
+  const OwningOpRef<ModuleOp> module =
+      plan(model, machine, options, [&](ModuleOp planned) { return runTrial(planned, options); });
+  if (!module)
+    return failure();
+  Kernels kernels = emitFor(*module, options);
+  FailureOr<Program> program = generate(kernels, model.getLoc(), options);
+  if (failed(program))
+    return failure();
+  return std::vector{std::move(*program)};
 }
 
 } // namespace tinyc::compiler

@@ -7,12 +7,17 @@
 
 namespace tinyc::compiler {
 
-OwningOpRef<ModuleOp> plan(ModuleOp model, const Machine &machine, const Options &options) {
+OwningOpRef<ModuleOp> plan(ModuleOp model, const Machine &machine, const Options &options,
+                           tune::RunTrial runTrial) {
   OwningOpRef<ModuleOp> module = model.clone();
   PassManager manager(model.getContext());
   buildPipeline(manager, {machine, options.optimize, options.winograd, options.keepGradients});
-  if (failed(manager.run(*module)) ||
-      failed(tune::tuneSchedules(*module, machine, options.tuningFile, options.tuneSeconds)))
+  if (failed(manager.run(*module)))
+    return nullptr;
+  const std::string &file = options.tuningFile;
+  if (failed(machine.isGpu()
+                 ? tune::tuneTiles(*module, machine, file, options.tuneSeconds, runTrial)
+                 : tune::tuneSchedules(*module, machine, file, options.tuneSeconds)))
     return nullptr;
   if (options.reportFile.empty())
     return module;

@@ -34,7 +34,8 @@ void DataObject::appendPieces(const char *bytes, const std::map<size_t, Address>
   std::string image(wanted.bytes, '\0');
   size_t done = 0;
   auto appendUpTo = [&](size_t end) {
-    pieces.push_back(ConstantDataArray::getString(context, StringRef(image).slice(done, end), false));
+    pieces.push_back(
+        ConstantDataArray::getString(context, StringRef(image).slice(done, end), false));
   };
   for (auto [from, to] : zip_equal(own.scalars, wanted.scalars)) {
     std::memcpy(&image[to.offset], bytes + from.offset, to.bytes);
@@ -67,10 +68,11 @@ Address DataObject::import(StringRef symbol) {
 
 Address DataObject::importKernel(StringRef symbol) {
   llvm::Type *pointer = PointerType::getUnqual(context);
-  auto *kernel = cast<Function>(module
-                                    .getOrInsertFunction(symbol, llvm::Type::getVoidTy(context), pointer,
-                                                         pointer, llvm::Type::getInt64Ty(context))
-                                    .getCallee());
+  auto *kernel =
+      cast<Function>(module
+                         .getOrInsertFunction(symbol, llvm::Type::getVoidTy(context), pointer,
+                                              pointer, llvm::Type::getInt64Ty(context))
+                         .getCallee());
   kernel->setVisibility(GlobalValue::HiddenVisibility);
   return kernel;
 }

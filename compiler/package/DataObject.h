@@ -91,7 +91,8 @@ public:
 
 private:
   void appendPieces(const char *bytes, const std::map<size_t, Address> &links,
-                    const StructLayout &own, const StructLayout &wanted, std::vector<llvm::Constant *> &pieces);
+                    const StructLayout &own, const StructLayout &wanted,
+                    std::vector<llvm::Constant *> &pieces);
   /// Lays pieces end to end.
   Address place(llvm::ArrayRef<llvm::Constant *> pieces, int64_t alignment = alignof(int64_t));
 

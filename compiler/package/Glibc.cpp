@@ -63,7 +63,8 @@ std::string scriptFor(llvm::ArrayRef<Release> releases, StringRef first) {
 } // namespace
 
 std::vector<SystemLibrary> systemLibraries(StringRef firstRelease) {
-  return {{"libm.so.6", scriptFor(libm, firstRelease)}, {"libc.so.6", scriptFor(libc, firstRelease)}};
+  return {{"libm.so.6", scriptFor(libm, firstRelease)},
+          {"libc.so.6", scriptFor(libc, firstRelease)}};
 }
 
 } // namespace tinyc::compiler

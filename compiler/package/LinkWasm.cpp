@@ -21,7 +21,8 @@ Expected<std::string> linkWasmModule(const Platform &platform, ArrayRef<StringRe
   unpackLast(inputs);
   append_range(inputs, withArchives({}, platform, {"runtime", "libc", "builtins"}));
   return runLinker(Platform::Wasm, inputs,
-                   {"--no-entry", "--strip-all", "--compress-relocations", "-O2", "--stack-first", "-z", "stack-size=1048576"});
+                   {"--no-entry", "--strip-all", "--compress-relocations", "-O2", "--stack-first",
+                    "-z", "stack-size=1048576"});
 }
 
 Expected<std::string> archiveForWasi(const Platform &platform, ArrayRef<StringRef> objects) {

@@ -37,7 +37,8 @@ static Error runLld(Platform::Format format, ArrayRef<std::string> arguments) {
 }
 
 /// LLD works on files only, so its inputs and output pass through a temporary folder.
-Expected<std::string> runLinker(Platform::Format format, ArrayRef<InputFile> inputs, std::vector<std::string> arguments) {
+Expected<std::string> runLinker(Platform::Format format, ArrayRef<InputFile> inputs,
+                                std::vector<std::string> arguments) {
   Expected<TemporaryFolder> folder = TemporaryFolder::create();
   if (!folder)
     return folder.takeError();

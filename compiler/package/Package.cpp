@@ -98,8 +98,9 @@ llvm::Error writePackage(llvm::ArrayRef<Program> programs, PackageKind kind, Str
   if (!companion.empty() && companion == path)
     return llvm::createStringError(path + ": a library cannot have the name of its own " + role);
   if (!companion.empty() && isForeign(companion, isModule ? scriptMark : "TINYC_RUNTIME_H"))
-    return llvm::createStringError(companion + ": tinyc did not write this file, and the library's " +
-                                   role + " would replace it; move it, or choose another output");
+    return llvm::createStringError(companion +
+                                   ": tinyc did not write this file, and the library's " + role +
+                                   " would replace it; move it, or choose another output");
 
   Expected<std::string> contents = link(programs, kind);
   if (!contents)

@@ -2,6 +2,7 @@
 #include "compiler/nest/Costs.h"
 #include "compiler/nest/Dataflow.h"
 #include "compiler/report/Facts.h"
+#include "compiler/targets/gpu/Schedule.h"
 #include "compiler/tune/Rules.h"
 #include "compiler/tune/TuningFile.h"
 
@@ -31,14 +32,17 @@ llvm::json::Value describeResult(Value result) {
 }
 
 Object describeNest(NestOp nest) {
-  return Object{{"kind", isContraction(nest)   ? "contraction"
+  const bool isTunable =
+      nest.getScheduleAttr() ? tune::isTunable(nest) : nest->hasAttr(gpu::Tiling::name);
+  return Object{{"kind", isAttention(nest)     ? "attention"
+                         : isContraction(nest) ? "contraction"
                          : isScatter(nest)     ? "scatter"
                          : isElementwise(nest) ? "elementwise"
                                                : "reduction"},
                 {"parallel", Array(nest.getParallel())},
                 {"reducing", Array(nest.getReducing())},
                 {"schedule", scheduleOf(nest)},
-                {"key", nest.getScheduleAttr() && tune::isTunable(nest) ? tune::keyOf(nest) : ""},
+                {"key", isTunable ? tune::keyOf(nest) : ""},
                 {"nodes", Array(llvm::map_range(nodesOf(nest), text))},
                 {"results", Array(llvm::map_range(nest.getResults(), describeResult))}};
 }

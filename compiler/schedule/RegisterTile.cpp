@@ -95,12 +95,14 @@ private:
       else
         scalarLoads += copies;
     }
-    if (lanes && (nest.isReducing(lanes->loop) || (lanes->loop == rows && height % machine.lanes == 0)))
+    if (lanes &&
+        (nest.isReducing(lanes->loop) || (lanes->loop == rows && height % machine.lanes == 0)))
       scalarLoads /= static_cast<double>(machine.lanes);
     const double products = height * vectors * machine.lanes / machine.productsPerCycle();
     const bool isMasked = rows && dot.getMask() && variation.varies(dot.getMask(), *rows);
     return std::max({products, (scalarLoads + vectorLoads) / 2, 4.5}) * (isMasked ? 2 : 1) +
-           (machine.architecture->multipliesByLane ? 0.5 : 0.1) * scalarLoads + 0.25 * vectorLoads + 0.3;
+           (machine.architecture->multipliesByLane ? 0.5 : 0.1) * scalarLoads + 0.25 * vectorLoads +
+           0.3;
   }
 
   /// Whether a tile's rows along `loop` would all fall into one set of the first cache.

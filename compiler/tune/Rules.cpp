@@ -164,7 +164,7 @@ std::string keyOf(NestOp nest) {
   std::string text;
   llvm::raw_string_ostream out(text);
   out << signatureOf(nest) << runsOf(nest);
-  if (ScheduleAttr schedule = nest.getScheduleAttr(); schedule.getVector())
+  if (ScheduleAttr schedule = nest.getScheduleAttr(); schedule && schedule.getVector())
     out << " vector " << *schedule.getVector() << ' ' << schedule.getLanes();
   return llvm::utohexstr(llvm::xxh3_64bits(text), /*LowerCase=*/true, /*Width=*/16);
 }

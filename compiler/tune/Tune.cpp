@@ -1,10 +1,10 @@
 #include "compiler/tune/Tune.h"
 
+#include "compiler/Architecture.h"
 #include "compiler/nest/Costs.h"
 #include "compiler/tune/Rules.h"
 #include "compiler/tune/Search.h"
 #include "compiler/tune/TuningFile.h"
-#include "compiler/Architecture.h"
 #include "runtime/platform/Processor.h"
 
 using namespace mlir::kernel;
@@ -46,28 +46,15 @@ public:
   }
 
   LogicalResult load(bool willSearch) {
-    if (!file)
-      return success();
-    const FailureOr<std::vector<TuningEntry>> entries = file->read(/*mayBeNew=*/willSearch);
-    if (failed(entries))
-      return failure();
-    bool isUsed = false;
-    for (auto [index, entry] : llvm::enumerate(*entries)) {
-      const auto found = families.find(entry.nest);
-      if (entry.arch != machine.arch || found == families.end())
-        continue;
-      const std::string objection =
-          objectionTo(entry.schedule, found->second.nests.front(), machine);
-      if (!objection.empty())
-        return file->errorAt(index)
-               << "the schedule does not fit the nest " << entry.nest << ": " << objection;
-      found->second.best = entry.schedule;
-      isUsed = true;
-    }
-    if (!isUsed && !willSearch && !entries->empty())
-      emitWarning(file->location(), "no entry is for a nest of this model on ") << machine.arch;
-    // A file that cannot be written should fail before the search, not after.
-    return willSearch ? file->update({}) : success();
+    const auto fits = [&](const std::string &key, Attribute given) -> std::optional<std::string> {
+      const auto found = families.find(key);
+      if (found == families.end())
+        return std::nullopt;
+      Family &family = found->second;
+      family.best = cast<ScheduleAttr>(given);
+      return objectionTo(family.best, family.nests.front(), machine);
+    };
+    return file ? file->load(machine.arch, willSearch, fits) : success();
   }
 
   /// The products, hottest first, each family with its share of the time that is left.

@@ -1,12 +1,14 @@
 #include "compiler/tune/TuningFile.h"
 
 #include "compiler/support/OutputFiles.h"
+#include "compiler/targets/cuda/Archs.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
 
 #include <nlohmann/json.hpp>
 
@@ -46,6 +48,17 @@ ScheduleAttr parseSchedule(StringRef text, MLIRContext *context) {
       parseAttribute((attributePrefix + text + ">").str(), context));
 }
 
+Attribute parseTile(StringRef text, MLIRContext *context) {
+  SmallVector<StringRef> groups;
+  if (!llvm::Regex("^tile ([0-9]{1,4}) by ([0-9]{1,4}) depth ([0-9]{1,4}) stages ([0-9])$")
+           .match(text, &groups))
+    return {};
+  return DenseI64ArrayAttr::get(
+      context, llvm::map_to_vector(llvm::drop_begin(groups), [](StringRef digits) -> int64_t {
+        return std::stoi(digits.str());
+      }));
+}
+
 /// Fills `entry`, or says what is wrong.
 std::string parseEntry(const Json &json, MLIRContext *context, TuningEntry &entry) {
   if (!json.is_object())
@@ -60,11 +73,17 @@ std::string parseEntry(const Json &json, MLIRContext *context, TuningEntry &entr
   }
   if (json.size() > std::size(fields))
     return "it has a key other than 'arch', 'nest', 'schedule' and 'node'";
-  if (entry.arch == "native" || !Machine::named(entry.arch))
-    return "'arch' must be an architecture, such as x86-64-v3";
+  const bool isForGpu = entry.arch == "vulkan" || !cuda::archsNamed(entry.arch).empty();
+  if (!isForGpu && (entry.arch == "native" || !Machine::named(entry.arch)))
+    return "'arch' must be an architecture, such as x86-64-v3, sm_90 or vulkan";
   if (entry.nest.size() != 16 ||
       entry.nest.find_first_not_of("0123456789abcdef") != std::string::npos)
     return "'nest' must be 16 hexadecimal digits, in lower case";
+  if (isForGpu) {
+    entry.schedule = parseTile(schedule, context);
+    return entry.schedule ? ""
+                          : "'schedule' must be of the form 'tile 128 by 64 depth 32 stages 3'";
+  }
   entry.schedule = parseSchedule(schedule, context);
   return entry.schedule ? ""
                         : "'schedule' must be of the form 'tasks [0 by 8] levels [0 by 4, 1 by 16, "
@@ -73,9 +92,12 @@ std::string parseEntry(const Json &json, MLIRContext *context, TuningEntry &entr
 
 } // namespace
 
-std::string textOf(ScheduleAttr schedule) {
+std::string textOf(Attribute schedule) {
+  if (auto tile = dyn_cast<DenseI64ArrayAttr>(schedule))
+    return llvm::formatv("tile {0} by {1} depth {2} stages {3}", tile[0], tile[1], tile[2],
+                         tile[3]);
   std::string text;
-  llvm::raw_string_ostream(text) << Attribute(schedule);
+  llvm::raw_string_ostream(text) << schedule;
   return StringRef(text).drop_front(attributePrefix.size()).drop_back().str();
 }
 
@@ -124,6 +146,23 @@ FailureOr<std::vector<TuningEntry>> TuningFile::read(bool mayBeNew) const {
     entries.push_back(std::move(entry));
   }
   return entries;
+}
+
+LogicalResult TuningFile::load(StringRef arch, bool willSearch, Offer offer) const {
+  const FailureOr<std::vector<TuningEntry>> entries = read(/*mayBeNew=*/willSearch);
+  if (failed(entries))
+    return failure();
+  bool isUsed = false;
+  for (auto [index, entry] : llvm::enumerate(*entries)) {
+    const auto objection = entry.arch == arch ? offer(entry.nest, entry.schedule) : std::nullopt;
+    if (objection && !objection->empty())
+      return errorAt(index) << "the schedule does not fit the nest " << entry.nest << ": "
+                            << *objection;
+    isUsed |= objection.has_value();
+  }
+  if (!isUsed && !willSearch && !entries->empty())
+    emitWarning(location(), "no entry is for a nest of this model on ") << arch;
+  return willSearch ? update({}) : success();
 }
 
 LogicalResult TuningFile::update(ArrayRef<TuningEntry> changes) const {

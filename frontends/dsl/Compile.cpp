@@ -26,11 +26,9 @@ compiler::Emit emitFor(const std::string &path, const Place &place) {
   for (const compiler::OutputKind &kind : compiler::outputKinds)
     if (kind.extension == llvm::sys::path::extension(path))
       return kind.emit;
-  failAt(
-      place,
-      compose(
-          "cannot tell what to write to '", path,
-          "'; end it in .so, .a, .o, .wasm, .mlir, .ll, .s, .ptx or .spv, or in nothing for a program"));
+  failAt(place, compose("cannot tell what to write to '", path,
+                        "'; end it in .so, .a, .o, .wasm, .mlir, .ll, .s, .ptx or .spv, or in "
+                        "nothing for a program"));
 }
 
 Place placeOf(const mlir::Diagnostic &diagnostic, const Place &otherwise) {

@@ -101,8 +101,8 @@ struct KernelNode {
   X(cuFuncSetAttribute, Function, int, int)                                                        \
   X(cuLaunchKernel, Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
     unsigned, Stream, void **, void **)                                                            \
-  X(cuGraphCreate, Graph *, unsigned) \
-  X(cuGraphAddKernelNode, Node *, Graph, const Node *, size_t, const KernelNode *) \
+  X(cuGraphCreate, Graph *, unsigned)                                                              \
+  X(cuGraphAddKernelNode, Node *, Graph, const Node *, size_t, const KernelNode *)                 \
   X(cuGraphInstantiateWithFlags, GraphExec *, Graph, unsigned long long)                           \
   X(cuGraphLaunch, GraphExec, Stream)                                                              \
   X(cuGraphDestroy, Graph)                                                                         \

@@ -84,7 +84,8 @@ tinyc_status Kernels::addNodes(abi::List<abi::Launch> launches, uint64_t tables,
     std::copy_n(entry.block, 3, kernel.block);
     Node node = nullptr;
     const Node *awaited = wave > previousWave ? &nodes[previousWave] : nullptr;
-    TINYC_TRY(TINYC_CUDA(cuGraphAddKernelNode, &node, graph, awaited, wave - previousWave, &kernel));
+    TINYC_TRY(
+        TINYC_CUDA(cuGraphAddKernelNode, &node, graph, awaited, wave - previousWave, &kernel));
     return nodes.push(node) ? TINYC_OK : driver.error.outOfMemory();
   });
 }

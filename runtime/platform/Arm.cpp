@@ -18,7 +18,10 @@ const uint64_t ownFloatMode = 1 << 24;
 uint64_t exchangeFloatMode(uint64_t mode) {
   uint64_t control = 0, flags = 0;
   asm volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control), "=r"(flags) : : "memory");
-  asm volatile("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(mode & UINT32_MAX), "r"(mode >> 32) : "memory");
+  asm volatile("msr fpcr, %0\n\tmsr fpsr, %1"
+               :
+               : "r"(mode & UINT32_MAX), "r"(mode >> 32)
+               : "memory");
   return flags << 32 | control;
 }
 

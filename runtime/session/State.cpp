@@ -1,8 +1,8 @@
 // State by name, in PyTorch's layout, whatever layout the compiler gave it.
 
+#include "runtime/platform/System.h"
 #include "runtime/session/Fit.h"
 #include "runtime/session/Session.h"
-#include "runtime/platform/System.h"
 #include "runtime/support/Relayout.h"
 
 #include <algorithm>

@@ -76,10 +76,11 @@ public:
   template <typename Less>
   void sort(Less) {
     if (count > 1)
-      qsort(static_cast<void *>(elements), count, sizeof(Element), [](const void *x, const void *y) {
-        const auto &a = *static_cast<const Element *>(x), &b = *static_cast<const Element *>(y);
-        return Less()(a, b) ? -1 : Less()(b, a) ? 1 : 0;
-      });
+      qsort(
+          static_cast<void *>(elements), count, sizeof(Element), [](const void *x, const void *y) {
+            const auto &a = *static_cast<const Element *>(x), &b = *static_cast<const Element *>(y);
+            return Less()(a, b) ? -1 : Less()(b, a) ? 1 : 0;
+          });
   }
 
   int64_t size() const { return count; }

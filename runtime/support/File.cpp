@@ -25,8 +25,8 @@ File::~File() {
 int64_t File::read(void *bytes, int64_t count) const {
   int64_t done = 0;
   while (done < count) {
-    const ssize_t got =
-        despiteSignals([&] { return ::read(descriptor, static_cast<char *>(bytes) + done, count - done); });
+    const ssize_t got = despiteSignals(
+        [&] { return ::read(descriptor, static_cast<char *>(bytes) + done, count - done); });
     if (got <= 0)
       return got < 0 ? -1 : done;
     done += got;
@@ -36,7 +36,8 @@ int64_t File::read(void *bytes, int64_t count) const {
 
 bool File::write(std::span<const char> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t written = despiteSignals([&] { return ::write(descriptor, bytes.data(), bytes.size()); });
+    const ssize_t written =
+        despiteSignals([&] { return ::write(descriptor, bytes.data(), bytes.size()); });
     if (written < 0)
       return false;
     bytes = bytes.subspan(written);

@@ -70,7 +70,8 @@ TINYC_EXPORT(useVariant)(int number) {
 TINYC_EXPORT(realize)(int64_t rows, const void *const *inputs, int64_t evalRows,
                       const void *const *evalInputs, int64_t steps, int64_t epochs,
                       int64_t stopAfter, int64_t evalEvery) {
-  const tinyc_data training = tinyc_rows(rows, inputs), evaluation = tinyc_rows(evalRows, evalInputs);
+  const tinyc_data training = tinyc_rows(rows, inputs),
+                   evaluation = tinyc_rows(evalRows, evalInputs);
   const tinyc_run run{.size = sizeof run,
                       .steps = steps,
                       .epochs = epochs,
@@ -118,7 +119,7 @@ TINYC_EXPORT(write)(const char *name, const void *values, size_t bytes) {
 }
 
 /// Gives the file that many bytes, or null if memory ran out.
-TINYC_EXPORT(resizeFile)(size_t bytes) -> char * {
+TINYC_EXPORT(resizeFile)(size_t bytes)->char * {
   runtime::Buffer<char> fresh;
   memoryFile().swap(fresh);
   if (!memoryFile().resize(int64_t{bytes} + 1))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from support.cuda import slow
+from support.cuda import attention_model, slow
 from support.gpus import fake_cuda
 from support.programs import read_log
 from support.samples import SMALL, easy_data
@@ -26,12 +26,14 @@ def predict(compile_model, tinyc_run, data_file, tmp_path):
 
     def outputs_of(nodes, inputs, precision="f32", outputs=None, **settings):
         model = {
-            "inputs": {name: {"shape": array.shape} for name, array in inputs.items()},
-            "graph": nodes,
+            "inputs": {f"{name}_in": {"shape": array.shape} for name, array in inputs.items()},
+            # Only a product of something learned is a layer, which bf16 may round.
+            "parameters": {"one": {"shape": [], "init": 1}},
+            "graph": [{"op": "mul", "name": x, "in": [f"{x}_in", "one"]} for x in inputs] + nodes,
             "outputs": outputs or [node["name"] for node in nodes],
         }
         library = compile_model(model, "--target", "cuda", "--precision", precision)
-        data = data_file(**{name: array.astype("f4") for name, array in inputs.items()})
+        data = data_file(**{f"{name}_in": array.astype("f4") for name, array in inputs.items()})
         out = tmp_path / "outputs.safetensors"
         tinyc_run("predict", library, "--data", data, "--out", out, env=fake_cuda(**settings))
         return load_file(out)
@@ -83,6 +85,72 @@ def test_factors_round_to_the_nearest(predict, precision, bits):
     unit = 2.0 ** (1 - bits)
     assert (got.astype("f8") % unit == 0).all()
     assert np.abs(got - a).max() <= unit / 2
+
+
+@pytest.fixture
+def train(compile_model, tinyc_run, tmp_path):
+    """train(model, *flags) gives the weights after a step, and each kernel's bank conflicts."""
+
+    def one_step(model, *flags):
+        trace, weights = tmp_path / "trace", tmp_path / "weights.safetensors"
+        trace.write_text("")
+        command = ["train", compile_model(model, *flags), "--steps", 1, "--save", weights]
+        tinyc_run(*command, env=fake_cuda(reverse=1, trace=trace))
+        conflicts = re.findall(r"kernel ([a-z]+).* bank_conflicts=(\d+)", trace.read_text())
+        return {name: x.copy() for name, x in load_file(weights).items()}, conflicts
+
+    return one_step
+
+
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("f32", 1e-5), ("tf32", 3e-3), ("bf16", 3e-2)]
+)
+@pytest.mark.parametrize(
+    "shape", [[2, 70, 16], [2, 130, 48], [216, 128, 64], [1, 99, 80], [1, 64, 128]], ids=str
+)
+def test_attention_drops_what_the_cpu_does_and_is_free_of_bank_conflicts(
+    train, shape, precision, tolerance
+):
+    model = attention_model(shape, is_causal=True, dropout_p=0.25)
+    model["graph"].append({"op": "mul", "name": "total", "in": ["loss", float(np.prod(shape))]})
+    model["train"]["loss"] = "total"
+    (wanted, _), (got, conflicts) = (
+        train(model),
+        train(model, "--target", "cuda", "--precision", precision),
+    )
+    for name, tensor in wanted.items():
+        np.testing.assert_allclose(got[name], tensor, atol=tolerance, err_msg=name)
+    assert conflicts.count(("attention", "0")) == 3
+    assert {count for _, count in conflicts} == {"0"}
+
+
+@pytest.mark.parametrize("channels", [16, 40, 70, 128])
+def test_a_convolution_s_epilogue_sums_for_its_batch_norm(train, channels):
+    conv = {"op": "conv2d", "out_channels": channels, "kernel_size": 3, "padding": 1}
+    model = {
+        "parameters": {"x": {"shape": [6, 8, 45, 45], "init": {"type": "normal", "mean": 1}}},
+        "graph": [
+            conv | {"name": "first", "in": "x"},
+            {"op": "batch_norm", "name": "norm"},
+            {"op": "tanh"},
+            conv | {"name": "second", "out_channels": 16},
+            {"op": "square", "name": "loss"},
+        ],
+        "train": {"loss": "loss", "optimizer": {"type": "sgd", "lr": 1}},
+    }
+    (wanted, _), (got, conflicts) = (
+        train(model),
+        train(model, "--target", "cuda", "--precision", "bf16"),
+    )
+    for name in (
+        "norm.running_mean",
+        "norm.running_var",
+        "norm.weight",
+        "norm.bias",
+        "second.bias",
+    ):
+        np.testing.assert_allclose(got[name], wanted[name], atol=1e-3, err_msg=name)
+    assert {count for _, count in conflicts} == {"0"}
 
 
 @pytest.mark.parametrize("sample", ["mlp", "gpt"])

@@ -3,8 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include <thread>
 #include <cfloat>
+#include <thread>
 
 namespace tinyc::runtime {
 namespace {

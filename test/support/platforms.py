@@ -27,7 +27,9 @@ def qemu(*options):
 def arm_runner(*options):
     """The command of tinyc-run for Arm. The options are QEMU's."""
     runner = BUILD / "aarch64" / "bin" / "tinyc-run"
-    return [*qemu(*options), runner] if runner.exists() else pytest.skip("needs tools/dev arm-runner")
+    return (
+        [*qemu(*options), runner] if runner.exists() else pytest.skip("needs tools/dev arm-runner")
+    )
 
 
 def node():

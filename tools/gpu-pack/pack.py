@@ -30,8 +30,21 @@ from support.programs import define_flags
 MAX_BYTES = 60_000_000
 TARGETS = ["cuda", "vulkan"]
 LOOSEN = {"f32": 1, "tf32": 20, "bf16": None}
-DEFAULT_CASES = ["nets/*", "ops/*", "edges/*", "recipes/*", "detection/*", "speech/*"]
-CONTRACTIONS = ["ops/matmul*", "ops/linear*", "ops/conv*", "ops/attention*"]
+SUITES_IN_FULL = ["nets", "ops", "edges", "recipes", "detection", "speech"]
+DEFAULT_CASES = [
+    *(f"{suite}/*" for suite in SUITES_IN_FULL),
+    "attention/head*",
+    "indexing/scatter*",
+]
+# Sizes that fill a large GPU.
+FULL_SIZES = {
+    "mlp": {"batch": 8192},
+    "mnist": {"batch": 2048},
+    "cifar": {"batch": 1024},
+    "resnet50": {"batch": 64},
+    "gpt": {"batch": 8, "context": 1024, "width": 768, "heads": 12, "layers": 12},
+}
+CONTRACTIONS = ["ops/matmul*", "ops/linear*", "ops/conv*", "ops/attention*", "attention/*"]
 SOURCES = ["test/conformance", "test/support", "samples/models", "tools/bench", "tools/gpu-pack"]
 RUN_SCRIPT = """#!/bin/sh
 exec "${PYTHON:-python3}" "$(dirname "$0")/tools/gpu-pack/run.py" "$@"
@@ -48,6 +61,8 @@ class Compilations:
 
     def flags(self, build: str) -> list[str]:
         target, precision = build.split()
+        if target == "cpu":
+            return ["--arch", "x86-64-v3", "--precision", precision]
         for_cuda = ["--arch", self.options.arch, "--precision", precision]
         return ["--target", target, *(for_cuda if target == "cuda" else [])]
 
@@ -55,7 +70,8 @@ class Compilations:
         flags = [*defines, *self.flags(build)]
         name = library_name(model, flags)
         self.wanted[name] = model, flags
-        self.probes.setdefault(target_of(build), name)
+        if target_of(build) in TARGETS:
+            self.probes.setdefault(target_of(build), name)
         return name
 
     def compile(self, name: str) -> None:
@@ -104,11 +120,13 @@ def plan_checks(options: argparse.Namespace, compilations: Compilations) -> list
 def plan_benchmarks(options: argparse.Namespace, compilations: Compilations) -> list[Benchmark]:
     benchmarks = []
     for model in options.models:
+        sizes = {"batch": BATCHES[model]} if options.small else FULL_SIZES[model]
+        source, defines = SAMPLES / f"{model}.json", define_flags(sizes)
+        references = [compilations.want(f"cpu {p}", source, defines) for p in ("f32", "bf16")]
         for target in options.targets:
             build = f"{target} {options.precision if target == 'cuda' else 'f32'}"
-            defines = define_flags({"batch": BATCHES[model]})
-            library = compilations.want(build, SAMPLES / f"{model}.json", defines)
-            benchmarks.append(Benchmark(build, model, library))
+            library = compilations.want(build, source, defines)
+            benchmarks.append(Benchmark(build, model, library, sizes, references))
     return benchmarks
 
 
@@ -119,6 +137,8 @@ def copy_programs(build: Path, folder: Path) -> None:
     # For a machine that has PyTorch and cannot install more. Its extension suits every Python 3.
     package = Path(safetensors.__file__).parent
     shutil.copytree(package, folder / "spare" / package.name, ignore=caches)
+    for loader in Path("/usr/lib").glob("*/libvulkan.so.1"):
+        shutil.copy(loader, folder / "spare")
     shutil.copy(build / "bin/tinyc-run", folder)
     (folder / "run").write_text(RUN_SCRIPT)
     (folder / "run").chmod(0o755)
@@ -129,9 +149,10 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("folder", type=Path, help="the folder to make")
     add("--arch", default="sm_80,sm_90", help="tinyc's --arch for CUDA")
-    add("--precision", choices=list(LOOSEN), default="tf32", help="of CUDA's and PyTorch's timings")
+    add("--precision", choices=list(LOOSEN), default="bf16", help="of CUDA's and PyTorch's timings")
     add("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     add("--models", nargs="*", choices=list(BATCHES), default=list(BATCHES), help="those to time")
+    add("--small", action="store_true", help="time them at the CPU's sizes, for a rehearsal")
     add("--cases", nargs="+", default=DEFAULT_CASES, help="globs over suite/case")
     add("--build", type=Path, default=Path("build"), help="the build folder")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="compilations at once")

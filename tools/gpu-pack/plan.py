@@ -20,6 +20,8 @@ class Benchmark:
     build: str
     model: str
     library: str
+    sizes: dict[str, int]
+    references: list[str]  # the same model for the CPU, in f32 and in bf16
 
 
 @dataclass

@@ -2,10 +2,11 @@
 """Check the GPU targets against PyTorch, time the samples beside it, and print a Markdown report.
 
 What does not fit into the time is reported as not run. The status is 0 only if every check ran and
-passed, and tinyc ran every sample.
+passed, and tinyc ran every sample and agreed with the CPU.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import random
@@ -25,6 +26,8 @@ sys.path.append(str(PACK / "spare"))
 
 import torch
 
+import agreement
+import vulkan
 from conformance.autocast import check_against_autocast
 from conformance.comparison import Failure, Settings, check_case
 from conformance.suites import SUITES
@@ -40,7 +43,7 @@ CASES = {f"{suite}/{case.name}": case for suite, make in SUITES.items() for case
 
 @dataclass
 class Run:
-    """The first half of the time is for the checks, while torch.compile fills its cache."""
+    """The first half of the time is for the cases, while torch.compile fills its cache."""
 
     plan: Plan
     options: argparse.Namespace
@@ -63,7 +66,8 @@ class Run:
     def peer_command(self, name: str, model: str, seconds: float) -> list[str]:
         script = PACK / "tools/bench/peers" / PEERS[name].script
         choices = ["--device", self.options.torch_device, "--precision", self.plan.precision]
-        timing = [model, "--seconds", str(seconds), *PEERS[name].arguments]
+        sizes = json.dumps(next(b.sizes for b in self.plan.benchmarks if b.model == model))
+        timing = [model, "--sizes", sizes, "--seconds", str(seconds), *PEERS[name].arguments]
         return [sys.executable, str(script), *timing, *choices]
 
     def check(self, check: Check) -> str:
@@ -154,7 +158,7 @@ def run_benchmarks(run: Run, targets: set[str]) -> bool:
     # Vulkan goes last: its first call compiles every shader, and its device may be software.
     for contender, model in sorted(commands, key=lambda key: "vulkan" in key[0]):
         try:
-            limit = run.until(0.98, longest=0.04 if "cuda" in contender else 0.2)
+            limit = run.until(0.8, longest=0.04 if "cuda" in contender else 0.15)
             result = parse(execute(*limit, *commands[contender, model]))
             cells[contender, model] = figure(result["step_ms"])
             versions.add(result.get("version"))
@@ -167,6 +171,28 @@ def run_benchmarks(run: Run, targets: set[str]) -> bool:
     rows = [[model, *(cells.get((c, model), NOTHING) for c in contenders)] for model in models]
     show(table(["step (ms)", *contenders], rows), "; ".join(sorted(filter(None, versions))))
     return len(ours) == len(run.plan.benchmarks) and all(key in cells for key in ours)
+
+
+def check_what_was_timed(run: Run, targets: set[str]) -> bool:
+    """Large tiles, pipelines and splits are planned only for large tensors."""
+
+    def weights_of(library: str) -> dict[str, torch.Tensor]:
+        return agreement.train(run.until(0.99, 0.1), run.bin / "tinyc-run", run.bin / library)
+
+    agreed = 0
+    for model in models_of(run.plan):
+        references: list[dict[str, torch.Tensor]] = []
+        for b in run.plan.benchmarks:
+            if b.model != model or target_of(b.build) not in targets:
+                continue
+            try:
+                references = references or [weights_of(library) for library in b.references]
+                agreement.compare(weights_of(b.library), *references)
+                agreed += 1
+                print(bullet(f"{b.build}, {model}", "agrees with the CPU"), flush=True)
+            except CannotRun as error:
+                print(bullet(f"{b.build}, {model} failed", error), flush=True)
+    return agreed == len(run.plan.benchmarks)
 
 
 def models_of(plan: Plan) -> list[str]:
@@ -208,6 +234,7 @@ def main() -> int:
         run = Run(Plan.load(PACK), options, Path(scratch), start)
         compiling = start_compiling(run)
         unpack(run.bin)
+        vulkan.supply_what_is_missing(PACK / "spare", run.bin)
         targets, lines = find_devices(run)
         show("## Devices", "\n".join(lines))
         show("## Checks")
@@ -216,7 +243,9 @@ def main() -> int:
             process.wait()
         show("## Timings")
         all_ran = run_benchmarks(run, targets)
-    return 0 if all_passed and all_ran else 1
+        show("## The timed libraries")
+        all_agree = check_what_was_timed(run, targets)
+    return 0 if all_passed and all_ran and all_agree else 1
 
 
 if __name__ == "__main__":

@@ -12,13 +12,28 @@
 
 namespace tinyc::run {
 
+/// This program's own header, by the linker's name for it.
+extern "C" const Elf64_Ehdr __ehdr_start; // NOLINT
+
+static const char *familyOf(const Elf64_Ehdr &header) {
+  return header.e_machine == EM_X86_64    ? "x86-64"
+         : header.e_machine == EM_AARCH64 ? "aarch64"
+                                          : "another processor";
+}
+
 /// The loader would map a truncated library without complaint, and crash in it.
 static void checkElf(const std::string &path, const Bytes &contents) {
+  if (contents.view().starts_with(std::string_view("\0asm", 4)))
+    fail(path, ": is a WebAssembly module, which runs through the .mjs file beside it");
   if (!contents.view().starts_with(ELFMAG) || !contents.holds(0, sizeof(Elf64_Ehdr)))
     fail(path, ": is not a shared library; make one with `tinyc model.json -o train.so`");
   auto header = loadUnaligned<Elf64_Ehdr>(contents.data());
   if (!contents.holds(header.e_shoff, size_t{header.e_shnum} * header.e_shentsize))
     fail(path, ": byte ", contents.size(), ": the library is truncated");
+  // The loader would say that there is no such file.
+  if (header.e_machine != __ehdr_start.e_machine)
+    fail(path, ": was compiled for ", familyOf(header), ", and this tinyc-run is for ",
+         familyOf(__ehdr_start));
 }
 
 std::optional<Bytes> findPayload() {

@@ -110,8 +110,9 @@ private:
     if (PlaceAttr place = placeOf(tensor); place && place.getSpace() == Space::Scratch)
       return b.advance(scratch, b.getI8Type(), b.index(place.getOffset()));
     const auto [space, offset] = runtimePlaceOf(tensor);
-    Value base =
-        LLVM::LoadOp::create(b, b.pointerType(), LLVM::GEPOp::create(b, b.pointerType(), b.pointerType(), spaces, b.index(space)));
+    Value base = LLVM::LoadOp::create(
+        b, b.pointerType(),
+        LLVM::GEPOp::create(b, b.pointerType(), b.pointerType(), spaces, b.index(space)));
     return b.advance(base, b.getI8Type(), b.index(offset));
   }
 

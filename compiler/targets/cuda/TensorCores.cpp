@@ -115,8 +115,8 @@ private:
     Slice slice;
     for (int64_t fragment = 0; fragment < fragments[factor]; fragment += 2) {
       const AffineExpr row = rowOf(factor, thread, fragment, (thread % 16).floorDiv(8) * 8);
-      const AffineExpr word = transposes ? (k + line) * pitch + row.floorDiv(2)
-                                         : (row + line) * pitch + k.floorDiv(2);
+      const AffineExpr word =
+          transposes ? (k + line) * pitch + row.floorDiv(2) : (row + line) * pitch + k.floorDiv(2);
       const Values matrices = loadMatrices(b, tile + word, transposes);
       slice.append({{matrices[0], matrices[2]}, {matrices[1], matrices[3]}});
     }
@@ -138,8 +138,8 @@ private:
       }
       const AffineExpr row = rowOf(factor, thread, fragment, lane.floorDiv(4));
       for (int64_t index = 0; index < sliceDepth / 4; ++index) {
-        const AffineExpr k = shape.isChained ? thread % 4 * 2 + (index / 2 * 8 + index % 2)
-                                             : thread % 4 + index * 4;
+        const AffineExpr k =
+            shape.isChained ? thread % 4 * 2 + (index / 2 * 8 + index % 2) : thread % 4 + index * 4;
         Value word = b.evaluate(tile + (k + depth) * pitch + row, b.getI32Type());
         for (auto [way, value] : llvm::enumerate(b.unpack(target.loadShared(b, ways, word))))
           slice[fragment + way].push_back(value);
@@ -150,20 +150,21 @@ private:
 
   static Values loadMatrices(Builder &b, AffineExpr word, bool transposes) {
     Value pointer = sharedPointer(b, b.evaluate(word, b.getI32Type()));
-    return membersOf(b, NVVM::LdMatrixOp::create(
-                            b, fourOf(b.getI32Type()), pointer, 4,
-                            transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
-                            NVVM::LdStMatrixShapeAttr::get(b.getContext(), 8, 8),
-                            NVVM::LdStMatrixEltType::B16));
+    return membersOf(
+        b, NVVM::LdMatrixOp::create(b, fourOf(b.getI32Type()), pointer, 4,
+                                    transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+                                    NVVM::LdStMatrixShapeAttr::get(b.getContext(), 8, 8),
+                                    NVVM::LdStMatrixEltType::B16));
   }
 
   /// Rounds to the nearest. Left to itself, `mma.sync` would truncate, and so shrink every product.
   Values narrow(Builder &b, ArrayRef<Value> floats) const {
     Values registers;
     for (size_t index = 0; index < floats.size(); index += shape.elementsPerWord())
-      registers.push_back(isTf32() ? NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), floats[index],
-                                                                        NVVM::FPRoundingMode::RNA)
-                                   : target.narrowPair(b, floats[index], floats[index + 1]));
+      registers.push_back(isTf32()
+                              ? NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), floats[index],
+                                                                   NVVM::FPRoundingMode::RNA)
+                              : target.narrowPair(b, floats[index], floats[index + 1]));
     return registers;
   }
 

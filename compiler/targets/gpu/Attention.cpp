@@ -15,8 +15,10 @@ static Loops digitsOf(AffineExpr place) {
 static AffineExpr offsetOf(NestOp nest, const Attention::Stream &stream, LoadOp load) {
   MLIRContext *context = nest.getContext();
   SmallVector<int64_t> extents = nest.getExtents();
-  const auto shape = llvm::map_to_vector(stream.across, [&](int64_t loop) { return extents[loop]; });
-  auto loops = llvm::to_vector(AffineMap::getMultiDimIdentityMap(extents.size(), context).getResults());
+  const auto shape =
+      llvm::map_to_vector(stream.across, [&](int64_t loop) { return extents[loop]; });
+  auto loops =
+      llvm::to_vector(AffineMap::getMultiDimIdentityMap(extents.size(), context).getResults());
   for (auto [loop, digit] :
        llvm::zip(stream.across, delinearize(getAffineDimExpr(extents.size(), context), shape)))
     loops[loop] = digit;

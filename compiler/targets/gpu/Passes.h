@@ -12,7 +12,8 @@ LogicalResult roundFactors(tiny::FunctionOp function, const Settings &settings);
 /// Moves sums over a product's rows, such as a batch norm's, into its epilogue, a tile at a time.
 LogicalResult poolSums(tiny::FunctionOp function, const Settings &settings);
 
-/// Gathers the reductions over a row, and the nests that use them, into a launch of a slice per row.
+/// Gathers the reductions over a row, and the nests that use them, into a launch of a slice per
+/// row.
 LogicalResult fuseRows(tiny::FunctionOp function, const Settings &settings);
 
 /// Cuts reductions into parts, until the device has enough to do and no thread has too much.

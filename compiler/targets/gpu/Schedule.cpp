@@ -22,7 +22,8 @@ bool readInto(Schedule &schedule, NestOp nest) {
       [&](StringRef name, bool &flag) { flag = fields.template getAs<BoolAttr>(name).getValue(); },
       [&](StringRef name, Precision &precision) {
         const StringRef word = fields.template getAs<StringAttr>(name).getValue();
-        precision = static_cast<Precision>(llvm::find(precisionNames, word) - precisionNames.begin());
+        precision =
+            static_cast<Precision>(llvm::find(precisionNames, word) - precisionNames.begin());
       }));
   return true;
 }

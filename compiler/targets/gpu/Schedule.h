@@ -143,8 +143,12 @@ struct Streaming {
   Precision precision = Precision::F32;
 
   /// The product that gives scores, and the one that sums over them.
-  TileShape scoring() const { return {{rows, terms}, width, 2 * rows, {true, true}, precision, true}; }
-  TileShape summing() const { return {{rows, width}, terms, 2 * rows, {true, false}, precision, true}; }
+  TileShape scoring() const {
+    return {{rows, terms}, width, 2 * rows, {true, true}, precision, true};
+  }
+  TileShape summing() const {
+    return {{rows, width}, terms, 2 * rows, {true, false}, precision, true};
+  }
 
   void forFields(auto &&visit) {
     visit("rows", rows);

@@ -1,10 +1,13 @@
 """Time a training step of a sample or a family's network in PyTorch."""
 
+import json
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from families import FAMILIES
+from samples import sample
 from timing import make_parser, report
 from twins import TWINS
 from workload import Workload
@@ -25,7 +28,7 @@ def time_training(work: Workload, mode: str, seconds: float, device: str, precis
     optimizer = work.make_optimizer(fused=True)
 
     def loss_of(inputs: Tensor, labels: Tensor) -> Tensor:
-        return F.cross_entropy(net(inputs), labels)
+        return F.cross_entropy(net(inputs), labels, label_smoothing=work.label_smoothing)
 
     if precision == "bf16":
         loss_of = torch.autocast(device, torch.bfloat16)(loss_of)
@@ -36,6 +39,8 @@ def time_training(work: Workload, mode: str, seconds: float, device: str, precis
     def step() -> None:
         optimizer.zero_grad()
         torch.autograd.backward(forward(inputs, labels))
+        if work.clip_norm:
+            nn.utils.clip_grad_norm_(net.parameters(), work.clip_norm)
         optimizer.step()
 
     if device == "cpu":
@@ -70,9 +75,10 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="for training")
     parser.add_argument("--precision", choices=["f32", "tf32", "bf16"], default="f32")
+    parser.add_argument("--sizes", type=json.loads, help="of a sample, with its whole recipe")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
-    work = WORKLOADS[options.model]()
+    work = sample(options.model, **options.sizes) if options.sizes else WORKLOADS[options.model]()
     if options.mode == "predict":
         time_prediction(work, options.seconds)
     else:

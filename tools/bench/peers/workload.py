@@ -15,6 +15,8 @@ class Workload:
     labels: Tensor
     optimizer: Callable[..., torch.optim.Optimizer]
     options: dict[str, Any] = field(default_factory=dict)
+    clip_norm: float | None = None
+    label_smoothing: float = 0
 
     def make_optimizer(self, **defaults: Any) -> torch.optim.Optimizer:
         trained = [parameter for parameter in self.net.parameters() if parameter.requires_grad]

@@ -14,9 +14,12 @@ static Manifest::Argument argumentFor(Value tensor) {
 }
 
 static int64_t findOrAdd(std::vector<Manifest::Argument> &table, Manifest::Argument argument) {
-  const int64_t index = llvm::find_if(table, [&](const Manifest::Argument &known) {
-                          return known.space == argument.space && known.offset == argument.offset;
-                        }) - table.begin();
+  const int64_t index =
+      llvm::find_if(table,
+                    [&](const Manifest::Argument &known) {
+                      return known.space == argument.space && known.offset == argument.offset;
+                    }) -
+      table.begin();
   if (index == std::ssize(table))
     table.push_back(argument);
   return index;

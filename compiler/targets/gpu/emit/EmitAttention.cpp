@@ -212,10 +212,12 @@ private:
     }
     largest = combineInTeam(frame, sharers, largest, {Combiner::Max, Combiner::Max}, spare);
     for (auto [row, most] : llvm::enumerate(largest)) {
-      Value shift = b.select(compare(arith::CmpFPredicate::UNE, most, number(-INFINITY)), most, number(0));
+      Value shift =
+          b.select(compare(arith::CmpFPredicate::UNE, most, number(-INFINITY)), most, number(0));
       Value decay = exponential(std::exchange(progress.largest[row], most), shift);
       for (MutableArrayRef<Value> sums : progress.sums)
-        for (Value &sum : sums.slice(row * sums.size() / rowsPerThread, sums.size() / rowsPerThread))
+        for (Value &sum :
+             sums.slice(row * sums.size() / rowsPerThread, sums.size() / rowsPerThread))
           sum = arith::MulFOp::create(b, sum, decay);
       for (size_t index = row * perRow; index < (row + 1) * perRow; ++index)
         pairs[index].point.define(weight, exponential(scores[index], shift));
@@ -237,10 +239,11 @@ private:
     for (auto [index, dot] : llvm::enumerate(parts.sums)) {
       const MutableArrayRef<Value> sums = progress.sums[index];
       AffineExpr terms = termTileOf(step, parts.streamOf.at(dot));
-      llvm::copy(summer->takesRegisters()
-                     ? summer->multiplyRegisters(b, frame.thread, factors[index], terms, Values(sums))
-                     : summer->multiply(b, frame.thread, {tileOf(index), terms}, Values(sums)),
-                 sums.begin());
+      llvm::copy(
+          summer->takesRegisters()
+              ? summer->multiplyRegisters(b, frame.thread, factors[index], terms, Values(sums))
+              : summer->multiply(b, frame.thread, {tileOf(index), terms}, Values(sums)),
+          sums.begin());
     }
   }
 
@@ -249,8 +252,9 @@ private:
   void storeResults(const Progress &progress) {
     for (auto [reduction, sums] : llvm::zip(reductions, progress.sums))
       if (!isa<DotOp>(reduction))
-        llvm::copy(combineInTeam(frame, sharers, Values(sums), {Combiner::Sum, Combiner::Sum}, spare),
-                   sums.begin());
+        llvm::copy(
+            combineInTeam(frame, sharers, Values(sums), {Combiner::Sum, Combiner::Sum}, spare),
+            sums.begin());
     for (int64_t row = 0; row < rowsPerThread; ++row)
       b.when(b.within(rowOf(row), height), [&] { storeRow(row, progress); });
   }
@@ -259,7 +263,9 @@ private:
     const int64_t perRow = summing.sumsPerThread() / rowsPerThread;
     const int64_t lanes = std::gcd(summer->run(), pointsOf(nest, parts.columns.back()));
     const int64_t runs = pointsOf(nest, parts.columns) / lanes;
-    auto hasColumns = [&](StoreOp store) { return store.getMap().isFunctionOfDim(parts.columns.back()); };
+    auto hasColumns = [&](StoreOp store) {
+      return store.getMap().isFunctionOfDim(parts.columns.back());
+    };
     Commons commons;
     for (int64_t sum = 0; sum < perRow; sum += lanes) {
       AffineExpr run = summer->placeOf(frame.thread, sum)[1].floorDiv(lanes);

@@ -65,8 +65,9 @@ private:
     std::array<TileCopy::Side, 2> sides = {{{tiling.rows[factor], false}, {tiling.depth, true}}};
     if (!tile.alongDepth[factor])
       std::swap(sides[0], sides[1]);
-    return {frame, dot.getOperand(factor ^ tiling.first), conditions, sides, tiling.lanes[factor],
-            tile, factor};
+    return {
+        frame, dot.getOperand(factor ^ tiling.first), conditions, sides, tiling.lanes[factor], tile,
+        factor};
   }
 
   AffineExpr tileOf(AffineExpr step, unsigned factor) const {
@@ -106,7 +107,8 @@ private:
     output.point.moveTo(tiling.batch, corner[0]);
     for (unsigned side : {0, 1}) {
       const int64_t step = side == 0 ? 1 : lanes, count = pointsOf(nest, tiling.rows[side]) / step;
-      AffineExpr own = b.simplify((corner[1 + side] * tile.rows[side] + place[side]).floorDiv(step));
+      AffineExpr own =
+          b.simplify((corner[1 + side] * tile.rows[side] + place[side]).floorDiv(step));
       AffineExpr &clamped = clamps[{own, side}];
       clamped = clamped ? clamped : b.clamp(own, count);
       output.point.moveTo(tiling.rows[side], clamped, step);
@@ -146,12 +148,13 @@ private:
       Commons commons;
       SmallVector<Output, 4> outputs;
       for (int64_t turn = 0; turn < unroll; ++turn) {
-        const auto [m, chunk] = placeOfChunk((iteration * unroll + turn) * tile.threads + frame.thread,
-                                             columns, perRow, pitch);
+        const auto [m, chunk] = placeOfChunk(
+            (iteration * unroll + turn) * tile.threads + frame.thread, columns, perRow, pitch);
         const Values own =
             b.unpack(target.loadShared(b, columns, b.evaluate(m * pitch + chunk * columns)));
         for (int64_t first = 0; first < columns; first += lanes) {
-          Output &output = outputs.emplace_back(outputAt({m, chunk * columns + first}, lanes, &commons));
+          Output &output =
+              outputs.emplace_back(outputAt({m, chunk * columns + first}, lanes, &commons));
           output.point.define(dot, ArrayRef(own).slice(first, lanes));
           output.point.computeResults();
           for (auto [index, store] : llvm::enumerate(pooling))

@@ -44,7 +44,8 @@ StringRef kindOf(const Bundle &bundle) {
 }
 
 bool writesState(const Bundle &bundle) {
-  return llvm::any_of(bundle.runs, [](const Run &run) { return compiler::writesState(run[0].outermost); });
+  return llvm::any_of(bundle.runs,
+                      [](const Run &run) { return compiler::writesState(run[0].outermost); });
 }
 
 /// Emits the one kernel that runs a bundle.

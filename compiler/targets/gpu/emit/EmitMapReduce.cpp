@@ -120,7 +120,8 @@ private:
   Point finish(AffineExpr output, int64_t row, ArrayRef<Value> sums) {
     Point point = pointAt(output, row);
     for (auto [index, reduction] : llvm::enumerate(reductions))
-      point.define(reduction->getResult(0), sums.slice(firstSumOf(row, index), plan.parallelLanes()));
+      point.define(reduction->getResult(0),
+                   sums.slice(firstSumOf(row, index), plan.parallelLanes()));
     return point;
   }
 
@@ -169,7 +170,8 @@ void emitRows(Frame &frame, LaunchOp rows) {
   const int64_t team = firstPlanOf(rows).team;
   AffineExpr slice = frame.group * (frame.threads / team) + frame.thread.floorDiv(team);
   Value exists = frame.b.within(slice, rows.getTasks());
-  frame.slice = frame.b.counter(frame.b.evaluate(frame.b.clamp(slice, rows.getTasks())), rows.getTasks());
+  frame.slice =
+      frame.b.counter(frame.b.evaluate(frame.b.clamp(slice, rows.getTasks())), rows.getTasks());
   for (NestOp nest : rows.getOps<NestOp>()) {
     frame.nest = nest;
     const auto plan = std::get<MapReduce>(scheduleOf(nest));

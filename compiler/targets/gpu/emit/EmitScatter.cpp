@@ -38,10 +38,11 @@ public:
     if (!plan.sifts)
       return;
     const int64_t each = std::min(mostPerThread, divideCeilSigned(length, plan.threads));
-    b.loop(divideCeilSigned(length, each * plan.threads), {}, [&](AffineExpr round, const Values &) {
-      addListed(sift((round * plan.threads + frame.thread) * each, each), each * plan.threads);
-      return Values();
-    });
+    b.loop(
+        divideCeilSigned(length, each * plan.threads), {}, [&](AffineExpr round, const Values &) {
+          addListed(sift((round * plan.threads + frame.thread) * each, each), each * plan.threads);
+          return Values();
+        });
   }
 
 private:
@@ -66,7 +67,8 @@ private:
     b.when(b.both(isInSegment, b.within(index, size)), [&] {
       Point point = pointAt(b.index(0));
       point.define(op.getSymbols().front(), Values(plan.lanes, b.evaluate(index, b.getI64Type())));
-      point.write(op, Values(plan.lanes, b.splat(op.getValue().getType(), identityOf(op.getCombiner()))));
+      point.write(
+          op, Values(plan.lanes, b.splat(op.getValue().getType(), identityOf(op.getCombiner()))));
     });
   }
 

@@ -32,8 +32,8 @@ Values exchangeInMemory(Frame &frame, ArrayRef<Value> words, int64_t distance, i
   constexpr size_t mostWords = 8;
   Builder &b = frame.b;
   const Target &target = frame.target;
-  AffineExpr partner = b.counter(
-      arith::XOrIOp::create(b, b.evaluate(frame.thread), b.i32(distance)), frame.threads);
+  AffineExpr partner =
+      b.counter(arith::XOrIOp::create(b, b.evaluate(frame.thread), b.i32(distance)), frame.threads);
   Values received;
   for (; !words.empty(); words = words.drop_front(std::min(mostWords, words.size()))) {
     const int64_t count = std::ssize(words.take_front(mostWords));

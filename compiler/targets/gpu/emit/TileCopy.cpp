@@ -23,11 +23,13 @@ std::array<AffineExpr, 2> placeOfChunk(AffineExpr chunk, int64_t words, int64_t 
 void storeStaged(Frame &frame, const Staged &staged) {
   Builder &b = frame.b;
   for (const Chunk &chunk : staged)
-    b.when(chunk.isOwned, [&] { frame.target.storeShared(b, chunk.words, b.evaluate(chunk.place)); });
+    b.when(chunk.isOwned,
+           [&] { frame.target.storeShared(b, chunk.words, b.evaluate(chunk.place)); });
 }
 
-TileCopy::TileCopy(Frame &frame, Value factorValue, ArrayRef<Value> given, std::array<Side, 2> sides,
-                   int64_t lanes, const TileShape &shape, unsigned factor)
+TileCopy::TileCopy(Frame &frame, Value factorValue, ArrayRef<Value> given,
+                   std::array<Side, 2> sides, int64_t lanes, const TileShape &shape,
+                   unsigned factor)
     : frame(frame), b(frame.b), value(factorValue), conditions(given.begin(), given.end()),
       sides(std::move(sides)), lanes(lanes), lines(shape.linesOf(factor)),
       length(shape.lengthOf(factor)), pitch(shape.pitchOf(factor)),
@@ -48,8 +50,8 @@ void TileCopy::start(const Point &origin, std::array<AffineExpr, 2> blocks, Affi
   const int64_t width = std::max(lanes, perWord), words = width / perWord;
   const int64_t perLine = length / width, chunks = lines * perLine;
   auto load = value.getDefiningOp<LoadOp>();
-  const bool isStoredAlike = load && width == lanes &&
-                             elementBytes(load.getTensor().getType()) * perWord == sizeof(float);
+  const bool isStoredAlike =
+      load && width == lanes && elementBytes(load.getTensor().getType()) * perWord == sizeof(float);
   for (int64_t done = 0; done < chunks; done += frame.threads) {
     Value isOwned = b.within(frame.thread + done, chunks);
     const auto [line, column] = placeOfChunk((frame.thread + done) % chunks, words, perLine, pitch);
@@ -77,7 +79,8 @@ void TileCopy::start(const Point &origin, std::array<AffineExpr, 2> blocks, Affi
 }
 
 Value TileCopy::move(Point &point, unsigned side, AffineExpr place) {
-  const int64_t step = side == 0 ? 1 : lanes, count = pointsOf(frame.nest, sides[side].loops) / step;
+  const int64_t step = side == 0 ? 1 : lanes,
+                count = pointsOf(frame.nest, sides[side].loops) / step;
   point.moveTo(sides[side].loops, b.clamp(place, count), step);
   return sides[side].isSummed ? b.within(place, count) : Value();
 }

@@ -53,7 +53,8 @@ void tileWindow(NestOp nest, MapReduce &plan) {
           if (!subscript.isFunctionOfDim(*row) || !subscript.isFunctionOfDim(term))
             continue;
           plan.unroll = largestDivisor(extents[term], longestSide);
-          plan.rows = largestDivisor(extents[*row], std::min(longestSide, largestTile / plan.unroll));
+          plan.rows =
+              largestDivisor(extents[*row], std::min(longestSide, largestTile / plan.unroll));
           std::rotate(row, row + 1, plan.parallel.end() - 1);
           std::rotate(&term, &term + 1, plan.reducing.end());
           return;

@@ -34,7 +34,8 @@ Scattering planScattering(NestOp nest, const Settings &settings) {
   const int64_t shares = divideCeilSigned(size, plan.threads / plan.columns);
   plan.segments = std::clamp<int64_t>(device.enoughThreads() / plan.threads / groups, 1, shares);
   plan.segments = divideCeilSigned(size, divideCeilSigned(size, plan.segments));
-  plan.unroll = divideCeilSigned(std::max(length, shares / plan.segments), device.mostIterations / 2);
+  plan.unroll =
+      divideCeilSigned(std::max(length, shares / plan.segments), device.mostIterations / 2);
   return plan;
 }
 

@@ -34,7 +34,8 @@ Streaming planStreaming(NestOp nest, const Settings &settings) {
   plan.precision = precisionOf(attention.scores.front(), settings.machine);
   plan.stages = device.copiesAsync ? 2 : 1;
   plan.rows = std::clamp<int64_t>(powerAbove(height), smallest, mostThreads / 2);
-  while (plan.rows > 2 * smallest && batch * divideCeilSigned(height, plan.rows) < device.enoughGroups())
+  while (plan.rows > 2 * smallest &&
+         batch * divideCeilSigned(height, plan.rows) < device.enoughGroups())
     plan.rows /= 2;
   plan.terms = std::clamp<int64_t>(powerAbove(pointsOf(nest, attention.terms)), smallest,
                                    plan.precision == Precision::F32 ? 32 : 64);

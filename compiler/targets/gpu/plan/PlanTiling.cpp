@@ -36,21 +36,37 @@ Loops orderBy(NestOp nest, ArrayRef<Access> accesses, LoopSet wanted) {
   return loops;
 }
 
-/// Small tiles load more for each product; large ones may be half empty, or too few. A store that
-/// pools has settled the height.
+constexpr int64_t sides[] = {16, 32, 64, 128}, mostStages = 4;
+
+/// A store that pools has settled the height.
+SmallVector<int64_t> heightsFor(NestOp nest) {
+  for (auto store : nest.getOps<StoreOp>())
+    if (store.getPools())
+      return {*store.getPools()};
+  return llvm::to_vector(sides);
+}
+
+int64_t shallowestFor(const TileShape &tile) { return tile.precision == Precision::F32 ? 8 : 16; }
+
+int64_t threadsFor(const TileShape &tile) {
+  const int64_t sumsPerThread = tile.precision == Precision::F32 ? 16 : 32;
+  return std::clamp(tile.rows[0] * tile.rows[1] / sumsPerThread, fewestThreads, mostThreads);
+}
+
+/// How many steps' tiles fit into workgroup memory.
+int64_t roomFor(const TileShape &tile, const Device &device) {
+  return device.sharedBytes / int64_t{sizeof(float)} / (tile.wordsOf(0) + tile.wordsOf(1));
+}
+
+/// Small tiles load more for each product; large ones may be half empty, or too few.
 std::array<int64_t, 2> chooseRows(NestOp nest, const Tiling &tiling, const Device &device) {
   const double productsPerLoad = tiling.tile.precision == Precision::F32 ? 24 : 64;
   const int64_t m = pointsOf(nest, tiling.rows[0]), n = pointsOf(nest, tiling.rows[1]);
   const int64_t fewestTiles =
       device.multiprocessors / std::max<int64_t>(1, pointsOf(nest, tiling.depth) / shortestDepth);
-  const SmallVector<int64_t> sides = {16, 32, 64, 128};
-  SmallVector<int64_t> heights = sides;
-  for (auto store : nest.getOps<StoreOp>())
-    if (store.getPools())
-      heights = {*store.getPools()};
   std::array<int64_t, 2> best = {};
   double least = INFINITY;
-  for (int64_t height : heights)
+  for (int64_t height : heightsFor(nest))
     for (int64_t width : sides) {
       const int64_t tiles =
           pointsOf(nest, tiling.batch) * divideCeilSigned(m, height) * divideCeilSigned(n, width);
@@ -68,21 +84,33 @@ std::array<int64_t, 2> chooseRows(NestOp nest, const Tiling &tiling, const Devic
 /// registers can be several steps ahead.
 void choosePipeline(Tiling &tiling, int64_t k, const Device &device) {
   TileShape &tile = tiling.tile;
-  const int64_t fewestStages = device.copiesAsync ? 3 : 2, mostStages = device.copiesAsync ? 4 : 2;
-  const int64_t shallowest = tile.precision == Precision::F32 ? 8 : 16;
+  const int64_t fewestStages = device.copiesAsync ? 3 : 2, shallowest = shallowestFor(tile);
   const int64_t deepest = tile.precision == Precision::F32 ? 16 : 32 * tile.elementsPerWord();
-  auto room = [&] {
-    return device.sharedBytes / int64_t{sizeof(float)} / (tile.wordsOf(0) + tile.wordsOf(1));
-  };
   // A factor that is gathered element by element waits in registers.
   const bool isGathered = llvm::is_contained(tiling.lanes, 1);
   tile.depth = std::clamp(powerAbove(k), shallowest, isGathered ? 16 : deepest);
-  while (tile.depth > shallowest && room() < fewestStages)
+  while (tile.depth > shallowest && roomFor(tile, device) < fewestStages)
     tile.depth /= 2;
-  tiling.stages = std::min(room(), mostStages);
+  tiling.stages = device.copiesAsync ? std::min(roomFor(tile, device), mostStages) : fewestStages;
 }
 
 } // namespace
+
+std::optional<Tiling> retile(NestOp nest, Tiling tiling, TileChoice choice, const Device &device) {
+  constexpr int64_t deepest = 64;
+  TileShape &tile = tiling.tile;
+  if (!llvm::is_contained(heightsFor(nest), choice.height) ||
+      !llvm::is_contained(sides, choice.width) || choice.depth < shallowestFor(tile) ||
+      choice.depth > deepest || !llvm::isPowerOf2_64(choice.depth))
+    return std::nullopt;
+  tile.rows = {choice.height, choice.width};
+  tile.threads = threadsFor(tile);
+  tile.depth = choice.depth;
+  tiling.stages = choice.stages;
+  if (choice.stages < 2 || choice.stages > std::min(roomFor(tile, device), mostStages))
+    return std::nullopt;
+  return tiling;
+}
 
 Precision precisionOf(DotOp dot, const Machine &machine) {
   const bool rounds =
@@ -138,8 +166,7 @@ std::optional<Tiling> planTiling(NestOp nest, const Settings &settings) {
       tiling.lanes[factor] = std::gcd(nest.getExtents()[loop], 4 * tile.elementsPerWord());
   }
   tile.rows = chooseRows(nest, tiling, *settings.machine.device);
-  const int64_t sumsPerThread = tile.precision == Precision::F32 ? 16 : 32;
-  tile.threads = std::clamp(tile.rows[0] * tile.rows[1] / sumsPerThread, fewestThreads, mostThreads);
+  tile.threads = threadsFor(tile);
   choosePipeline(tiling, k, *settings.machine.device);
   return tiling;
 }

@@ -29,6 +29,20 @@ Streaming planStreaming(kernel::NestOp nest, const Settings &settings);
 /// Empty unless the nest is a contraction whose factors are both used several times.
 std::optional<Tiling> planTiling(kernel::NestOp nest, const Settings &settings);
 
+/// What tuning may change in a tiling.
+struct TileChoice {
+  int64_t height, width, depth, stages;
+
+  static TileChoice of(const Tiling &tiling) {
+    return {tiling.tile.rows[0], tiling.tile.rows[1], tiling.tile.depth, tiling.stages};
+  }
+  auto operator<=>(const TileChoice &) const = default;
+};
+
+/// Empty unless the code generator can take that choice.
+std::optional<Tiling> retile(kernel::NestOp nest, Tiling tiling, TileChoice choice,
+                             const Device &device);
+
 /// What a dot's factors may be rounded to.
 Precision precisionOf(kernel::DotOp dot, const Machine &machine);
 

@@ -15,7 +15,8 @@ namespace {
 
 bool onlySums(NestOp nest) {
   return !isElementwise(nest) && llvm::all_of(reductionsOf(nest), [](Operation *op) {
-    return isa<ReduceOp>(op) && combinerOf(op) == Combiner::Sum && op->getResult(0).getType().isF32();
+    return isa<ReduceOp>(op) && combinerOf(op) == Combiner::Sum &&
+           op->getResult(0).getType().isF32();
   });
 }
 
@@ -44,8 +45,9 @@ std::optional<Match> matchWithProducer(NestOp sum) {
   for (LoadOp load : loads) {
     if (load.getTensor().getDefiningOp() != latest)
       continue;
-    const auto writes = llvm::filter_to_vector(
-        writesOf(match.product), [&](const Access &write) { return write.tensor == load.getTensor(); });
+    const auto writes = llvm::filter_to_vector(writesOf(match.product), [&](const Access &write) {
+      return write.tensor == load.getTensor();
+    });
     auto store = dyn_cast<StoreOp>(*writes.front().op);
     if (writes.size() != 1 || !store || store.getPools() || !store.getSymbols().empty() ||
         tiny::sizeOf(load.getTensor()) != productOf(sum.getExtents()) ||

@@ -48,4 +48,6 @@ def test_bf16_takes_dot_products_by_lane(compile_model, layer):
     loops = [x for x in inner_loops(assembly.read_text()) if "".join(x).count("bfdot") >= 24]
     assert len(loops) >= 3
     for loop in loops:
-        assert not any(SPILL.search(line) or line.startswith("dup") for line in loop), "\n".join(loop)
+        assert not any(SPILL.search(line) or line.startswith("dup") for line in loop), "\n".join(
+            loop
+        )

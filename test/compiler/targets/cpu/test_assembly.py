@@ -4,7 +4,14 @@ import re
 
 import pytest
 
-from support.assembly import (LAYERS, functions_of, hottest_loops, inner_loops, three_passes, three_rounded_passes)
+from support.assembly import (
+    LAYERS,
+    functions_of,
+    hottest_loops,
+    inner_loops,
+    three_passes,
+    three_rounded_passes,
+)
 from support.programs import describe
 
 # A level's widest registers, how many it has, and its instruction for a product.

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.cuda import slow, toolkit_program
+from support.cuda import GPT2, attention_model, slow, toolkit_program
 from support.paths import MODELS
 from support.programs import run
 
@@ -39,14 +39,8 @@ QUICK = {("mlp", "tf32"), ("mnist", "f32"), ("gpt", "bf16")}
 BUILDS = itertools.product(["mlp", "mnist", "cifar", "gpt", "resnet50"], ["f32", "tf32", "bf16"])
 
 
-@pytest.mark.parametrize(
-    ("sample", "precision"),
-    [pytest.param(*build, marks=() if build in QUICK else slow) for build in BUILDS],
-)
-def test_a_sample_assembles_without_spills(compile_model, ptxas, tmp_path, sample, precision):
-    ptx = compile_model(sample, "--target", "cuda", "--precision", precision, output="model.ptx")
+def assert_no_spills(ptxas, ptx, tmp_path):
     kernels = ptx.read_text().count(".entry")
-    assert ("mma.sync" in ptx.read_text()) == (precision != "f32")
 
     def clean_kernels(arch):
         report = run(ptxas, "-v", "-Werror", "-arch", arch, ptx, "-o", tmp_path / arch).stderr
@@ -54,6 +48,26 @@ def test_a_sample_assembles_without_spills(compile_model, ptxas, tmp_path, sampl
 
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(clean_kernels, ["sm_80", "sm_90"])) == [kernels, kernels]
+
+
+@pytest.mark.parametrize(
+    ("sample", "precision"),
+    [pytest.param(*build, marks=() if build in QUICK else slow) for build in BUILDS],
+)
+def test_a_sample_assembles_without_spills(compile_model, ptxas, tmp_path, sample, precision):
+    sizes = GPT2 | {"layers": 2} if sample == "gpt" else {}
+    flags = ["--target", "cuda", "--precision", precision]
+    ptx = compile_model(sample, *flags, output="model.ptx", **sizes)
+    assert ("mma.sync" in ptx.read_text()) == (precision != "f32")
+    assert_no_spills(ptxas, ptx, tmp_path)
+
+
+@pytest.mark.parametrize("precision", ["f32", "tf32", "bf16"])
+@pytest.mark.parametrize("width", [pytest.param(64, marks=slow), pytest.param(96, marks=slow), 128])
+def test_attention_assembles_without_spills(compile_model, ptxas, tmp_path, width, precision):
+    model = attention_model([64, 1000, width], is_causal=True, dropout_p=0.1)
+    ptx = compile_model(model, "--target", "cuda", "--precision", precision, output="model.ptx")
+    assert_no_spills(ptxas, ptx, tmp_path)
 
 
 def test_each_architecture_gets_a_cubin_and_the_lowest_the_ptx(compile_mlp, ptxas):

@@ -3,7 +3,7 @@
 // RUN: %{schedule} --O0 | FileCheck %s --check-prefix=PLAIN --implicit-check-not=tiling \
 // RUN:   --implicit-check-not="lanes = 4"
 
-// PLAIN-COUNT-8: map_reduce = {
+// PLAIN-COUNT-7: map_reduce = {
 
 !m = tensor<2048x2048xf32>
 !v = tensor<2048xf32>
@@ -29,18 +29,18 @@ tiny.function predict batch 1 {
   tiny.result output "turned" %turned : !m
 
   // A matrix times a vector has nothing to reuse. Its teams run along the rows.
-  // CHECK: map_reduce = {along_reduction = true, lanes = 4, {{.*}} team = 32, threads = 256}
+  // CHECK: map_reduce = {along_reduction = true, lanes = 4, {{.*}} team = 32, threads = 256, unroll = 4}
   %v = tiny.read @v : !v
   %image = tiny.contract %m, %v loops [2048, 2048] maps [affine_map<(i, k) -> (i, k)>,
       affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>] : (!m, !v) -> !v
   tiny.result output "image" %image : !v
 
-  // CHECK: map_reduce = {along_reduction = true, lanes = 4, {{.*}} team = 32, threads = 256}
+  // CHECK: map_reduce = {along_reduction = true, lanes = 4, {{.*}} team = 32, threads = 256, unroll = 4}
   %rows = tiny.reduce sum %m axes [1] : (!m) -> !v
   tiny.result output "rows" %rows : !v
 
   // Neighbouring threads take neighbouring columns.
-  // CHECK: map_reduce = {along_reduction = false, lanes = 4, {{.*}} team = 8, threads = 256}
+  // CHECK: map_reduce = {along_reduction = false, lanes = 4, {{.*}} team = 32, threads = 256, unroll = 4}
   %columns = tiny.reduce sum %m axes [0] : (!m) -> !v
   tiny.result output "columns" %columns : !v
 
@@ -53,8 +53,8 @@ tiny.function predict batch 1 {
   %floored = tiny.unary floor %odd : tensor<1001xf32>
   tiny.result output "floored" %floored : tensor<1001xf32>
 
-  // Several threads share a column, each with a segment of the target.
-  // CHECK: segments = 16, team = 1,
+  // Each column has indices of its own, which a workgroup sifts.
+  // CHECK: scattering = {columns = 1, inner = >, {{.*}} segments = 1, sifts = true, threads = 256,
   // CHECK: kernel.scatter
   %index = tiny.read @index : tensor<2048x2048xi64>
   %scattered = tiny.scatter sum %m, %index axis 0 : (!m, tensor<2048x2048xi64>) -> !m

@@ -1,4 +1,6 @@
 // RUN: tinyc-opt %s --arch vulkan --lower-to-nests --split-gpu-reductions | FileCheck %s
+// RUN: tinyc-opt %s --arch cuda --lower-to-nests --split-gpu-reductions \
+// RUN:   | FileCheck %s --check-prefix=CUDA
 
 !tall = tensor<65536x64xf32>
 !large = tensor<2048x2048xf32>
@@ -34,7 +36,8 @@ tiny.function predict batch 1 {
   tiny.result output "square" %square : !large
 
   // Unless a thread's loops would run longer than lavapipe lets them.
-  // CHECK: kernel.nest parallel [8, 2048, 2048] reducing [16384]
+  // CHECK: kernel.nest parallel [4, 2048, 2048] reducing [32768]
+  // CUDA: kernel.nest parallel [2, 2048, 2048] reducing [65536]
   %deep = tiny.read @deep : !deep
   %gram = tiny.contract %deep, %deep loops [2048, 2048, 131072] maps [#a, #b, #c]
       : (!deep, !deep) -> !large
