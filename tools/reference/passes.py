@@ -19,7 +19,7 @@ tinyc-opt mlp.mlir --derive-functions --expand-effects --differentiate
 tinyc-opt mlp.mlir --compile --arch=x86-64-v4 --mlir-print-ir-after-all
 ```
 
-`--arch` is an x86-64 level (by default `x86-64-v3`), `vulkan` or `cuda`. `--O0`, `--no-winograd`
+`--arch` is a processor's level (by default `x86-64-v3`), `vulkan` or `cuda`. `--O0`, `--no-winograd`
 and `--keep-grads` are as for `tinyc`.
 
 | pass | targets | required | does |
@@ -29,12 +29,12 @@ and `--keep-grads` are as for `tinyc`.
 def comment_and_source(root: Path, function: str) -> tuple[str, Path]:
     is_gpu = function.startswith("gpu::")
     folder = root / ("compiler/targets/gpu" if is_gpu else "compiler")
-    header = folder / ("Schedule.h" if is_gpu else "Passes.h")
+    header = folder / "Passes.h"
     start = f"LogicalResult {function.removeprefix('gpu::')}("
     declared = re.search(rf"((?:/// .*\n)+){re.escape(start)}", header.read_text(encoding="utf-8"))
     if not declared:
         raise SystemExit(f"{header}: the pass {function} needs a /// comment")
-    sources = folder.glob("*.cpp" if is_gpu else "*/*.cpp")
+    sources = folder.glob("*/*.cpp")
     [source] = [path for path in sources if start in path.read_text(encoding="utf-8")]
     return " ".join(declared[1].replace("///", "").split()), source.relative_to(root)
 
