@@ -120,7 +120,8 @@ def test_attention_drops_what_the_cpu_does_and_is_free_of_bank_conflicts(
     )
     for name, tensor in wanted.items():
         np.testing.assert_allclose(got[name], tensor, atol=tolerance, err_msg=name)
-    assert conflicts.count(("attention", "0")) == 3
+    # Three kernels in the step, and again in the trial step before the weights are saved.
+    assert conflicts.count(("attention", "0")) == 6
     assert {count for _, count in conflicts} == {"0"}
 
 

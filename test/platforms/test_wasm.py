@@ -107,7 +107,7 @@ def test_variants_share_their_state(script):
         ("evaluate([x, y])", "inputs go by name"),
         ("evaluate({ x, y: [1] })", "'y' has 1 rows, and 'x' has 8"),
         ("evaluate({ x, y: y.map((v) => v / 2) })", "cannot hold 0.5 (element 1)"),
-        ("evaluate({ x, y: y.map((v) => 2 * v) })", "out of range"),
+        ("evaluate({ x, y: y.map((v) => 2 * v) })", "a class of 'loss' is outside"),
         ("predict({ x: [1, 2] })", "'x' has 2 values, and a row is [3,2]"),
         ("predict({ x: [[1], 2, 3, 4, 5, 6] })", "flat array"),
         ("predict({ x: '123456' })", "takes an array"),

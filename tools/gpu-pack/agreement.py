@@ -25,7 +25,7 @@ def train(prefix: Sequence[str], runner: Path, library: Path) -> dict[str, Tenso
     info, generator = parse(execute(*prefix, runner, "info", library, "--json")), torch.Generator()
     data = {}
     for port in info["inputs"]:
-        shape = [STEPS * info["train"]["batch"], *port["shape"]]
+        shape = [STEPS * port["shape"][0], *port["shape"][1:]]
         values = torch.randint(port.get("classes") or 256, shape, generator=generator)
         data[port["name"]] = values.to(DTYPES[port["dtype"]])
     with tempfile.TemporaryDirectory() as folder:

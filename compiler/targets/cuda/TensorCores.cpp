@@ -54,11 +54,18 @@ public:
 
   Values multiply(Builder &b, AffineExpr thread, std::array<AffineExpr, 2> tiles,
                   Values sums) const override {
-    for (int64_t depth = 0; depth < shape.depth; depth += sliceDepth) {
-      const Slice lhs = loadSlice(b, 0, thread, tiles[0], depth);
-      multiplySlices(b, lhs, loadSlice(b, 1, thread, tiles[1], depth), sums);
-    }
-    return sums;
+    // Only attention's scores are deeper, and both their factors lie along the depth. Unrolled,
+    // their loads are hoisted until the registers spill.
+    constexpr int64_t mostWords = 96;
+    const int64_t words = shape.depth / shape.elementsPerWord();
+    const int64_t turn = words > mostWords ? std::gcd(shape.depth, 2 * sliceDepth) : shape.depth;
+    return b.loop(shape.depth / turn, sums, [&](AffineExpr count, Values next) {
+      for (int64_t depth = 0; depth < turn; depth += sliceDepth) {
+        const Slice lhs = loadSlice(b, 0, thread, tiles[0] + count * turn, depth);
+        multiplySlices(b, lhs, loadSlice(b, 1, thread, tiles[1] + count * turn, depth), next);
+      }
+      return next;
+    });
   }
 
   bool takesRegisters() const override { return true; }

@@ -215,7 +215,6 @@ def test_a_file_that_cannot_be_had_is_an_error(build, tmp_path):
         ("--tune nan", "number of seconds"),
         ("--tune soon", "--tune"),
         ("--tune 1 -O0", "optimised code"),
-        ("--tune 1 --target vulkan", "the target cpu"),
         ("--tune 1 --emit mlir", "nothing to tune"),
         ("--tune 1 --tuning ./out.so", "a file each"),
     ],

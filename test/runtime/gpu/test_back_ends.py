@@ -23,7 +23,7 @@ GPUS = {
         target="cuda",
         environment=lambda memory=2**30: fake_cuda(memory=memory),
         upload="cuMemcpyHtoDAsync_v2",
-        kernel="cuLaunchKernel",
+        kernel="cuGraphAddKernelNode",
         start="cuGraphLaunch",
     ),
 }
