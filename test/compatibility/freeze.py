@@ -1,5 +1,5 @@
 """python -m compatibility.freeze FOLDER, from test/: records what this build does with a new
-release's model.json, host.c, program.cpp and CMakeLists.txt, for later builds to be held to."""
+release's model, programs, scripts and CMakeLists.txt, for later builds to be held to."""
 
 import json
 import re
@@ -12,7 +12,13 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from compatibility.release import build_programs, findings_of, public_names
+from compatibility.release import (
+    SCRIPTS,
+    build_programs,
+    findings_of,
+    findings_of_script,
+    public_names,
+)
 from support.paths import BUILD, ROOT
 from support.programs import run
 from support.reports import nests_of, read_facts
@@ -53,6 +59,7 @@ def write_tuning(release, scratch):
 
 def write_dsl_names(path):
     text = "".join(header.read_text() for header in ROOT.glob("frontends/dsl/include/*/dsl/*.h"))
+    text = re.sub(r"(?s)namespace dsl \{.*?\} // namespace dsl", "", text)
     types = re.findall(r"(?m)^(?:struct|class|enum class|using)(?: \[\[\w+]])? (\w+) ", text)
     functions = re.findall(r"(?m)^\w[\w:<> ]* (\w+)\(", text)
     names = ", ".join(f"tinyc::{name}" for name in sorted({*types, *functions}))
@@ -77,6 +84,9 @@ def freeze(release, scratch):
     build_programs(release, scratch / "prefix", scratch / "build")
     for name in ("host", "program"):
         findings = findings_of(name, release, scratch / "build")
+        (release / f"{name}.expected.json").write_text(json.dumps(findings) + "\n")
+    for name in SCRIPTS:
+        findings = findings_of_script(name, release, BUILD / "bin", scratch)
         (release / f"{name}.expected.json").write_text(json.dumps(findings) + "\n")
     names = public_names(BUILD / "bin", library, data, scratch)
     lines = {group: " ".join(sorted(words)) for group, words in names.items()}

@@ -1,13 +1,20 @@
 """What the tests ask of a release's folder, and what freeze.py records in it."""
 
+import inspect
 import json
+import os
 import re
+import sys
 
 from safetensors import safe_open
 
+import tinyc
+from support.paths import ROOT
+from support.platforms import node
 from support.programs import run
 
 PROGRAMS = ["host_with_old_header", "host", "program"]
+SCRIPTS = ["script.py", "script.mjs"]
 COMMANDS = [
     "tinyc",
     *(f"tinyc-run {name}" for name in ["train", "eval", "predict", "bench", "info"]),
@@ -22,9 +29,27 @@ def build_programs(release, prefix, folder):
     run("cmake", "--build", folder)
 
 
+def stored_files(release):
+    return [release / f"{name}.safetensors" for name in ("weights", "checkpoint")]
+
+
 def findings_of(program, release, folder):
-    files = [release / f"{name}.safetensors" for name in ("weights", "checkpoint")]
-    return json.loads(run(folder / program, *files, cwd=folder).stdout)
+    return json.loads(run(folder / program, *stored_files(release), cwd=folder).stdout)
+
+
+def findings_of_script(script, release, bin_dir, folder):
+    if script.endswith(".py"):
+        interpreter, output, opened = sys.executable, folder / "frozen.so", folder / "frozen.so"
+    else:
+        interpreter, output, opened = node(), folder / "frozen.wasm", folder / "frozen.mjs"
+    run(bin_dir / "tinyc", release / "model.json", "-o", output)
+    settings = {
+        "PYTHONPATH": str(ROOT / "frontends/python"),
+        "TINYC": str(bin_dir / "tinyc"),
+        "TINYC_CACHE_DIR": str(folder / "cache"),
+    }
+    command = [interpreter, release / script, *stored_files(release), opened]
+    return json.loads(run(*command, cwd=folder, env=os.environ | settings).stdout)
 
 
 def metadata_of(path):
@@ -61,8 +86,33 @@ def words_of(schema, owner=""):
     return own | words_of([*inner, *properties.values()], owner)
 
 
+def python_names():
+    """The package's names, the members of its classes, and each function's arguments."""
+
+    def names_in(path, value):
+        yield path
+        if inspect.isfunction(value):
+            arguments = inspect.signature(value).parameters.values()
+            yield from (f"{path}({a.name})" for a in arguments if a.name != "self")
+        elif inspect.isclass(value):
+            for name in {*vars(value), *inspect.get_annotations(value)}:
+                if not name.startswith("_"):
+                    yield from names_in(f"{path}.{name}", vars(value).get(name))
+
+    return {path for name in tinyc.__all__ for path in names_in(name, getattr(tinyc, name))}
+
+
+def javascript_names():
+    """The exports of the script beside a .wasm, and the members of its session."""
+    text = (ROOT / "runtime/web/session.mjs").read_text()
+    session = re.search(r"(?ms)^export class Session .*?^}", text)[0]
+    members = re.findall(r"(?m)^  (?:get )?(\w+)\(", session)
+    exports = re.findall(r"(?m)^export (?:async )?\w+ (\w+)", text)
+    return {*exports, *(f"Session.{name}" for name in members if name != "constructor")}
+
+
 def public_names(bin_dir, library, data, folder):
-    """The flags, the words of the model format, and the keys of the JSON that programs print."""
+    """The flags, the model format's words, the keys of printed JSON, and the names in scripts."""
 
     def output(command, *arguments):
         program, *words = command.split()
@@ -74,6 +124,8 @@ def public_names(bin_dir, library, data, folder):
     timing = ["--seconds", 0, "--profile", "--steps", 1, "--threads", 1]
     return names | {
         "model": words_of(json.loads(output("tinyc", "--print-schema"))),
+        "python": python_names(),
+        "javascript": javascript_names(),
         "log": keys_of([json.loads(line) for line in log.read_text().splitlines()]),
         "info": keys_of(json.loads(output("tinyc-run info", library, "--json"))),
         "bench": keys_of(json.loads(output("tinyc-run bench", library, *timing))),

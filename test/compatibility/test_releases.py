@@ -11,8 +11,10 @@ from safetensors.numpy import load_file, save_file
 from compatibility.release import (
     PROGRAMS,
     ROUNDING,
+    SCRIPTS,
     build_programs,
     findings_of,
+    findings_of_script,
     metadata_of,
     public_names,
 )
@@ -56,16 +58,30 @@ def assert_holds(path, frozen, **tolerance):
         np.testing.assert_allclose(tensors[name], expected, err_msg=name, **tolerance)
 
 
+def assert_finds(found, frozen):
+    expected = json.loads(frozen.read_text())
+    assert found.keys() == expected.keys()
+    for key, values in expected.items():
+        np.testing.assert_allclose(found[key], values, err_msg=key, **ROUNDING)
+
+
 # ---- Programs keep working ----
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_program_builds_and_finds_what_it_found(release, built, program):
-    expected = json.loads((release / f"{program.split('_')[0]}.expected.json").read_text())
-    found = findings_of(program, release, built)
-    assert found.keys() == expected.keys()
-    for key, values in expected.items():
-        np.testing.assert_allclose(found[key], values, err_msg=key, **ROUNDING)
+    frozen = release / f"{program.split('_')[0]}.expected.json"
+    assert_finds(findings_of(program, release, built), frozen)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [release / name for release in RELEASES for name in SCRIPTS if (release / name).exists()],
+    ids=lambda path: f"{path.parent.name}/{path.name}",
+)
+def test_a_script_finds_what_it_found(script, bin_dir, tmp_path):
+    found = findings_of_script(script.name, script.parent, bin_dir, tmp_path)
+    assert_finds(found, Path(f"{script}.expected.json"))
 
 
 def test_the_old_header_is_the_one_in_use(release, built):

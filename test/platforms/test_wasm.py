@@ -50,9 +50,11 @@ def script(compile_model):
 def test_realize_reports_each_step_and_evaluation(script):
     script("""
     const reports = [];
-    session.realize({ x, y }, { evalData: { x, y }, evalEvery: 20, callback: (r) => reports.push(r) });
+    const callback = (report) => reports.push(report);
+    session.realize({ x, y }, { evalData: { x, y }, evalEvery: 20, callback });
     assert.equal(session.steps, 40);
-    assert.deepEqual(reports.filter((r) => r.event === "eval").map((r) => [r.step, r.rows]), [[20, 8], [40, 8]]);
+    const evaluations = reports.filter((r) => r.event === "eval");
+    assert.deepEqual(evaluations.map((r) => [r.step, r.rows]), [[20, 8], [40, 8]]);
     assert.deepEqual(reports[0].rates, [Math.fround(0.1)]);
     const { loss, metrics } = session.evaluate({ x, y });
     assert.ok(loss < 0.05 && loss === reports.at(-1).loss);
@@ -67,7 +69,8 @@ def test_a_callback_may_stop_throw_and_call_the_session(script):
     assert.equal(session.steps, 3);
     const callback = () => { throw new SyntaxError("mine"); };
     assert.throws(() => session.realize({ x, y }, { callback }), SyntaxError);
-    session.realize({ x, y }, { callback: () => void session.predict({ x: new Float32Array(6e6) }), stopAfter: 6 });
+    const growMemory = () => void session.predict({ x: new Float32Array(6e6) });
+    session.realize({ x, y }, { callback: growMemory, stopAfter: 6 });
     session.realize({ x, y });
     const unbroken = await load({ seed: 1n });
     unbroken.realize({ x, y });

@@ -19,7 +19,7 @@ tinyc-opt mlp.mlir --derive-functions --expand-effects --differentiate
 tinyc-opt mlp.mlir --compile --arch=x86-64-v4 --mlir-print-ir-after-all
 ```
 
-`--arch` is a processor's level (by default `x86-64-v3`), `vulkan` or `cuda`. `--O0`, `--no-winograd`
+`--arch` is a CPU's level (by default `x86-64-v3`), `vulkan` or `cuda`. `--O0`, `--no-winograd`
 and `--keep-grads` are as for `tinyc`.
 
 | pass | targets | required | does |

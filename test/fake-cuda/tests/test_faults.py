@@ -1,8 +1,8 @@
 """The stand-in catches what is wrong, or only works by luck. These tests need no toolkit."""
 
 import ctypes
-import struct
 import re
+import struct
 from ctypes import byref, c_size_t, c_void_p
 
 import numpy as np
