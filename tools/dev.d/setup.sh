@@ -36,7 +36,7 @@ enter_conda() {
     find_conda || die "this is not Debian 12 or later, so it needs micromamba, mamba or conda"
     say "installing into $folder from conda-forge"
     rm -rf "$folder"
-    "$conda" create -q -y -p "$folder" --override-channels -c conda-forge "${@:2}" >&2
+    "$conda" create -y -p "$folder" --override-channels -c conda-forge "${@:2}" >&2
     echo "$wanted" >"$folder/.stamp"
   fi
   [[ :$PATH: == *:$folder/bin:* ]] || PATH=$folder/bin:$PATH
@@ -122,7 +122,7 @@ make_environment() {
   mkdir -p "$environments"
   if find_conda; then
     say "installing into $folder with ${conda##*/} and pip: $wanted"
-    "$conda" create -q -y -p "$folder" --override-channels -c conda-forge \
+    "$conda" create -y -p "$folder" --override-channels -c conda-forge \
       python=3.12 pip "${forge[@]}" >&2
   else
     need_packages python3-venv python3-dev
