@@ -56,7 +56,8 @@ need_toolchain() {
   fi
   local listed
   mapfile -t listed < <(sed -n 's/^  - //p' "$root/environment.yml")
-  enter_conda toolchain "${listed[@]}" ccache gmock gtest lit 'llvm-tools 22.*' nodejs openmpi
+  enter_conda toolchain "${listed[@]}" ccache gmock gtest libvulkan-loader lit 'llvm-tools 22.*' \
+    nodejs openmpi
   llvm=$environments/toolchain/bin
   toolchain=(-DCMAKE_C_COMPILER="$llvm/clang" -DCMAKE_CXX_COMPILER="$llvm/clang++"
     -DCMAKE_PREFIX_PATH="$environments/toolchain")
