@@ -95,6 +95,7 @@ need_arm_libraries() {
   arm_libraries=$environments/arm64
   local packages=(libcli11-dev nlohmann-json3-dev libminizip-dev libgd-dev libtiff-dev libwebp-dev
     libjpeg62-turbo-dev libpng-dev zlib1g-dev libdeflate-dev liblzma-dev libzstd-dev)
+  ! dpkg-query -W libsharpyuv-dev &>/dev/null || packages+=(libsharpyuv-dev)
   [[ $(cat "$arm_libraries/.stamp" 2>/dev/null) != "${packages[*]}" ]] || return 0
   is_debian || die "building for Arm needs Debian 12 or later; docs/arm.md shows another way"
   say "unpacking libraries for arm64 into $arm_libraries"
