@@ -24,10 +24,11 @@ void unmapPages(void *memory, size_t bytes) { munmap(memory, bytes); }
 void preferHugePages(void *memory, size_t bytes) { madvise(memory, bytes, MADV_HUGEPAGE); }
 
 void pageOut(const char *bytes, int64_t count) {
+  constexpr int advice = 21; // MADV_PAGEOUT, which the headers of glibc 2.28 lack.
   constexpr int64_t largestPage = 64 << 10;
   const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(bytes) % largestPage);
   if (count > skipped)
-    madvise(const_cast<char *>(bytes + skipped), count - skipped, MADV_PAGEOUT);
+    madvise(const_cast<char *>(bytes + skipped), count - skipped, advice);
 }
 
 } // namespace tinyc::runtime
