@@ -101,9 +101,11 @@ def test_a_host_passes_its_own_communicators(build_dir):
 
 def test_the_manuals_example_runs(bin_dir):
     Path("samples").symlink_to(ROOT / "samples")
-    script = f'mpirun() {{ command {" ".join(MPIRUN)} "$@"; }}\n'
+    launcher = " ".join(MPIRUN).replace("--bind-to none", "")  # The example has that itself.
+    script = f'mpirun() {{ command {launcher} "$@"; }}\n'
     script += "".join(examples("distributed.md", "sh"))
-    output = run("bash", "-ec", script, env={"PATH": f"{bin_dir}:{os.environ['PATH']}"}).stdout
+    path = f"{bin_dir}:{os.environ['PATH']}"
+    output = run("bash", "-ec", script, env=os.environ | {"PATH": path}).stdout
     assert "2 ranks of" in output and Path("weights.safetensors").exists()
 
 

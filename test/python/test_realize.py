@@ -60,6 +60,8 @@ def test_ctrl_c_leaves_a_checkpoint_from_which_the_run_goes_on_exactly(tmp_path,
         if record.step == stop and not record.is_evaluation:
             signal.raise_signal(signal.SIGINT)
 
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     whole, path = run(), tmp_path / "state"
     with pytest.raises(KeyboardInterrupt):
         run(checkpoint=path, callback=press)

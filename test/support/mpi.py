@@ -1,15 +1,21 @@
 """Starting ranks with Open MPI, on this machine alone and however few cores it has."""
 
 import os
+import re
+import shlex
+
+from support.programs import run
 
 MPIRUN = [
     *["mpirun", "--oversubscribe", "--bind-to", "none"],
-    *["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"],
-    *["--mca", "mpi_yield_when_idle", "1"],
-    # mpirun's own messages, and its second of grace before it ends a failed job.
-    *["--quiet", "--mca", "odls_base_sigkill_timeout", "0"],
+    *["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "mpi_yield_when_idle", "1"],
+    # Without its second of grace before it ends a failed job.
+    *["--mca", "odls_base_sigkill_timeout", "0"],
     *["--allow-run-as-root"] * (os.geteuid() == 0),
 ]
+# Open MPI 5 refuses this option.
+if " 4." in run("mpirun", "--version").stdout:
+    MPIRUN += ["--mca", "oob_tcp_if_include", "lo"]
 
 
 def on_ranks(ranks, *command):
@@ -18,10 +24,12 @@ def on_ranks(ranks, *command):
 
 
 def one_rank_each(*commands):
-    """The command that runs each of these as one rank of a job."""
-    return MPIRUN + [word for command in commands for word in (":", "-n", 1, *command)][1:]
+    """The command that runs each of these as one rank. mpirun 5.0.7 crashes on its own `:`."""
+    cases = [f"{n}) exec {shlex.join(map(str, words))};;" for n, words in enumerate(commands)]
+    return on_ranks(len(cases), "sh", "-c", f"case $OMPI_COMM_WORLD_RANK in {' '.join(cases)} esac")
 
 
 def said_by_ranks(stderr):
-    """Without libevent's warning, which mpirun sometimes prints as it tears a failed job down."""
-    return "".join(line for line in stderr.splitlines(True) if not line.startswith("[warn] Epoll "))
+    """Without mpirun's framed notices, and the warnings that may come as it ends a failed job."""
+    stderr = re.sub(r"(?ms)^-{70,}\n.*?^-{70,}\n", "", stderr)
+    return re.sub(r"(?m)^(\[warn] Epoll |\[\S+] PMIX ERROR: ).*\n", "", stderr)

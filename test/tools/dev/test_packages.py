@@ -36,7 +36,7 @@ def test_the_deb_depends_on_mlir_and_only_suggests_mpi(packages):
 
     llvm, system = {"libllvm22", "libmlir-22"}, {"libc6", "libgcc-s1", "libstdc++6"}
     assert field("Depends") == llvm | system | {"libzstd1", "zlib1g"}
-    assert "libopenmpi3" in field("Suggests")
+    assert any(name.startswith("libopenmpi") for name in field("Suggests"))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from support.manual import examples, read_page
 from support.paths import ROOT
 from support.programs import run
 
-BODY_OPS = r"kernel\.(load|index|within|reduce|dot|shuffle|store|scatter) "
+BODY_OPS = r"kernel\.(load|index|within|reduce|dot|attention|weight|shuffle|store|scatter) "
 DECLARATIONS = """
 tiny.state carry @loop0.0 : tensor<4xf32>
 tiny.state sequence @loop0.1 : tensor<9x4xf32>
