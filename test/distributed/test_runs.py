@@ -62,8 +62,10 @@ def test_tensorboard_gets_the_time_in_all_reduce(train, library_for, data):
 
 def test_the_profile_shows_each_all_reduce(runner, library_for):
     library = library_for("dropout", batch=8)
-    result = run(*on_ranks(2, runner, "bench", library, "--seconds", 0.05, "--profile"))
-    figures = json.loads(result.stdout)
+    # Through a file, since mpirun 5.0.7 drops parts of a long line.
+    into_file = ["sh", "-c", 'exec "$@" >>figures', "sh"]
+    result = run(*on_ranks(2, *into_file, runner, "bench", library, "--seconds", 0.05, "--profile"))
+    figures = json.loads(Path("figures").read_text())
     waits = [kernel for kernel in figures["kernels"] if kernel["name"].startswith("all_reduce")]
     assert len(waits) > 1 and all(wait["ms"] > 0 for wait in waits)
     assert "all_reduce0" in result.stderr and figures["all_reduce_ms"] > 0
