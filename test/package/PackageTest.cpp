@@ -61,6 +61,7 @@ struct Package : testing::Test {
     for (const std::string &library : libraries)
       command.push_back(folder / library);
     command.emplace_back("-lm");
+    command.insert(command.end(), {"-pthread", "-ldl"}); // Before glibc 2.34.
     EXPECT_EQ(llvm::sys::ExecuteAndWait(C_COMPILER, llvm::to_vector_of<llvm::StringRef>(command)),
               0);
     return llvm::sys::ExecuteAndWait(folder / "host", {"host"});
