@@ -37,8 +37,8 @@ Archive::Archive(const std::string &path) : zip(nullptr, unzClose) {
     if (own.consume_back("archive_format") && (own.empty() || own.ends_with("/")) && !folder)
       folder = own;
   }
-  require(folder.has_value(), "this ZIP archive is not one of torch.export.save from PyTorch 2.9 "
-                              "or later: it has no 'archive_format'");
+  require(folder.has_value(), "this is not a whole ZIP archive of torch.export.save from PyTorch "
+                              "2.9 or later: it has no 'archive_format'");
   for (const auto &[name, entry] : all)
     if (StringRef own = name; own.consume_front(*folder))
       entries[own] = entry;

@@ -58,7 +58,9 @@ def metadata_of(path):
 
 
 def flags_of(usage):
-    return set(re.findall(r"-[\w-]+", " ".join(re.findall(r"(?m)^ {2}((?:-[\w-]+,?)+)", usage))))
+    return set(
+        re.findall(r"-[\w-]+", " ".join(re.findall(r"(?m)^ {2,10}((?:-[\w-]+(?:, *)?)+)", usage)))
+    )
 
 
 def keys_of(value):

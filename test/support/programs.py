@@ -6,6 +6,9 @@ from pathlib import Path
 
 from support.paths import BUILD
 
+# What a host links with. Before glibc 2.34, threads and dlopen have libraries of their own.
+LIBC = ["-lm", "-pthread", "-ldl"]
+
 
 def run(*command, status=0, timeout=600, **options):
     """Run a command, check its exit status (unless None) and return the finished process."""

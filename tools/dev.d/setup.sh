@@ -59,8 +59,9 @@ need_toolchain() {
   enter_conda toolchain "${listed[@]}" ccache gmock gtest libvulkan-loader lit 'llvm-tools 22.*' \
     nodejs openmpi
   llvm=$environments/toolchain/bin
-  toolchain=(-DCMAKE_C_COMPILER="$llvm/clang" -DCMAKE_CXX_COMPILER="$llvm/clang++"
-    -DCMAKE_PREFIX_PATH="$environments/toolchain")
+  # Also for the programs that the tests build.
+  export CC=$llvm/clang CXX=$llvm/clang++
+  toolchain=(-DCMAKE_PREFIX_PATH="$environments/toolchain")
 }
 
 # Elsewhere than on Debian, the tests that need one of these are skipped.

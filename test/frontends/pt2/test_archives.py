@@ -1,6 +1,7 @@
 """Archives of torch.export.save, given to the compiler alone or inside a model file."""
 
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -223,7 +224,7 @@ def test_the_dsl_calls_a_program(build_dir, archive, trained, tmp_path):
     """)
     headers = [f"-I{ROOT}/{folder}/include" for folder in ("frontends/dsl", "runtime")]
     library = [f"-L{build_dir}/lib", f"-Wl,-rpath,{build_dir}/lib", "-ltinyc"]
-    run("c++", "-std=c++20", *headers, "main.cpp", *library, cwd=tmp_path)
+    run(os.environ.get("CXX", "c++"), "-std=c++20", *headers, "main.cpp", *library, cwd=tmp_path)
     run(tmp_path / "a.out", archive, cwd=tmp_path)
     x = rows()[0]
     wanted = (trained.eval()(x) - trained(-x)).detach()

@@ -6,7 +6,7 @@ import pytest
 
 from support.cuda import toolkit_program
 from support.gpus import fake_cuda
-from support.programs import run
+from support.programs import LIBC, run
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_memory_that_runs_out_in_a_step_is_a_lost_device(library_for, tmp_path):
                  tinyc_step(session, (const void *[]){x, labels}, NULL) != TINYC_ERROR_DEVICE;
         }"""
     (tmp_path / "host.c").write_text(source)
-    run("clang-22", "host.c", "-I", library.parent, library, "-lm", "-o", "host", cwd=tmp_path)
+    run("clang-22", "host.c", "-I", library.parent, library, *LIBC, "-o", "host", cwd=tmp_path)
     run(tmp_path / "host", env=fake_cuda(fail="cuGraphInstantiateWithFlags:2:2"))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from support.gpus import fake_cuda, impostor
 from support.paths import ROOT
-from support.programs import run
+from support.programs import LIBC, run
 
 GPUS = {
     "vulkan": types.SimpleNamespace(
@@ -137,7 +137,7 @@ def test_the_c_sample_runs_unchanged(gpu, compile_model, tmp_path, output):
     samples = ROOT / "samples" / "embedding"
     library = compile_model(samples / "pendulum.json", "--target", gpu.target, output=output)
     host = tmp_path / "control"
-    run("clang-22", samples / "control.c", "-I", library.parent, library, "-lm", "-o", host)
+    run("clang-22", samples / "control.c", "-I", library.parent, library, *LIBC, "-o", host)
     # The validation layer would take longer than these ten thousand tiny steps.
     printed = run(host, env=gpu.environment() | {"VK_INSTANCE_LAYERS": ""}).stdout
     errors = [float(error) for error in re.findall(r"by (\S+) rad", printed)]

@@ -14,6 +14,8 @@ from support.programs import run
 
 @pytest.fixture(scope="module")
 def packages(build_dir, tmp_path_factory):
+    if "\nMLIR_DIR:PATH=/usr/lib/" not in (build_dir / "CMakeCache.txt").read_text():
+        pytest.skip("needs a build on Debian's packages")
     folder = tmp_path_factory.mktemp("some packages")
     result = run(ROOT / "tools/dev.d/make-packages", build_dir, folder, sys.executable)
     paths = result.stdout.splitlines()
