@@ -11,14 +11,14 @@ namespace {
 
 constexpr int64_t kibibyte = 1024;
 
-const Architecture &withoutBf16(const Architecture &architecture) {
-  return architecture.multiplier == Multiplier::Fma
-             ? architecture
-             : withoutBf16(architectureAt(architecture.level - 1));
+const Architecture &withoutBf16(int64_t level) {
+  while (architectureAt(level).multiplier != Multiplier::Fma)
+    --level;
+  return architectureAt(level);
 }
 
 Machine machineFor(const Architecture &named, Precision precision) {
-  const Architecture &own = precision == Precision::Bf16 ? named : withoutBf16(named);
+  const Architecture &own = precision == Precision::Bf16 ? named : withoutBf16(named.level);
   return {.architecture = &own,
           .level = own.level,
           .arch = abi::nameOfLevel(own.level),
@@ -53,7 +53,7 @@ std::optional<Machine> Machine::named(llvm::StringRef arch, Precision precision)
   if (arch == "simulated-bf16" || arch == "simulated-amx") {
     Machine machine =
         machineFor(architectureAt(arch.ends_with("amx") ? abi::X86Amx : abi::X86Bf16), precision);
-    machine.architecture = &withoutBf16(hostArchitecture());
+    machine.architecture = &withoutBf16(hostArchitecture().level);
     machine.level = machine.architecture->level;
     machine.arch = arch;
     return machine;

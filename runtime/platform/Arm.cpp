@@ -13,7 +13,7 @@ int64_t processorLevel() {
 bool canRun(int64_t level) { return level <= processorLevel(); }
 
 /// The control register is the low half, and the flags are the high one.
-const uint64_t ownFloatMode = 1 << 24;
+uint64_t ownFloatMode() { return 1 << 24; }
 
 uint64_t exchangeFloatMode(uint64_t mode) {
   uint64_t control = 0, flags = 0;

@@ -15,7 +15,7 @@ bool canRun(int64_t level);
 
 /// Round to nearest, trap on nothing, and flush subnormal numbers to zero: decaying optimizer state
 /// drifts into them, and each may cost a hundred cycles.
-extern const uint64_t ownFloatMode;
+uint64_t ownFloatMode();
 
 /// Sets this thread's floating-point mode and flags, and gives the old ones.
 uint64_t exchangeFloatMode(uint64_t mode);

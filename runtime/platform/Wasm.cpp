@@ -8,7 +8,7 @@ int64_t processorLevel() { return abi::WasmRelaxed; }
 bool canRun(int64_t) { return true; }
 
 /// WebAssembly has one mode, which keeps subnormal numbers.
-const uint64_t ownFloatMode = 0;
+uint64_t ownFloatMode() { return 0; }
 uint64_t exchangeFloatMode(uint64_t mode) { return mode; }
 
 } // namespace tinyc::runtime

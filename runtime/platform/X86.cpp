@@ -78,7 +78,7 @@ bool canRun(int64_t level) {
   return level <= processorLevel() && (level < abi::X86Amx || requestTiles());
 }
 
-const uint64_t ownFloatMode = 0x9fc0;
+uint64_t ownFloatMode() { return 0x9fc0; }
 
 uint64_t exchangeFloatMode(uint64_t mode) {
   const auto wanted = static_cast<uint32_t>(mode);

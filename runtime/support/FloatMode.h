@@ -24,7 +24,7 @@ public:
 private:
   void exchange() { other = exchangeFloatMode(other); }
 
-  uint64_t other = ownFloatMode;
+  uint64_t other = ownFloatMode();
 };
 
 } // namespace tinyc::runtime

@@ -16,11 +16,9 @@ Buffer<char> &memoryFile() {
   return bytes;
 }
 
-File::File(const char *, int flags, unsigned) : descriptor(flags & O_DIRECTORY ? -1 : 0) {
-  position = 0;
-}
+File::File(const char *, int flags, unsigned) : descriptor(flags & O_DIRECTORY ? -1 : 0) {}
 
-File::~File() = default;
+File::~File() { position = 0; }
 
 int64_t File::read(void *bytes, int64_t count) const {
   count = std::min(count, memoryFile().size() - position);

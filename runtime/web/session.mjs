@@ -473,8 +473,8 @@ async function readBytes(url) {
  * @param {number | bigint} [options.seed]
  * @param {URL | BufferSource} [options.wasm] The module, if it is not beside this script.
  */
-export async function load({ seed = 0, wasm } = {}) {
-  wasm ??= new URL(encodeURIComponent(model.file), import.meta.url);
+export async function load(options = {}) {
+  const { seed = 0, wasm = new URL(encodeURIComponent(model.file), import.meta.url) } = options;
   /** @type {{report: Function}} */
   const host = { report: () => {} };
   /** @type {(clock: number, precision: bigint, time: number) => number} */

@@ -58,12 +58,12 @@ function placeOf({ clientX, clientY }) {
   return [(200 * (clientX - left)) / width, (200 * (clientY - top)) / width];
 }
 
-pad.onpointerdown = (event) => {
+pad.onpointerdown = (/** @type {PointerEvent} */ event) => {
   pad.setPointerCapture(event.pointerId);
   drawing.push([placeOf(event)]);
   showDrawing();
 };
-pad.onpointermove = (event) => {
+pad.onpointermove = (/** @type {PointerEvent} */ event) => {
   if (!pad.hasPointerCapture(event.pointerId)) return;
   drawing.at(-1)?.push(placeOf(event));
   showDrawing();

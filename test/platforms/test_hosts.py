@@ -1,6 +1,5 @@
 """C programs for Arm and for WASI link what the compiler writes."""
 
-import json
 import os
 from pathlib import Path
 
@@ -10,14 +9,7 @@ from support.platforms import node, program, qemu
 from support.programs import run
 
 HOST = Path(__file__).with_name("host.c")
-LINE = {
-    "inputs": {"x": {"shape": [4, 1]}, "y": {"shape": [4, 1]}},
-    "graph": [
-        {"op": "linear", "name": "line", "in": "x", "out_features": 1},
-        {"op": "mse_loss", "name": "loss", "in": ["line", "y"]},
-    ],
-    "train": {"loss": "loss", "optimizer": {"type": "sgd", "lr": 0.1}, "steps": 500},
-}
+LINE = HOST.with_name("line.json")
 WASI = """
 const { WASI } = require("node:wasi");
 const [, file, folder, path] = process.argv;
@@ -31,12 +23,11 @@ process.exitCode = wasi.start(
 @pytest.fixture
 def libraries(tinyc, tmp_path):
     def compile_both(arch, extension):
-        (tmp_path / "line.json").write_text(json.dumps(LINE))
         paths = [tmp_path / f"{name}{extension}" for name in ("first", "second")]
         for path in paths:
             # No cross toolchain is on the PATH.
             flags = ["--name", path.stem, "--arch", arch, "-o", path]
-            tinyc(tmp_path / "line.json", *flags, env=os.environ | {"PATH": ""})
+            tinyc(LINE, *flags, env=os.environ | {"PATH": ""})
         return paths
 
     return compile_both
