@@ -122,8 +122,10 @@ private:
   void addListed(Value count, int64_t capacity) {
     b.when(hasColumn, [&] {
       forEach(b.counter(count, capacity + 1), capacity, [&](AffineExpr item) {
-        Value place = frame.target.loadShared(b, 1, b.evaluate(item));
-        add(b.counter(arith::BitcastOp::create(b, b.getI32Type(), place), length));
+        Value bits = frame.target.loadShared(b, 1, b.evaluate(item));
+        Value place = arith::BitcastOp::create(b, b.getI32Type(), bits);
+        // Lavapipe 26 also loads for the item after the last, which may hold anything.
+        add(b.counter(b.binary<arith::MinUIOp>(place, b.i32(length - 1)), length));
       });
     });
     frame.target.barrier(b);
