@@ -57,11 +57,12 @@ LogicalResult expandShortAttention(FunctionOp function, const Settings &settings
   const SmallVector<GradOp> grads = opsOf<GradOp>(function);
   function.walk([&](AttentionOp op) {
     const int64_t scores = shapeOf(op.getQuery()).end()[-2] * shapeOf(op.getKey()).end()[-2];
-    if ((scores <= mostScoresPerHead && !hasKernel(op, settings)) ||
-        op->getParentOp() != function || needsGeneralDerivative(op, grads)) {
+    const bool isKernel = hasKernel(op, settings);
+    if ((scores <= mostScoresPerHead && !isKernel) || op->getParentOp() != function ||
+        needsGeneralDerivative(op, grads)) {
       GraphBuilder b(op);
       op.getResult().replaceAllUsesWith(expandWithSoftmax(b, op));
-    } else if (hasKernel(op, settings)) {
+    } else if (isKernel) {
       equalizeWidths(op);
     }
   });

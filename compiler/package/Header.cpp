@@ -58,7 +58,7 @@ public:
 private:
   void writeSizes() {
     out << "\n/* The rows of a `tinyc_step`, and of one pass of evaluation or prediction. */\n";
-    define("STEP_ROWS", interface.step ? interface.batch * manifest.accumulate : 0);
+    define("STEP_ROWS", interface.stepRows);
     define("EVAL_BATCH", interface.evalBatch);
 
     int64_t shared = 0, perThread = 0;

@@ -77,8 +77,10 @@ Interface::Interface(const Manifest &manifest, bool distributed)
   if (const Manifest::Function *inference = evaluate ? evaluate : predict)
     evalBatch = inference->batch;
   batch = step ? step->batch : evalBatch;
-  if (step)
+  if (step) {
+    stepRows = batch * manifest.accumulate;
     optimizerGroups = llvm::range_size(resultsOf(update ? *update : *step, ResultRole::Rate));
+  }
 
   stateBytes = aligned(manifest.stateBytes);
   for (const Manifest::State &state : manifest.state) {

@@ -24,7 +24,7 @@ struct Interface {
   std::vector<Tensor> inputs, outputs;
   std::vector<std::string> metrics;
   uint32_t uses = 0;
-  int64_t batch = 0, evalBatch = 0, optimizerGroups = 0;
+  int64_t batch = 0, stepRows = 0, evalBatch = 0, optimizerGroups = 0;
 
   /// The bytes that each of the manifest's state spans, gaps included.
   std::vector<int64_t> stateExtents;

@@ -39,7 +39,7 @@ Object describe(const Manifest &manifest) {
                 {"state", std::move(state)},
                 {"metrics", Array(interface.metrics)},
                 {"optimizerGroups", interface.optimizerGroups},
-                {"stepRows", interface.step ? interface.batch * manifest.accumulate : 0}};
+                {"stepRows", interface.stepRows}};
 }
 
 } // namespace

@@ -69,4 +69,18 @@ int64_t pointsOf(NestOp nest, ArrayRef<int64_t> loops) {
   return productOf(llvm::map_to_vector(loops, [&](int64_t loop) { return extents[loop]; }));
 }
 
+SmallVector<StoreOp> poolingStoresOf(NestOp nest) {
+  return llvm::filter_to_vector(nest.getOps<StoreOp>(), std::mem_fn(&StoreOp::getPoolsAttr));
+}
+
+int64_t outputsOf(NestOp nest, const MapReduce &plan) {
+  return productOf(nest.getParallel()) / plan.parallelLanes() / plan.rows;
+}
+
+std::array<int64_t, 3> tilesOf(NestOp nest, const Tiling &tiling) {
+  return {pointsOf(nest, tiling.batch),
+          llvm::divideCeilSigned(pointsOf(nest, tiling.rows[0]), tiling.tile.rows[0]),
+          llvm::divideCeilSigned(pointsOf(nest, tiling.rows[1]), tiling.tile.rows[1])};
+}
+
 } // namespace tinyc::compiler::gpu

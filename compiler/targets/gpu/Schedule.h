@@ -167,4 +167,13 @@ Schedule scheduleOf(kernel::NestOp nest);
 /// The points of some of a nest's loops.
 int64_t pointsOf(kernel::NestOp nest, ArrayRef<int64_t> loops);
 
+/// The stores that `--pool-sums` has given a product, each of a sum over a tile's rows.
+SmallVector<kernel::StoreOp> poolingStoresOf(kernel::NestOp nest);
+
+/// The tiles of rows and lanes that the parallel loops have.
+int64_t outputsOf(kernel::NestOp nest, const MapReduce &plan);
+
+/// The tiles along the batch, m and n.
+std::array<int64_t, 3> tilesOf(kernel::NestOp nest, const Tiling &tiling);
+
 } // namespace tinyc::compiler::gpu

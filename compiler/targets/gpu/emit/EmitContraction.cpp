@@ -11,13 +11,6 @@ using llvm::divideCeilSigned;
 namespace tinyc::compiler::gpu {
 namespace {
 
-/// The tiles along the batch, m and n.
-std::array<int64_t, 3> tilesOf(NestOp nest, const Tiling &tiling) {
-  return {pointsOf(nest, tiling.batch),
-          divideCeilSigned(pointsOf(nest, tiling.rows[0]), tiling.tile.rows[0]),
-          divideCeilSigned(pointsOf(nest, tiling.rows[1]), tiling.tile.rows[1])};
-}
-
 class ContractionEmitter {
 public:
   ContractionEmitter(Frame &frame, const Tiling &tiling)
@@ -138,8 +131,7 @@ private:
     }
     target.barrier(b);
 
-    const auto pooling =
-        llvm::filter_to_vector(nest.getOps<StoreOp>(), std::mem_fn(&StoreOp::getPoolsAttr));
+    const SmallVector<StoreOp> pooling = poolingStoresOf(nest);
     const int64_t turns = tile.sumsPerThread() / columns, lanes = lanesFor(columns);
     const int64_t unroll = std::min(turns, lanes);
     Values pooled(pooling.size() * columns, b.splat(b.getF32Type(), 0));

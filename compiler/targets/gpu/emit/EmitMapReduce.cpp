@@ -10,11 +10,6 @@ using llvm::divideCeilSigned;
 namespace tinyc::compiler::gpu {
 namespace {
 
-/// The tiles of rows and lanes that the parallel loops have.
-int64_t outputsOf(NestOp nest, const MapReduce &plan) {
-  return productOf(nest.getParallel()) / plan.parallelLanes() / plan.rows;
-}
-
 class MapReduceEmitter {
 public:
   MapReduceEmitter(Frame &frame, const MapReduce &plan)

@@ -95,7 +95,7 @@ MapReduce planMapReduce(NestOp nest, const Settings &settings) {
   MapReduce plan = orient(nest, settings);
   if (settings.optimize)
     tileWindow(nest, plan);
-  const int64_t outputs = productOf(nest.getParallel()) / plan.parallelLanes() / plan.rows;
+  const int64_t outputs = outputsOf(nest, plan);
   const int64_t length = productOf(nest.getReducing()) / plan.reducingLanes();
   plan.team = teamFor(outputs, length / plan.unroll, plan, *settings.machine.device);
   plan.threads = std::clamp(powerAbove(outputs * plan.team), fewestThreads, mostThreads);

@@ -125,8 +125,7 @@ LogicalResult poolSums(tiny::FunctionOp function, const Settings &settings) {
     if (!match)
       continue;
     NestOp product = match->product;
-    const size_t pooled =
-        llvm::count_if(product.getOps<StoreOp>(), std::mem_fn(&StoreOp::getPoolsAttr));
+    const size_t pooled = poolingStoresOf(product).size();
     // Only in bf16 does a tile's epilogue go row by row.
     const std::optional<Tiling> tiling = planTiling(product, settings);
     if (tiling && tiling->tile.precision == Precision::Bf16 && sumsRowsOf(sum, *match, *tiling) &&

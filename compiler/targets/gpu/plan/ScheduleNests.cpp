@@ -17,20 +17,17 @@ Parts boundsFor(NestOp nest, const Settings &settings) {
   constexpr int64_t longestDepth = 1 << 16, fewestTerms = 16;
   const Device &device = *settings.machine.device;
   if (nest.getReducing().empty() || isScatter(nest) || isAttention(nest) ||
-      llvm::any_of(nest.getOps<StoreOp>(), std::mem_fn(&StoreOp::getPoolsAttr)))
+      !poolingStoresOf(nest).empty())
     return {};
   const int64_t length = productOf(nest.getReducing());
   if (std::optional<Tiling> tiling = planTiling(nest, settings)) {
-    int64_t groups = pointsOf(nest, tiling->batch);
-    for (unsigned factor : {0, 1})
-      groups *= divideCeilSigned(pointsOf(nest, tiling->rows[factor]), tiling->tile.rows[factor]);
+    const int64_t groups = productOf(tilesOf(nest, *tiling));
     return {divideCeilSigned(length, std::min(longestDepth, device.mostIterations)),
             std::min(device.enoughGroups() / groups, length / shortestDepth)};
   }
   const MapReduce plan = planMapReduce(nest, settings);
   const int64_t terms = divideCeilSigned(length, plan.team * plan.reducingLanes());
-  const int64_t threads =
-      productOf(nest.getParallel()) / plan.parallelLanes() / plan.rows * plan.team;
+  const int64_t threads = outputsOf(nest, plan) * plan.team;
   return {divideCeilSigned(terms, longestSum),
           std::min(device.enoughThreads() / threads, terms / fewestTerms)};
 }
