@@ -1,16 +1,18 @@
 """Libraries that leave Python, and `tinyc.load`."""
 
+import json
 import sys
 
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 import tinyc
 from python.architectures import ARCHITECTURES
 from python.small import Pair, adam, loss, rows
 from support.paths import PYTHON_PACKAGE
+from support.platforms import arm_runner, node
 from support.programs import run
 
 
@@ -43,6 +45,35 @@ def test_a_checkpoint_goes_on_in_the_library(exported, tmp_path):
     session = tinyc.load(path)
     assert session.resume(tmp_path / "state") == "héllo" and session.steps == 3
     assert session.step(*pair.batch) == pytest.approx(pair.trainer.step(*pair.batch), 1e-6)
+
+
+def test_a_trainer_goes_on_in_webassembly(tmp_path):
+    engine, pair = node(), Pair()
+    pair.step(count=2)
+    pair.trainer.export(tmp_path / "train.wasm")
+    pair.trainer.checkpoint(tmp_path / "state")
+    x, y = pair.batch
+    script = f"""
+        import {{ readFileSync }} from "node:fs";
+        import {{ load }} from "./train.mjs";
+        const rows = {json.dumps({"x": x.flatten().tolist(), "y": y.tolist()})};
+        const session = await load(), held = session.evaluate(rows).loss;
+        session.resume(readFileSync("state"));
+        console.log(JSON.stringify([held, session.step(rows).loss, session.step(rows).loss]));
+    """
+    got = run(engine, "--input-type=module", input=script, cwd=tmp_path).stdout
+    wanted = [pair.trainer.evaluate(x, y), pair.twin_step(x, y), pair.twin_step(x, y)]
+    assert json.loads(got) == pytest.approx(wanted, 1e-4)
+
+
+def test_a_library_for_arm_holds_the_trained_weights(tmp_path):
+    runner, pair = arm_runner(), Pair()
+    pair.step(count=2)
+    pair.trainer.export(tmp_path / "train.so", arch="aarch64")
+    x, y = rows(21)
+    save_file({"x": x.numpy(), "y": y.numpy()}, tmp_path / "rows.safetensors")
+    got = run(*runner, "eval", "train.so", "--data", "rows.safetensors", cwd=tmp_path).stdout
+    assert json.loads(got)["loss"] == pytest.approx(loss(pair.twin.eval(), x, y).item(), 1e-4)
 
 
 def test_load_needs_no_pytorch(exported):

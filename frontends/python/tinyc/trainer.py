@@ -220,7 +220,7 @@ class Trainer:
         arch: str | None = None,
         weights: bool = True,
     ) -> None:
-        """Writes a `.so`, an `.a`, an `.o` or, without an extension, a program.
+        """Writes a `.so`, an `.a`, an `.o`, a `.wasm` or, without an extension, a program.
 
         It holds the shapes of `examples`, or else all that were trained on. It predicts what
         `predict(model, *batch)` gives, or else what the model gave when the loss called it.
