@@ -18,9 +18,9 @@ def test_a_loader_gives_pytorchs_loop_with_clipping_accumulation_and_a_scheduler
     ours, theirs = (lr_scheduler.StepLR(o, 1, 0.5) for o in (pair.optimizer, pair.twin_optimizer))
     options = {"accumulate": 2, "clip_grad_norm": 0.1, "scheduler_every": "epoch"}
     history = pair.trainer.realize(loader, epochs=2, scheduler=ours, **options)
-    wanted = []
+    wanted, batches = [], list(loader)
     for _ in range(2):
-        for group in itertools.batched(loader, 2):
+        for group in (batches[:2], batches[2:4], batches[4:]):
             pair.twin_optimizer.zero_grad()
             value = sum(loss(pair.twin, *batch) for batch in group) / len(group)
             value.backward()

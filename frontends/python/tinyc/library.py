@@ -74,7 +74,7 @@ def open_library(path: FilePath) -> list[Variant]:
         link = Path(folder, "model.so")
         link.symlink_to(path.absolute())
         try:
-            entry = ctypes.CDLL(link).tinyc_entry
+            entry = ctypes.CDLL(str(link)).tinyc_entry
         except (OSError, AttributeError) as error:
             cause = str(error).removeprefix(f"{link}: ")
             raise SessionError(f"{path}: cannot open it as a library of tinyc's: {cause}") from None

@@ -137,7 +137,7 @@ class LoaderSource:
 
     def place(self) -> Any:
         order = self._order if self._taken else self._generator.get_state()
-        return {"taken": self._taken, "order": base64.b64encode(order.numpy()).decode()}
+        return {"taken": self._taken, "order": base64.b64encode(order.numpy().data).decode()}
 
     def go_to(self, place: Any) -> None:
         if "order" not in place:

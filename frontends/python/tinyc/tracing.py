@@ -38,7 +38,8 @@ class Trace:
         constants = hashlib.sha256()
         for tensor in pytree.tree_leaves(self.program.constants):
             if isinstance(tensor, Tensor) and tensor.layout is torch.strided:
-                constants.update(tensor.detach().cpu().flatten().clone().view(torch.uint8).numpy())
+                raw = tensor.detach().cpu().flatten().clone().view(torch.uint8)
+                constants.update(raw.numpy().data)
         firsts: dict[int, str] = {}
         state = [
             (name, tensor.requires_grad, firsts.setdefault(tensor.data_ptr(), name))
