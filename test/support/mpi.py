@@ -32,4 +32,5 @@ def one_rank_each(*commands):
 def said_by_ranks(stderr):
     """Without mpirun's framed notices, and the warnings that may come as it ends a failed job."""
     stderr = re.sub(r"(?ms)^-{70,}\n.*?^-{70,}\n", "", stderr)
-    return re.sub(r"(?m)^(\[warn] Epoll |\[\S+] PMIX ERROR: ).*\n", "", stderr)
+    # Open MPI starts its own lines with [host:process].
+    return re.sub(r"(?m)^(\[warn] Epoll |\[\S+:\d+] ).*\n", "", stderr)
