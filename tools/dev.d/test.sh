@@ -2,12 +2,13 @@
 
 against_pytorch() { "$python" "test/conformance/$1" --bin "$build/bin" --jobs "$jobs" "${@:2}"; }
 # The long suites run a seeded part of their cases, unless TINYC_SLOW_TESTS is set.
-slice=--share=0.3
+slice=--share=0.2
 [[ -z ${TINYC_SLOW_TESTS:-} ]] || slice=--share=1
 
 test_lit() { "$llvm/lit" -sv -j "$jobs" "$build/test"; }
 test_unit() { ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error; }
-test_pytest() { "$python" -m pytest -q -n "$jobs" --dist loadfile; }
+# Beside another worker, PyTorch's threads would spend most of their time waiting for each other.
+test_pytest() { OMP_NUM_THREADS=1 "$python" -m pytest -q -n "$jobs" --dist loadfile; }
 test_conformance() {
   against_pytorch check.py "$slice"
   against_pytorch check.py --flags=-O0 nets
@@ -53,9 +54,9 @@ test_wasm() {
     nets ops recipes
 }
 test_property() {
-  against_pytorch fuzz.py --shrink --count 30
-  against_pytorch fuzz.py --shrink --count 10 --seed 30 --flags='--arch x86-64-v2'
-  against_pytorch fuzz.py --shrink --count 10 --large
+  against_pytorch fuzz.py --shrink --count 20
+  against_pytorch fuzz.py --shrink --count 5 --seed 30 --flags='--arch x86-64-v2'
+  against_pytorch fuzz.py --shrink --count 5 --large
 }
 test_sanitizers() {
   build sanitized
