@@ -32,5 +32,4 @@ def one_rank_each(*commands):
 def said_by_ranks(stderr):
     """Without mpirun's framed notices, and the warnings that may come as it ends a failed job."""
     stderr = re.sub(r"(?ms)^-{70,}\n.*?^-{70,}\n", "", stderr)
-    # Open MPI starts its own lines with [host:process].
-    return re.sub(r"(?m)^(\[warn] Epoll |\[\S+:\d+] ).*\n", "", stderr)
+    return re.sub(r"(?m)^(\[warn] Epoll |\[\S+] (PMIX ERROR|\S+ ORTE_ERROR_LOG): ).*\n", "", stderr)
