@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 import tinyc
 from python.architectures import ARCHITECTURES
@@ -66,13 +66,13 @@ def test_a_trainer_goes_on_in_webassembly(tmp_path):
     assert json.loads(got) == pytest.approx(wanted, 1e-4)
 
 
-def test_a_library_for_arm_holds_the_trained_weights(tmp_path):
+def test_a_library_for_arm_holds_the_trained_weights(data_file, tmp_path):
     runner, pair = arm_runner(), Pair()
     pair.step(count=2)
     pair.trainer.export(tmp_path / "train.so", arch="aarch64")
     x, y = rows(21)
-    save_file({"x": x.numpy(), "y": y.numpy()}, tmp_path / "rows.safetensors")
-    got = run(*runner, "eval", "train.so", "--data", "rows.safetensors", cwd=tmp_path).stdout
+    data = data_file(x=x.numpy(), y=y.numpy())
+    got = run(*runner, "eval", tmp_path / "train.so", "--data", data).stdout
     assert json.loads(got)["loss"] == pytest.approx(loss(pair.twin.eval(), x, y).item(), 1e-4)
 
 
